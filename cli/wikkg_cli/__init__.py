@@ -1,0 +1,1 @@
+"""The `wikkg` command, and the launcher that runs services in a process."""

@@ -1,0 +1,3 @@
+from wikkg_cli.main import main
+
+main()

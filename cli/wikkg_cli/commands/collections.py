@@ -1,0 +1,84 @@
+"""`wikkg collection ...`."""
+
+from typing import Annotated
+
+import typer
+
+from wikkg_cli.commands.options import Address, Collection, Dense, Json, Sparse
+
+app = typer.Typer(help="List, show, drop and reindex collections.", no_args_is_help=True)
+
+Name = Annotated[str | None, typer.Argument(help="The collection, unless -c gives it.")]
+
+
+@app.command("list")
+def list_(as_json: Json = False, address: Address = None) -> None:
+    """List the collections."""
+    from wikkg.v1.collection_pb2 import ListCollectionsResponse
+    from wikkg_cli import rendering
+    from wikkg_cli.connection import connect, prepare
+
+    with connect(prepare(address)) as client:
+        collections = client.list_collections()
+    if as_json:
+        rendering.print_json(ListCollectionsResponse(collections=collections))
+    else:
+        rendering.show_collections(collections)
+
+
+@app.command()
+def show(
+    name: Name = None,
+    collection: Collection = "default",
+    as_json: Json = False,
+    address: Address = None,
+) -> None:
+    """Show a collection's size and encoders."""
+    from wikkg_cli import rendering
+    from wikkg_cli.connection import connect, prepare
+
+    with connect(prepare(address)) as client:
+        described = client.get_collection(collection if name is None else name)
+    (rendering.print_json if as_json else rendering.show_collection)(described)
+
+
+@app.command()
+def drop(name: Name = None, collection: Collection = "", address: Address = None) -> None:
+    """Delete a collection and all its documents. It must be named."""
+    from wikkg.errors import InvalidArgument
+    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.terminal import out
+
+    named = {each for each in (name, collection) if each}
+    if len(named) != 1:
+        raise InvalidArgument("Name the one collection to drop: `wikkg collection drop NAME`.")
+    with connect(prepare(address)) as client:
+        client.drop_collection(name or collection)
+    out.print(f"Dropped {name or collection!r}.")
+
+
+@app.command()
+def reindex(
+    name: Name = None,
+    collection: Collection = "default",
+    dense: Dense = "",
+    sparse: Sparse = "",
+    address: Address = None,
+) -> None:
+    """Add, change or remove an encoder. The collection stays searchable meanwhile."""
+    from wikkg.errors import InvalidArgument
+    from wikkg_cli import rendering
+    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.terminal import meter
+    from wikkg_runtime.models.hub import canonical_name
+
+    if not (dense or sparse):
+        raise InvalidArgument("Say which encoder to change, with --dense or --sparse.")
+    with connect(prepare(address)) as client, meter("Reindexing", "documents") as progress:
+        described = client.reindex(
+            collection if name is None else name,
+            dense=canonical_name(dense),
+            sparse=canonical_name(sparse),
+            on_progress=lambda done, total: progress.show(done, done / max(1, total)),
+        )
+    rendering.show_collection(described)

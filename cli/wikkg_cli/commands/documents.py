@@ -1,0 +1,73 @@
+"""`wikkg index` and `wikkg delete`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wikkg_cli.commands.options import Address, Collection, Dense, Sparse, finish
+
+
+def index(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            help="JSON Lines files, BEIR folders, or text and Markdown files or folders."
+        ),
+    ],
+    collection: Collection = "default",
+    dense: Dense = "",
+    sparse: Sparse = "",
+    source: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="What files' ids begin with. Default: the folder's name."
+        ),
+    ] = None,
+    meta: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata for every document.")
+    ] = None,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the documents that have gone from these inputs.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite documents that came from other inputs.")
+    ] = False,
+    address: Address = None,
+) -> None:
+    """Add documents to a collection, or update them."""
+    from wikkg.errors import InvalidArgument
+    from wikkg_cli import indexing
+    from wikkg_cli.connection import connect, prepare
+    from wikkg_runtime.models.hub import canonical_name
+
+    metadata = {}
+    for entry in meta or ():
+        key, equals, value = entry.partition("=")
+        if not (key.strip() and equals):
+            raise InvalidArgument(f"Cannot read the metadata {entry!r}. Write KEY=VALUE.")
+        metadata[key.strip()] = value.strip()
+    options = indexing.IndexOptions(
+        collection, canonical_name(dense), canonical_name(sparse), source, metadata, prune, replace
+    )
+    settings = prepare(address)
+    with connect(settings) as client:
+        complete = indexing.index(client, settings, paths, options)
+    finish(complete)
+
+
+def delete(
+    ids: Annotated[list[str], typer.Argument(help="The documents' ids.")],
+    collection: Collection = "default",
+    address: Address = None,
+) -> None:
+    """Delete documents."""
+    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.terminal import counted, notice, out
+
+    with connect(prepare(address)) as client:
+        reply = client.delete(*ids, collection=collection)
+    for id in reply.missing:
+        notice(f"The collection {collection!r} has no document {id!r}. Hits show documents' ids.")
+    out.print(f"Deleted {counted(len(reply.deleted), 'document')}.")
+    finish(not reply.missing)

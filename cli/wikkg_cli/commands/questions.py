@@ -1,0 +1,137 @@
+"""`wikkg link`, `wikkg search` and `wikkg ask`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from wikkg_cli.commands.options import Address, Collection, Json, finish
+
+if TYPE_CHECKING:
+    from wikkg import SearchOptions
+
+Text = Annotated[str | None, typer.Argument(help="Leave it out with --batch.", show_default=False)]
+Batch = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help='JSON Lines with "text". Prints a JSON line for each.'),
+]
+TopK = Annotated[int, typer.Option("--top-k", "-k", metavar="N", help="How many documents.")]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--filter",
+        metavar="KEY=VALUE",
+        help="Only documents with this metadata. Also <, <=, >, >=. Repeat a key for any-of.",
+    ),
+]
+Channels = Annotated[
+    str, typer.Option(metavar="LIST", help="Any of colbert,splade,bm25. Default: all there are.")
+]
+NoExpand = Annotated[bool, typer.Option("--no-expand", help="Do not link or expand the query.")]
+NoNli = Annotated[bool, typer.Option("--no-nli", help="Keep expansions without the NLI filter.")]
+Pipeline = Annotated[
+    Literal["default", "paper"], typer.Option(help="`paper` is WikKG-RAG as published.")
+]
+Explain = Annotated[bool, typer.Option("--explain", help="Show what each stage did.")]
+
+
+def link(
+    text: Text = None,
+    collection: Annotated[
+        str, typer.Option("--collection", "-c", metavar="NAME", help="Also expand for this one.")
+    ] = "",
+    as_json: Json = False,
+    batch: Batch = None,
+    address: Address = None,
+) -> None:
+    """Find the entities that a text mentions."""
+    from wikkg_cli import querying, rendering
+
+    show = None if as_json else rendering.show_link
+    finish(
+        querying.query(
+            text,
+            batch,
+            address,
+            lambda client, text: client.link(text, collection=collection),
+            show,
+        )
+    )
+
+
+def search(
+    query: Text = None,
+    collection: Collection = "default",
+    top_k: TopK = 10,
+    filters: Filters = None,
+    channels: Channels = "",
+    no_expand: NoExpand = False,
+    no_nli: NoNli = False,
+    pipeline: Pipeline = "default",
+    explain: Explain = False,
+    as_json: Json = False,
+    batch: Batch = None,
+    address: Address = None,
+) -> None:
+    """Find the documents that best match a query."""
+    options = _search_options(**locals())
+    from wikkg_cli import querying, rendering
+
+    finish(
+        querying.query(
+            query,
+            batch,
+            address,
+            lambda client, text: client.search(text, **options),
+            None if as_json else lambda reply: rendering.show_search(reply, explain),
+        )
+    )
+
+
+def ask(
+    question: Text = None,
+    collection: Collection = "default",
+    always_answer: Annotated[
+        bool, typer.Option("--always-answer", help="Answer even if no passage supports it.")
+    ] = False,
+    answerer: Annotated[
+        Literal["auto", "reader"], typer.Option(help="Who answers. `auto` picks the reader.")
+    ] = "auto",
+    top_k: TopK = 10,
+    filters: Filters = None,
+    channels: Channels = "",
+    no_expand: NoExpand = False,
+    no_nli: NoNli = False,
+    pipeline: Pipeline = "default",
+    explain: Explain = False,
+    as_json: Json = False,
+    batch: Batch = None,
+    address: Address = None,
+) -> None:
+    """Answer a question, with citations."""
+    options = _search_options(**locals())
+    from wikkg_cli import querying, rendering
+
+    finish(
+        querying.query(
+            question,
+            batch,
+            address,
+            lambda client, text: client.ask(text, always_answer=always_answer, **options),
+            None if as_json else lambda reply: rendering.show_answer(reply, explain),
+        )
+    )
+
+
+def _search_options(**flags: Any) -> "SearchOptions":
+    from wikkg_cli.querying import parse_filters
+
+    return {
+        "collection": flags["collection"],
+        "top_k": flags["top_k"],
+        "filters": parse_filters(flags["filters"] or ()),
+        "channels": flags["channels"].lower().replace(",", " ").split(),
+        "pipeline": flags["pipeline"],
+        "expand": not flags["no_expand"],
+        "nli": not flags["no_nli"],
+    }

@@ -1,0 +1,28 @@
+"""Gives a command its settings and a client."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from wikkg import Client
+from wikkg_cli.discovery import running_gateway
+from wikkg_runtime.settings import Settings, load_settings
+from wikkg_runtime.telemetry import configure_logging, configure_tracing
+
+
+def prepare(address: str | None = None) -> Settings:
+    settings = load_settings(address=address)
+    configure_logging(settings.log_level or "warning")
+    return settings
+
+
+@contextmanager
+def connect(settings: Settings) -> Iterator[Client]:
+    """Use the gateway in the settings, else the one running on this home, else an embedded one."""
+    with ExitStack() as stack:
+        address = settings.address or running_gateway(settings.home)
+        if not address:
+            from wikkg_cli import mesh
+
+            configure_tracing("wikkg")
+            address = stack.enter_context(mesh.in_background(settings)).addresses["gateway"]
+        yield stack.enter_context(Client(address))

@@ -1,0 +1,87 @@
+"""Opens files that may be compressed, and reads JSON Lines as people save them."""
+
+import bz2
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, NamedTuple, cast
+
+from wikkg.errors import FailedPrecondition, InvalidArgument
+
+COMPRESSED = (".gz", ".bz2")
+_FIELDS = ("_id", "id", "title", "text", "contents", "metadata")
+
+
+class Unreadable(FailedPrecondition):
+    """A file cannot be opened, or cannot be read to its end."""
+
+
+class Opened(NamedTuple):
+    """A file's content, and the file itself, whose position tells how far reading has come."""
+
+    content: io.BufferedReader
+    raw: IO[bytes]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Opened]:
+    try:
+        with path.open("rb") as raw:
+            magic = raw.peek(3)[:3]
+            unpack: Any = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}.get(magic)
+            yield Opened(cast("io.BufferedReader", unpack(raw)) if unpack else raw, raw)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise Unreadable(f"{path} is cut short or damaged. Download or pack it again.") from None
+    except OSError as error:
+        raise Unreadable(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def text_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str | None]]:
+    """Yield each line that is not blank, with its number. One that is too long is None."""
+    with opened(path) as file:
+        encoding = json.detect_encoding(file.content.peek(4)[:4])
+        # Undecodable bytes are kept as surrogates, so that only their own line is refused.
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        text = io.TextIOWrapper(file.content, encoding, errors)
+        for number, line in enumerate(iter(lambda: text.readline(max_characters), ""), 1):
+            if len(line) == max_characters and not line.endswith("\n"):
+                while line and not line.endswith("\n"):
+                    line = text.readline(max_characters)
+                yield number, None
+            elif line := line.lstrip("\ufeff").strip():
+                yield number, line
+
+
+def parse_record(line: str | None) -> dict[str, Any]:
+    """Parse a line of JSON Lines, with its keys in lower case."""
+    if line is None:
+        raise InvalidArgument("The line is too long. Split its text, or raise max_document_mb.")
+    try:
+        record = json.loads(line.encode(), parse_int=_integer, parse_constant=lambda _: None)
+        json.dumps(record, ensure_ascii=False).encode()
+    except UnicodeError:
+        raise InvalidArgument("The line is not valid Unicode. Save the file as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        cause = (
+            f"{error.msg} at column {error.colno}"
+            if isinstance(error, json.JSONDecodeError)
+            else "too deep"
+        )
+        raise InvalidArgument(
+            f"The line is not valid JSON ({cause}). Write one object a line."
+        ) from None
+    if not isinstance(record, dict):
+        raise InvalidArgument("The line is not a JSON object. Write one object a line.")
+    # Only the names that we read are folded. Any other is the user's metadata, and stays as it is.
+    folded = {key.strip().lower(): key for key in record if key.strip().lower() not in record}
+    renamed = {folded[name]: name for name in _FIELDS if name in folded}
+    return {renamed.get(key, key): value for key, value in record.items()}
+
+
+def _integer(digits: str) -> int | str:
+    """Protobuf's numbers are doubles, which would round a long one such as a tweet's id."""
+    return int(digits) if len(digits) < 16 else digits

@@ -1,0 +1,60 @@
+"""The entry point: the commands, and how failures reach the user."""
+
+import os
+import sys
+
+import typer
+
+from wikkg_cli.commands import collections, demo, documents, graph, questions, serve
+
+app = typer.Typer(
+    help="Answers questions over your own documents, with citations.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    documents.index,
+    questions.ask,
+    questions.search,
+    questions.link,
+    documents.delete,
+    serve.serve,
+):
+    app.command()(command)
+app.add_typer(collections.app, name="collection")
+app.add_typer(graph.app, name="kg")
+
+_ENVIRONMENT = {
+    # NumPy's threads would spin after each small product, on the cores that torch needs.
+    "OPENBLAS_NUM_THREADS": "1",
+    # Libraries that write to standard error on their own.
+    "GRPC_VERBOSITY": "NONE",
+    "GRPC_ENABLE_FORK_SUPPORT": "0",
+    "HF_HUB_VERBOSITY": "error",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+
+def main() -> None:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        # Bytes that are not UTF-8 arrive as surrogates, which no message can carry.
+        for argument in sys.argv[1:]:
+            if argument != argument.encode(errors="replace").decode():
+                raise SystemExit(f"error: The argument {argument!r} is not valid UTF-8. Retype it.")
+        app(prog_name="wikkg")
+    except Exception as error:
+        from wikkg.errors import InvalidArgument, WikKGError
+        from wikkg_cli.terminal import notice
+
+        if not isinstance(error, WikKGError | OSError):
+            raise
+        notice(f"error: {error}")
+        sys.exit(2 if isinstance(error, InvalidArgument) else 1)

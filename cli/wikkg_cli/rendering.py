@@ -1,0 +1,182 @@
+"""Shows replies to a person."""
+
+import json
+from collections.abc import Sequence
+
+from google.protobuf.message import Message
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from wikkg import to_dict
+from wikkg.v1.collection_pb2 import Collection
+from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse
+from wikkg.v1.generator_pb2 import Citation
+from wikkg.v1.kg_pb2 import Relation
+from wikkg.v1.linker_pb2 import Expansion, Mention
+from wikkg.v1.retriever_pb2 import Channel, Hit
+from wikkg_cli.terminal import counted, out, plain
+
+_SNIPPET = 240
+_AROUND_SPAN = 110
+_DROPPED_SHOWN = 5
+_INCOMING = {
+    "instance of": "has instance",
+    "subclass of": "has subclass",
+    "part of": "has part",
+    "has part": "part of",
+}
+
+
+def print_json(message: Message) -> None:
+    print(json.dumps(to_dict(message)), flush=True)
+
+
+def show_link(reply: LinkResponse) -> None:
+    _show_mentions(reply.mentions)
+    if reply.expansions:
+        _show_expansions(reply.expansions)
+
+
+def show_search(reply: SearchResponse, explain: bool) -> None:
+    if explain:
+        _show_stages(reply)
+        _heading("Hits")
+    _show_hits(reply.hits, explain)
+
+
+def show_answer(reply: AskResponse, explain: bool) -> None:
+    if explain:
+        _show_stages(reply)
+        _heading("Hits")
+        _show_hits(reply.hits, explain)
+        _heading("Answer")
+        read = ", ".join(reply.explanation.passages_read) or "nothing"
+        out.print(plain(f"Read {read}. Confidence {reply.confidence:.2f}."), style="dim")
+    if reply.abstained:
+        out.print("No answer." + " The nearest passages:" * (bool(reply.hits) and not explain))
+        if reply.hits and not explain:
+            _show_hits(reply.hits[:3], explain)
+        return
+    out.print(plain(reply.answer), style="bold")
+    for number, citation in enumerate(reply.citations, 1):
+        out.print(Text.assemble(f"  [{number}] ", (plain(citation.document_id), "cyan")))
+        out.print(Padding(_quotation(citation), (0, 0, 0, 6), expand=False))
+
+
+def show_collections(collections: Sequence[Collection]) -> None:
+    table = _table("name", "documents", "passages", "dense", "sparse")
+    for each in collections:
+        sizes = f"{each.documents:,}", f"{each.passages:,}"
+        table.add_row(each.name, *sizes, plain(each.encoders.dense), plain(each.encoders.sparse))
+    out.print(table if collections else "No collections. `wikkg index PATH` creates one.")
+
+
+def show_collection(collection: Collection) -> None:
+    facts = {
+        "name": collection.name,
+        "documents": f"{collection.documents:,}",
+        "passages": f"{collection.passages:,}",
+        "dense": collection.encoders.dense,
+        "sparse": collection.encoders.sparse,
+        "note": collection.description,
+    }
+    for name, value in facts.items():
+        if value:
+            out.print(plain(f"{name:<11}{value}"), soft_wrap=True)
+
+
+def _show_stages(reply: SearchResponse | AskResponse) -> None:
+    _heading("Mentions")
+    _show_mentions(reply.mentions)
+    _show_expansions(reply.expansions)
+    _heading("Searched for")
+    for reading in reply.explanation.readings:
+        out.print(plain(f"{reading.weight:.2f}  {reading.text}"))
+    times = [f"{t.stage} {t.elapsed.ToMilliseconds():,} ms" for t in reply.explanation.times]
+    scored = counted(reply.explanation.candidates, "passage")
+    out.print(f"Scored {scored}. Time: {', '.join(times)}.", style="dim")
+
+
+def _show_mentions(mentions: Sequence[Mention]) -> None:
+    table = _table("mention", "kind", "entity", "confidence", "other senses")
+    for each in mentions:
+        entity = f"{each.entity.id} {each.entity.label}"
+        entity += f" ({each.entity.description})" if each.entity.description else ""
+        others = [f"{s.entity.id} {s.entity.label} {s.probability:.2f}" for s in each.senses[1:4]]
+        kind = "name" if each.named else "concept"
+        table.add_row(
+            *map(plain, (each.text, kind, entity, f"{each.confidence:.2f}", "; ".join(others)))
+        )
+    out.print(table if mentions else "No mentions.")
+
+
+def _show_expansions(expansions: Sequence[Expansion]) -> None:
+    _heading("Expansions")
+    dropped = sorted((each for each in expansions if not each.kept), key=lambda each: -each.score)
+    table = _table("", "expansion", "pmi", "sim", "rank", "score", "reason")
+    for each in [*(each for each in expansions if each.kept), *dropped[:_DROPPED_SHOWN]]:
+        numbers = each.signals.pmi, each.signals.similarity, each.signals.pagerank, each.score
+        table.add_row(
+            "kept" if each.kept else "dropped",
+            plain(f"{each.mention} —{_relation(each)}→ {each.text}"),
+            *(f"{number:.2f}" for number in numbers),
+            plain(each.reason),
+            style=None if each.kept else "dim",
+        )
+    out.print(table if expansions else "None.")
+    if len(dropped) > _DROPPED_SHOWN:
+        out.print(
+            f"{len(dropped) - _DROPPED_SHOWN} more were dropped; --json has them all.", style="dim"
+        )
+
+
+def _relation(expansion: Expansion) -> str:
+    if expansion.alias:
+        return "also called"
+    name = Relation.Name(expansion.relation).removeprefix("RELATION_").replace("_", " ").lower()
+    return _INCOMING.get(name, name) if expansion.incoming else name
+
+
+def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
+    if not hits:
+        out.print("Nothing was found.")
+    for rank, hit in enumerate(hits, 1):
+        title = (plain(hit.title), "bold")
+        out.print(
+            Text.assemble(
+                f"{rank:>2}. {hit.score:.3f}  ", (plain(hit.document_id), "cyan"), "  ", title
+            )
+        )
+        text = " ".join(plain(hit.text).split())
+        snippet = text if len(text) <= _SNIPPET else f"{text[:_SNIPPET]}…"
+        out.print(Padding(Text(snippet), (0, 0, 0, 4), expand=False))
+        if explain:
+            parts = [
+                f"{each.weight:.2f} × {each.normalised:.2f} "
+                f"({Channel.Name(each.channel).removeprefix('CHANNEL_').lower()} {each.raw:.2f})"
+                for each in hit.channels
+            ]
+            out.print(f"    {' + '.join(parts)}", style="dim")
+
+
+def _quotation(citation: Citation) -> Text:
+    """Return the span among its surroundings. The brackets still mark it where there is no colour."""
+    text, start, end = plain(citation.text), citation.start, citation.end
+    before, after = text[:start], text[end:]
+    if len(before) > _AROUND_SPAN:
+        before = "…" + before[-_AROUND_SPAN:].partition(" ")[2]
+    if len(after) > _AROUND_SPAN:
+        after = after[:_AROUND_SPAN].rpartition(" ")[0] + "…"
+    return Text.assemble(before, (f"«{text[start:end]}»", "bold green"), after)
+
+
+def _heading(text: str) -> None:
+    out.print(f"\n{text}", style="bold underline")
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table

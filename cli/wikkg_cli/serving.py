@@ -1,0 +1,49 @@
+"""Runs services in the foreground until a signal stops them."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from wikkg.errors import InvalidArgument
+from wikkg_cli import mesh
+from wikkg_cli.discovery import advertise
+from wikkg_runtime.settings import Settings, load_settings
+from wikkg_runtime.telemetry import configure_logging, configure_tracing
+
+log = logging.getLogger("wikkg.serve")
+
+
+def serve(services: Sequence[str], grpc: str | None, http: str | None) -> None:
+    for unknown in set(services) - set(mesh.SERVICES):
+        raise InvalidArgument(
+            f"There is no service {unknown!r}. Choose from {', '.join(mesh.SERVICES)}."
+        )
+    names = [name for name in mesh.SERVICES if name in services or not services]
+    if "gateway" not in names and (http or (grpc and len(names) > 1)):
+        raise InvalidArgument(
+            "Without the gateway there is no --http, and --grpc suits only a lone service. "
+            "Use settings such as kg_address."
+        )
+    settings = load_settings(**{mesh.address_setting(names[-1]): grpc, "http": http})
+    configure_logging(settings.log_level or "info")
+    configure_tracing(f"wikkg-{names[0]}" if len(names) == 1 else "wikkg")
+    asyncio.run(_until_stopped(settings, names))
+
+
+async def _until_stopped(settings: Settings, names: Sequence[str]) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with mesh.run(settings, names, public=True) as running:
+        with ExitStack() as stack:
+            if "gateway" in names:
+                stack.enter_context(advertise(settings.home, running.addresses["gateway"]))
+            for name, address in running.addresses.items():
+                if name in ("gateway", "http") or len(names) < len(mesh.SERVICES):
+                    log.info("Serving %s on %s", name, address)
+            warming = asyncio.create_task(running.warm_up())
+            await stop.wait()
+            warming.cancel()
+        log.info("Stopping")

@@ -1,0 +1,57 @@
+"""Results go to standard output; notices and progress go to standard error."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+# Documents are data: their brackets are not markup, and their escape codes are not commands.
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+_LOG_EVERY_SECONDS = 10
+
+
+def plain(text: str) -> str:
+    """Make text safe for a terminal, character for character."""
+    return _CONTROL.sub(" ", text)
+
+
+def notice(message: str) -> None:
+    err.print(plain(message), soft_wrap=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Meter:
+    """Shows progress, rate and time left: as a bar on a terminal, and now and then in a log."""
+
+    def __init__(self, bar: Progress, doing: str, unit: str) -> None:
+        self._bar, self._doing, self._unit = bar, doing, unit
+        self._task = bar.add_task(doing, total=1, status="")
+        self._began = self._logged = time.monotonic()
+
+    def show(self, count: int, fraction: float) -> None:
+        now = time.monotonic()
+        elapsed = max(now - self._began, 1e-6)
+        left = timedelta(seconds=round(elapsed * (1 - fraction) / fraction)) if fraction else "?"
+        status = f"{fraction:.0%}, {count:,} {self._unit}, {count / elapsed:,.1f}/s, {left} left"
+        self._bar.update(self._task, completed=fraction, status=status)
+        if not sys.stderr.isatty() and now - self._logged >= _LOG_EVERY_SECONDS:
+            self._logged = now
+            notice(f"{self._doing}: {status}")
+
+
+@contextmanager
+def meter(doing: str, unit: str) -> Iterator[Meter]:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), "{task.fields[status]}"
+    with Progress(*columns, console=err, transient=True, disable=not sys.stderr.isatty()) as bar:
+        yield Meter(bar, doing, unit)

@@ -1,0 +1,185 @@
+"""The blocking client."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self, TypeVar, Unpack
+
+import grpc
+
+from wikkg.errors import calling
+from wikkg.messages import (
+    CHANNEL_OPTIONS,
+    DEFAULT_ADDRESS,
+    DEFAULT_COLLECTION,
+    Batcher,
+    SearchOptions,
+    with_options,
+)
+from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
+from wikkg.v1.collection_pb2 import Collection, Document, Encoders
+from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
+from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
+from wikkg.v1.kg_pb2_grpc import GraphServiceStub
+from wikkg.v1.retriever_pb2 import DocumentStatus
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class Client:
+    """A connection to a gateway. Threads may share it. Calls raise `wikkg.WikKGError`.
+
+    `timeout` is the deadline in seconds of each call, except ingest and reindex.
+    """
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+        self._address, self._timeout = address, timeout
+        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._gateway = GatewayServiceStub(self._channel)
+        self._collections = CollectionServiceStub(self._channel)
+        self._graph = GraphServiceStub(self._channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def search(self, query: str, **options: Unpack[SearchOptions]) -> gateway_pb2.SearchResponse:
+        """Find the documents that best match a query."""
+        request = with_options(gateway_pb2.SearchRequest(query=query), options)
+        return self._call(self._gateway.Search, request)
+
+    def ask(
+        self, question: str, *, always_answer: bool = False, **options: Unpack[SearchOptions]
+    ) -> gateway_pb2.AskResponse:
+        """Answer a question, with citations."""
+        request = gateway_pb2.AskRequest(question=question, always_answer=always_answer)
+        return self._call(self._gateway.Ask, with_options(request, options))
+
+    def link(self, text: str, *, collection: str = "") -> gateway_pb2.LinkResponse:
+        """Find the entities in a text and, given a collection, their expansions."""
+        request = gateway_pb2.LinkRequest(text=text, collection=collection)
+        return self._call(self._gateway.Link, request)
+
+    def ingest(
+        self,
+        documents: Iterable[Document],
+        *,
+        collection: str = DEFAULT_COLLECTION,
+        replace: bool = False,
+        on_status: Callable[[DocumentStatus], object] | None = None,
+    ) -> list[DocumentStatus]:
+        """Add or replace documents, streaming them, and return the statuses of those that failed.
+
+        `on_status` is told of every document, in order, as soon as it is searchable or refused.
+        """
+        raised: list[Exception] = []
+
+        def requests() -> Iterator[gateway_pb2.IngestRequest]:
+            batcher = Batcher(collection, replace)
+            try:
+                for document in documents:
+                    yield from batcher.add(document)
+            except Exception as error:  # gRPC would log it and report UNKNOWN
+                raised.append(error)
+            yield batcher.flush()
+
+        failed = []
+        for reply in self._stream(self._gateway.Ingest(requests())):
+            failed += [status for status in reply.statuses if status.error]
+            for status in reply.statuses:
+                if on_status:
+                    on_status(status)
+        if raised:
+            raise raised[0]
+        return failed
+
+    def delete(
+        self, *ids: str, collection: str = DEFAULT_COLLECTION
+    ) -> collection_pb2.DeleteDocumentsResponse:
+        """Delete documents, and say which of them were there."""
+        request = collection_pb2.DeleteDocumentsRequest(collection=collection, ids=ids)
+        return self._call(self._collections.DeleteDocuments, request)
+
+    def get_document(
+        self, id: str, *, collection: str = DEFAULT_COLLECTION
+    ) -> collection_pb2.GetDocumentResponse:
+        """Return a document and its passages."""
+        request = collection_pb2.GetDocumentRequest(collection=collection, id=id)
+        return self._call(self._collections.GetDocument, request)
+
+    def list_documents(
+        self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""
+    ) -> Iterator[Document]:
+        """Yield every document, without its text, in the order of their ids."""
+        request = collection_pb2.ListDocumentsRequest(collection=collection, origin=origin)
+        while True:
+            page = self._call(self._collections.ListDocuments, request)
+            yield from page.documents
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def create_collection(
+        self, name: str, *, dense: str = "", sparse: str = ""
+    ) -> collection_pb2.CreateCollectionResponse:
+        """Create a collection unless it exists. An encoder is a hub name, a folder or "none"."""
+        encoders = Encoders(dense=dense, sparse=sparse)
+        request = collection_pb2.CreateCollectionRequest(collection=name, encoders=encoders)
+        return self._call(self._collections.CreateCollection, request)
+
+    def get_collection(self, name: str) -> Collection:
+        request = collection_pb2.GetCollectionRequest(collection=name)
+        return self._call(self._collections.GetCollection, request).collection
+
+    def list_collections(self) -> list[Collection]:
+        request = collection_pb2.ListCollectionsRequest()
+        return list(self._call(self._collections.ListCollections, request).collections)
+
+    def drop_collection(self, name: str) -> None:
+        request = collection_pb2.DropCollectionRequest(collection=name)
+        self._call(self._collections.DropCollection, request)
+
+    def reindex(
+        self,
+        name: str,
+        *,
+        dense: str = "",
+        sparse: str = "",
+        on_progress: Callable[[int, int], object] | None = None,
+    ) -> Collection:
+        """Add, change or remove an encoder. `on_progress` gets the documents done and in all."""
+        encoders = Encoders(dense=dense, sparse=sparse)
+        request = collection_pb2.ReindexRequest(collection=name, encoders=encoders)
+        for reply in self._stream(self._collections.Reindex(request)):
+            if on_progress:
+                on_progress(reply.done, reply.total)
+        return reply.collection
+
+    def get_graph(self) -> kg_pb2.GetGraphResponse:
+        """Count the knowledge graph's items and edges."""
+        return self._call(self._graph.GetGraph, kg_pb2.GetGraphRequest())
+
+    def put_items(self, items: Iterable[kg_pb2.Item]) -> None:
+        """Store up to 10,000 items in the knowledge graph. Call `rank_items` after the last."""
+        self._call(self._graph.PutItems, kg_pb2.PutItemsRequest(items=items))
+
+    def rank_items(self) -> None:
+        """Compute the knowledge graph's PageRank."""
+        self._call(self._graph.RankItems, kg_pb2.RankItemsRequest())
+
+    def _call(
+        self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request
+    ) -> Reply:
+        with calling("gateway", self._address):
+            return method(request, timeout=self._timeout)
+
+    def _stream(self, call: "grpc._CallIterator[Reply]") -> Iterator[Reply]:
+        try:
+            with calling("gateway", self._address):
+                yield from call
+        finally:
+            call.cancel()

@@ -1,0 +1,135 @@
+"""Builds requests from Python values, for the sync and the async client alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypedDict, TypeVar
+
+from google.protobuf import json_format
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+from google.protobuf.message import Message
+
+from wikkg.errors import InvalidArgument
+from wikkg.v1.collection_pb2 import Document
+from wikkg.v1.gateway_pb2 import AskRequest, IngestRequest, SearchRequest
+from wikkg.v1.linker_pb2 import Pipeline
+from wikkg.v1.retriever_pb2 import Channel, Filter
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_COLLECTION = "default"
+
+CHANNEL_OPTIONS = (
+    # Replies are bounded by the server's limits, and can pass gRPC's default of 4 MB.
+    ("grpc.max_receive_message_length", -1),
+    # gRPC's own back-off grows to two minutes, long after a restarted server is back.
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # An http_proxy variable meant for downloads must not carry users' documents off the machine.
+    ("grpc.enable_http_proxy", 0),
+)
+
+_BATCH_DOCUMENTS = 32
+_BATCH_BYTES = 1_000_000
+
+Scalar = str | float | bool
+Request = TypeVar("Request", SearchRequest, AskRequest)
+
+
+@dataclass(frozen=True)
+class Range:
+    """Bounds on a metadata value: numbers, or text such as ISO dates."""
+
+    gt: str | float | None = None
+    gte: str | float | None = None
+    lt: str | float | None = None
+    lte: str | float | None = None
+
+
+Condition = Scalar | Sequence[Scalar] | Range
+
+
+class SearchOptions(TypedDict, total=False):
+    """What `search` and `ask` both take. The proto's SearchRequest describes each."""
+
+    collection: str
+    top_k: int
+    filters: Mapping[str, Condition] | Sequence[Filter]
+    channels: Sequence[Literal["colbert", "splade", "bm25"]]
+    pipeline: Literal["default", "paper"]
+    expand: bool
+    nli: bool
+
+
+def document(
+    id: str,
+    text: str,
+    *,
+    title: str = "",
+    metadata: Mapping[str, Any] | None = None,
+    origin: str = "",
+) -> Document:
+    """Make a document to ingest. Metadata is anything that JSON can hold."""
+    made = Document(id=id, title=title, text=text, origin=origin)
+    made.metadata.update(metadata or {})
+    return made
+
+
+def to_dict(message: Message) -> dict[str, Any]:
+    """Return a message as protobuf JSON, with the proto's own names and default values."""
+    return json_format.MessageToDict(
+        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+
+
+def make_filter(key: str, condition: Condition) -> Filter:
+    """Make a filter from one value, a list of values of which any will do, or a Range."""
+    if isinstance(condition, Range):
+        fields = {name: bound for name, bound in asdict(condition).items() if bound is not None}
+    else:
+        fields = {"any_of": [condition] if isinstance(condition, Scalar) else list(condition)}
+    return json_format.ParseDict(fields, Filter(key=key))
+
+
+def with_options(request: Request, options: SearchOptions) -> Request:
+    if unknown := options.keys() - SearchOptions.__optional_keys__:
+        raise TypeError(f"Unknown option {min(unknown)!r}")
+    request.collection = options.get("collection", DEFAULT_COLLECTION)
+    if "top_k" in options:
+        if not 0 < options["top_k"] < 2**32:
+            raise InvalidArgument("top_k must be at least 1, and at most the server's max_top_k.")
+        request.top_k = options["top_k"]
+    filters = options.get("filters", ())
+    if isinstance(filters, Mapping):
+        filters = [make_filter(key, condition) for key, condition in filters.items()]
+    request.filters.extend(filters)
+    request.channels.extend(_member(Channel, name) for name in options.get("channels", ()))
+    request.pipeline = _member(Pipeline, options.get("pipeline", "default"))
+    request.no_expand = not options.get("expand", True)
+    request.no_nli = not options.get("nli", True)
+    return request
+
+
+def _member(enum: EnumTypeWrapper, name: str) -> Any:
+    members = {key.partition("_")[2].lower(): number for key, number in enum.items() if number}
+    if name not in members:
+        kind = enum.DESCRIPTOR.name.lower()
+        raise InvalidArgument(f"There is no {kind} {name!r}. Choose from {', '.join(members)}.")
+    return members[name]
+
+
+class Batcher:
+    """Gathers documents into ingest requests of a modest size."""
+
+    def __init__(self, collection: str, replace: bool) -> None:
+        self._collection, self._replace = collection, replace
+        self._held: list[Document] = []
+        self._bytes = 0
+
+    def add(self, document: Document) -> Iterable[IngestRequest]:
+        self._held.append(document)
+        self._bytes += document.ByteSize()
+        full = len(self._held) >= _BATCH_DOCUMENTS or self._bytes >= _BATCH_BYTES
+        return [self.flush()] if full else []
+
+    def flush(self) -> IngestRequest:
+        held, self._held, self._bytes = self._held, [], 0
+        return IngestRequest(collection=self._collection, documents=held, replace=self._replace)

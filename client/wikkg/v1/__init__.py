@@ -1,0 +1,1 @@
+"""Messages and stubs generated from proto/wikkg/v1 by `make proto`."""

@@ -1,0 +1,1 @@
+"""The gateway: the order of calls, degradation, limits and HTTP."""

@@ -1,0 +1,1 @@
+"""HTTP and JSON for the gateway, derived from the proto."""

@@ -1,0 +1,124 @@
+"""The OpenAPI document, generated from the proto's descriptors and comments."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib import metadata, resources
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+from wikkg_gateway.http.routes import HttpRoute, http_routes
+
+Json = dict[str, Any]
+
+_SCALARS: dict[int, Json] = {
+    FieldDescriptor.TYPE_STRING: {"type": "string"},
+    FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
+    FieldDescriptor.TYPE_UINT32: {"type": "integer", "minimum": 0},
+    FieldDescriptor.TYPE_FLOAT: {"type": "number"},
+}
+_WELL_KNOWN: dict[str, Json] = {
+    "google.protobuf.Struct": {"type": "object"},
+    "google.protobuf.Value": {},
+    "google.protobuf.Duration": {"type": "string", "examples": ["0.042s"]},
+}
+_ERROR: Json = {
+    "type": "object",
+    "properties": {
+        "code": {"type": "string", "description": "The name of the gRPC status."},
+        "message": {"type": "string", "description": "The cause and the way out."},
+    },
+}
+# The steps of a comment's path, which are field numbers in descriptor.proto.
+_MESSAGE, _SERVICE, _MEMBER = 4, 6, 2
+
+
+@cache
+def openapi() -> Json:
+    schemas: Json = {"Error": _ERROR}
+    paths: Json = {}
+    for route in http_routes():
+        path = paths.setdefault(route.template.replace("=**", ""), {})
+        path[route.verb.lower()] = _operation(route, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "WikKG", "version": metadata.version("wikkg")},
+        "paths": paths,
+        "components": {"schemas": schemas},
+    }
+
+
+def _operation(route: HttpRoute, schemas: Json) -> Json:
+    method, service = route.method, route.method.containing_service
+    places = {method.input_type.fields_by_name[name]: "path" for name in route.path_fields}
+    places |= {} if route.has_body else dict.fromkeys(route.other_fields, "query")
+    media = "application/x-ndjson" if method.server_streaming else "application/json"
+    operation: Json = {
+        "operationId": method.name,
+        "tags": [service.name],
+        "description": _comment(service.file.name, _SERVICE, service.index, _MEMBER, method.index),
+        "parameters": [
+            {"name": f.name, "in": place, "required": place == "path", "schema": _field(f, schemas)}
+            for f, place in places.items()
+        ],
+        "responses": {
+            "200": {
+                "description": "One message a line." if method.server_streaming else "Done.",
+                "content": {media: {"schema": _message(method.output_type, schemas)}},
+            },
+            "default": {
+                "description": "Failed.",
+                "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+            },
+        },
+    }
+    if route.has_body:
+        body = _object(route.other_fields, schemas)
+        operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
+    return operation
+
+
+def _message(message: Descriptor, schemas: Json) -> Json:
+    if message.full_name in _WELL_KNOWN:
+        return _WELL_KNOWN[message.full_name]
+    if message.name not in schemas:
+        schemas[message.name] = {"description": _comment(message.file.name, *_path(message))}
+        schemas[message.name] |= _object(message.fields, schemas)
+    return {"$ref": f"#/components/schemas/{message.name}"}
+
+
+def _object(fields: Iterable[FieldDescriptor], schemas: Json) -> Json:
+    return {"type": "object", "properties": {each.name: _field(each, schemas) for each in fields}}
+
+
+def _field(field: FieldDescriptor, schemas: Json) -> Json:
+    if field.message_type:
+        schema = _message(field.message_type, schemas)
+    elif field.enum_type:
+        schema = {"type": "string", "enum": [value.name for value in field.enum_type.values]}
+    else:
+        schema = _SCALARS[field.type]
+    if field.is_repeated:
+        schema = {"type": "array", "items": schema}
+    assert field.containing_type
+    path = (*_path(field.containing_type), _MEMBER, field.index)
+    return schema | {"description": _comment(field.file.name, *path)}
+
+
+def _path(message: Descriptor) -> tuple[int, int]:
+    return _MESSAGE, list(message.file.message_types_by_name).index(message.name)
+
+
+def _comment(file: str, *path: int) -> str:
+    return " ".join(_comments()[file, path].split())
+
+
+@cache
+def _comments() -> dict[tuple[str, tuple[int, ...]], str]:
+    saved = resources.files("wikkg.v1").joinpath("comments.binpb").read_bytes()
+    return {
+        (file.name, tuple(place.path)): place.leading_comments
+        for file in FileDescriptorSet.FromString(saved).file
+        for place in file.source_code_info.location
+    }

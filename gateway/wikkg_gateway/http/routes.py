@@ -1,0 +1,35 @@
+"""The HTTP routes that the proto's `google.api.http` options declare."""
+
+import re
+from dataclasses import dataclass
+
+from google.api import annotations_pb2
+from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
+
+from wikkg_gateway.service import PUBLIC_SERVICES
+
+
+@dataclass(frozen=True)
+class HttpRoute:
+    method: MethodDescriptor
+    verb: str
+    template: str
+    has_body: bool
+
+    @property
+    def path_fields(self) -> list[str]:
+        return re.findall(r"\{(\w+)", self.template)
+
+    @property
+    def other_fields(self) -> list[FieldDescriptor]:
+        """The fields that travel in the body or, if there is none, in the query string."""
+        return [each for each in self.method.input_type.fields if each.name not in self.path_fields]
+
+
+def http_routes() -> list[HttpRoute]:
+    routes = []
+    for method in (method for service in PUBLIC_SERVICES for method in service.methods):
+        rule = method.GetOptions().Extensions[annotations_pb2.http]
+        verb = rule.WhichOneof("pattern")
+        routes.append(HttpRoute(method, verb.upper(), getattr(rule, verb), bool(rule.body)))
+    return routes

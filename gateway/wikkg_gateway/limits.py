@@ -1,0 +1,47 @@
+"""The limits on what callers send. Each refusal names the limit and its setting."""
+
+from google.protobuf import json_format
+
+from wikkg.errors import InvalidArgument
+from wikkg.v1.collection_pb2 import Document
+from wikkg_runtime.settings import Settings
+from wikkg_runtime.validation import validate
+
+
+def check_query(settings: Settings, text: str, top_k: int = 0) -> None:
+    if not text.strip():
+        raise InvalidArgument("The query is empty. Give some words to search for.")
+    if len(text) > settings.max_query_chars:
+        raise InvalidArgument(
+            f"The query has {len(text):,} characters, and the limit is "
+            f"{settings.max_query_chars:,}. Shorten it, or raise max_query_chars."
+        )
+    if top_k > settings.max_top_k:
+        raise InvalidArgument(
+            f"top_k is {top_k:,}, and the limit is {settings.max_top_k:,}. "
+            "Ask for fewer, or raise max_top_k."
+        )
+
+
+def check_text_size(settings: Settings, size: int) -> None:
+    if size > settings.max_document_bytes:
+        raise InvalidArgument(
+            f"Its text has {size:,} bytes, and the limit is {settings.max_document_mb} MB. "
+            "Split it, or raise max_document_mb."
+        )
+
+
+def check_document(settings: Settings, document: Document) -> None:
+    validate(document)
+    check_text_size(settings, len(document.text.encode()))
+    if not document.text.strip() and not document.title.strip():
+        raise InvalidArgument("It is blank. Give it some text, or leave it out.")
+    if (size := document.metadata.ByteSize()) > settings.max_metadata_kb * 1024:
+        raise InvalidArgument(
+            f"Its metadata has {size:,} bytes, and the limit is {settings.max_metadata_kb} KB. "
+            "Trim it, or raise max_metadata_kb."
+        )
+    try:
+        json_format.MessageToDict(document.metadata)
+    except (ValueError, json_format.Error):
+        raise InvalidArgument("Its metadata holds NaN or infinity. Use null or text.") from None

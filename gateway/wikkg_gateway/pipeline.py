@@ -1,0 +1,213 @@
+"""The method: understand the question, retrieve, and answer."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import grpc
+
+from wikkg.errors import InvalidArgument, NotFound, WikKGError
+from wikkg.v1.gateway_pb2 import (
+    AskRequest,
+    AskResponse,
+    Explanation,
+    LinkRequest,
+    LinkResponse,
+    SearchRequest,
+    SearchResponse,
+    StageNote,
+)
+from wikkg.v1.generator_pb2 import GenerateRequest, GenerateResponse
+from wikkg.v1.generator_pb2_grpc import GeneratorServiceStub
+from wikkg.v1.linker_pb2 import PIPELINE_PAPER, AnalyseRequest, AnalyseResponse
+from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
+from wikkg.v1.retriever_pb2 import Hit, RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_gateway import rewriting
+from wikkg_gateway.limits import check_query
+from wikkg_runtime import deadlines
+from wikkg_runtime.settings import Settings
+
+log = logging.getLogger("wikkg.gateway")
+
+_TOP_K = 10
+_PAPER_PASSAGES = 10
+# FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
+_READ_PASSAGES = 3
+_READ_MARGIN = 0.1
+# The parts of the time left that a stage may use before the reply goes on without it.
+_LINKER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
+
+_NO_GRAPH = StageNote(
+    stage="linker",
+    reason="No knowledge graph has been imported, so nothing was linked to Wikidata or expanded. "
+    "`wikkg kg import FILE` adds one.",
+)
+
+
+@dataclass
+class Question:
+    """A request, and what has happened to it so far."""
+
+    text: str
+    request: SearchRequest | AskRequest
+    degraded: list[StageNote] = field(default_factory=list)
+    skipped: list[StageNote] = field(default_factory=list)
+    explanation: Explanation = field(default_factory=Explanation)
+
+    @property
+    def as_published(self) -> bool:
+        return self.request.pipeline == PIPELINE_PAPER
+
+
+class Pipeline:
+    def __init__(
+        self,
+        settings: Settings,
+        linker: grpc.aio.Channel,
+        retriever: grpc.aio.Channel,
+        generator: grpc.aio.Channel,
+    ) -> None:
+        self._settings = settings
+        self._linker = LinkerServiceStub(linker)
+        self._retriever = RetrieverServiceStub(retriever)
+        self._generator = GeneratorServiceStub(generator)
+
+    async def search(self, request: SearchRequest) -> SearchResponse:
+        question = self._accept(request.query, request)
+        analysis = await self._understand(question)
+        found = await self._retrieve(question, analysis, passages=0)
+        return SearchResponse(
+            hits=found.hits,
+            mentions=analysis.mentions,
+            expansions=analysis.expansions,
+            degraded=question.degraded,
+            skipped=question.skipped,
+            explanation=question.explanation,
+        )
+
+    async def ask(self, request: AskRequest) -> AskResponse:
+        question = self._accept(request.question, request)
+        analysis = await self._understand(question)
+        found = await self._retrieve(question, analysis, passages=_PAPER_PASSAGES)
+        written = await self._answer(question, analysis, found.passages)
+        trusted = written.citations or request.always_answer or question.as_published
+        answer = written.answer if trusted else ""
+        return AskResponse(
+            answer=answer,
+            abstained=not answer,
+            confidence=written.likelihood if answer else 0,
+            answerer="reader" if written.passages_read else "",
+            citations=written.citations,
+            hits=found.hits,
+            mentions=analysis.mentions,
+            expansions=analysis.expansions,
+            degraded=question.degraded,
+            skipped=question.skipped,
+            explanation=question.explanation,
+        )
+
+    async def link(self, request: LinkRequest) -> LinkResponse:
+        check_query(self._settings, request.text)
+        analyse = AnalyseRequest(text=request.text, collection=request.collection)
+        analysis = await self._linker.Analyse(analyse)
+        return LinkResponse(
+            mentions=analysis.mentions,
+            expansions=analysis.expansions,
+            skipped=[_NO_GRAPH] if analysis.graph_empty else [],
+        )
+
+    def _accept(self, text: str, request: SearchRequest | AskRequest) -> Question:
+        check_query(self._settings, text, request.top_k)
+        return Question(text, request)
+
+    async def _understand(self, question: Question) -> AnalyseResponse:
+        request, analysis = question.request, AnalyseResponse()
+        if not request.no_expand:
+            analyse = AnalyseRequest(
+                text=question.text,
+                collection=request.collection,
+                filters=request.filters,
+                pipeline=request.pipeline,
+                no_nli=request.no_nli,
+            )
+            with self._optional("linker", question, _LINKER_SHARE):
+                analysis = await self._linker.Analyse(analyse)
+        if analysis.graph_empty:
+            question.skipped.append(_NO_GRAPH)
+        return analysis
+
+    async def _retrieve(
+        self, question: Question, analysis: AnalyseResponse, passages: int
+    ) -> RetrieveResponse:
+        request = question.request
+        retrieve = RetrieveRequest(
+            collection=request.collection,
+            query=question.text,
+            top_k=request.top_k or min(_TOP_K, self._settings.max_top_k),
+            filters=request.filters,
+            channels=request.channels,
+            top_passages=passages,
+            paper_fusion=question.as_published,
+        )
+        if question.as_published:
+            retrieve.query = rewriting.appended(question.text, analysis.expansions)
+        else:
+            retrieve.readings.extend(rewriting.readings(question.text, analysis))
+            retrieve.terms.extend(rewriting.terms(analysis.expansions))
+        with _timed("retriever", question):
+            found = await self._retriever.Retrieve(retrieve)
+        question.explanation.readings.add(text=retrieve.query, weight=1)
+        question.explanation.readings.extend(retrieve.readings)
+        question.explanation.candidates = found.candidates
+        return found
+
+    async def _answer(
+        self, question: Question, analysis: AnalyseResponse, passages: Sequence[Hit]
+    ) -> GenerateResponse:
+        written = GenerateResponse()
+        if not passages:
+            reason = "No passage was found to answer from."
+            question.skipped.append(StageNote(stage="generator", reason=reason))
+            return written
+        text = question.text
+        if question.as_published:
+            text = rewriting.appended(text, analysis.expansions)
+        else:
+            floor = passages[0].score - _READ_MARGIN
+            passages = [each for each in passages[:_READ_PASSAGES] if each.score >= floor]
+        with self._optional("generator", question, _GENERATOR_SHARE):
+            written = await self._generator.Generate(
+                GenerateRequest(question=text, passages=passages)
+            )
+        read = passages[: written.passages_read]
+        question.explanation.passages_read.extend(each.passage_id for each in read)
+        return written
+
+    @contextmanager
+    def _optional(self, stage: str, question: Question, share: float) -> Iterator[None]:
+        """If the stage fails or is slow, note that and go on without it."""
+        try:
+            with (
+                _timed(stage, question),
+                deadlines.share(share, self._settings.stage_timeout_seconds),
+            ):
+                yield
+        except (InvalidArgument, NotFound):
+            raise  # the request is at fault, not the stage
+        except WikKGError as error:
+            log.info("Going on without the %s: %s", stage, error)
+            question.degraded.append(StageNote(stage=stage, reason=str(error)))
+
+
+@contextmanager
+def _timed(stage: str, question: Question) -> Iterator[None]:
+    began = time.perf_counter()
+    try:
+        yield
+    finally:
+        elapsed = timedelta(seconds=time.perf_counter() - began)
+        question.explanation.times.add(stage=stage, elapsed=elapsed)

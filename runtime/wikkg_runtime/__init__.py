@@ -1,0 +1,1 @@
+"""What every service needs: serving, calling, settings, tracing, storage and model hosts."""

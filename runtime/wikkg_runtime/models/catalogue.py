@@ -1,0 +1,65 @@
+"""Loads each model once, when it is first needed."""
+
+import asyncio
+import importlib
+import logging
+import threading
+from concurrent.futures import Future
+from typing import Any, cast
+
+from wikkg.errors import FailedPrecondition, WikKGError
+from wikkg_runtime.models.hub import locate
+from wikkg_runtime.models.protocols import DenseEncoder, Embedder, NliModel, SparseEncoder, Writer
+from wikkg_runtime.settings import Settings
+
+log = logging.getLogger("wikkg.models")
+
+# transformers changes torch's global state while it builds a model.
+_loading = threading.Lock()
+
+
+class Models:
+    """The models of this process. torch is not imported until one is asked for."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._hosts: dict[tuple[str, str], Future[Any]] = {}
+
+    async def dense(self, name: str) -> DenseEncoder:
+        return cast("DenseEncoder", await self._host("Colbert", name))
+
+    async def sparse(self, name: str) -> SparseEncoder:
+        return cast("SparseEncoder", await self._host("Splade", name))
+
+    async def embedder(self) -> Embedder:
+        return cast("Embedder", await self._host("Similarity", self._settings.similarity_model))
+
+    async def nli(self) -> NliModel:
+        return cast("NliModel", await self._host("Nli", self._settings.nli_model))
+
+    async def writer(self) -> Writer:
+        return cast("Writer", await self._host("Seq2Seq", self._settings.generator_model))
+
+    async def _host(self, kind: str, name: str) -> object:
+        host = self._hosts.get((kind, name))
+        if host is None or (host.done() and host.exception()):
+            host = self._hosts[kind, name] = Future()
+            # From here no caller can cancel it, so one that gives up does not fail the others.
+            host.set_running_or_notify_cancel()
+            # A daemon, so that a long download does not hold up Ctrl-C.
+            threading.Thread(target=self._load, args=(kind, name, host), daemon=True).start()
+        return host.result() if host.done() else await asyncio.wrap_future(host)
+
+    def _load(self, kind: str, name: str, host: Future[Any]) -> None:
+        try:
+            folder = locate(name)
+            with _loading:
+                log.info("Loading the model %s", name)
+                module = importlib.import_module(f"wikkg_runtime.models.{kind.lower()}")
+                host.set_result(getattr(module, kind)(name, folder, self._settings))
+        except WikKGError as error:
+            host.set_exception(error)
+        except Exception as error:
+            cause = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+            message = f"The model {name} cannot be loaded: {cause}. Check it, or name another."
+            host.set_exception(FailedPrecondition(message))

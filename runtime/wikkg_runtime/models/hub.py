@@ -1,0 +1,82 @@
+"""Finds a model's files: in a folder, in the cache, or on the Hugging Face hub."""
+
+import logging
+from pathlib import Path
+
+from wikkg.errors import FailedPrecondition, Unavailable
+
+log = logging.getLogger("wikkg.models")
+
+_SMALL_FILES = ["config.json", "generation_config.json", "1_Pooling/config.json"]
+_SMALL_FILES += ["token*.json", "*_tokens*.json", "vocab.*", "merges.txt", "sp*.model"]
+_WEIGHTS = (["model*.safetensors", "model*.index.json"], ["pytorch_model*.bin*"])
+
+
+class ModelRefused(FailedPrecondition):
+    """The hub answered that it has no such model, or will not give it."""
+
+
+def canonical_name(model: str) -> str:
+    """Return a name that means the same model from any working directory."""
+    folder = Path(model).expanduser()
+    return str(folder.resolve()) if model and folder.is_dir() else model
+
+
+def locate(model: str) -> Path:
+    """Return the folder that holds the model, downloading it if it is not in the cache."""
+    folder = Path(model).expanduser()
+    if model and folder.is_dir():
+        return folder
+
+    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+    try:
+        validate_repo_id(model)
+    except errors.HFValidationError:
+        raise FailedPrecondition(
+            f"The model {model!r} is neither a folder nor a hub name. Check the path."
+        ) from None
+
+    def fetch(offline: bool) -> Path | None:
+        for weights in _WEIGHTS:  # safetensors if the model has them, and never both kinds
+            patterns = _SMALL_FILES + weights
+            found = Path(
+                snapshot_download(model, allow_patterns=patterns, local_files_only=offline)
+            )
+            if any(found.glob(weights[0])):
+                return found
+        return None
+
+    try:
+        if cached := fetch(offline=True):
+            return cached
+    except errors.LocalEntryNotFoundError:
+        pass
+    log.info("Fetching the model %s", model)
+    try:
+        fetched = fetch(offline=False)
+    except Exception as error:
+        raise _explain(model, error) from None
+    if fetched is None:
+        raise FailedPrecondition(f"The model {model} has no PyTorch weights. Name another.")
+    return fetched
+
+
+def _explain(model: str, error: Exception) -> Exception:
+    # The hub's library wraps an HTTP failure in whatever it then failed to find in the cache.
+    cause: BaseException | None = error
+    while cause is not None and not hasattr(cause, "response"):
+        cause = cause.__cause__
+    status = getattr(getattr(cause, "response", None), "status_code", None)
+    if status in (401, 403, 404):
+        kind = FailedPrecondition if status == 401 else ModelRefused
+        return kind(
+            f"The model {model} is no folder here, and the hub refused it (HTTP {status}). "
+            "Check the name, set HF_TOKEN if it is gated, or name another model."
+        )
+    reason = f"HTTP {status}" if status else type(error.__cause__ or error).__name__
+    return Unavailable(
+        f"The model {model} is not in the cache and could not be downloaded ({reason}). "
+        "Try again when the hub can be reached, or name a folder that holds it."
+    )

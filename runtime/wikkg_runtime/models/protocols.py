@@ -1,0 +1,65 @@
+"""What each kind of model offers, wherever it runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+class SparseVector(NamedTuple):
+    """The non-zero weights over a model's vocabulary, in the order of their terms."""
+
+    terms: NDArray[np.int32]
+    weights: Floats
+
+
+class Verdict(NamedTuple):
+    """Two of an NLI model's three probabilities. The rest is "neutral"."""
+
+    entailment: float
+    contradiction: float
+
+
+class Written(NamedTuple):
+    text: str
+    likelihood: float
+
+
+class DenseEncoder(Protocol):
+    """Late interaction: a text is one unit vector for each of its tokens."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    async def encode_query(self, text: str) -> Floats:
+        """Encode all of a query, however long."""
+
+    async def encode_passages(self, texts: Sequence[str]) -> list[Floats]: ...
+
+
+class SparseEncoder(Protocol):
+    def count_tokens(self, text: str) -> int: ...
+
+    async def encode(self, texts: Sequence[str]) -> list[SparseVector]:
+        """Encode all of each text, however long."""
+
+
+class Embedder(Protocol):
+    async def embed(self, texts: Sequence[str]) -> Floats:
+        """Return a unit vector for each text."""
+
+
+class NliModel(Protocol):
+    async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        """Judge each (premise, hypothesis)."""
+
+
+class Writer(Protocol):
+    def count_tokens(self, text: str) -> int: ...
+
+    def can_write(self, character: str) -> bool:
+        """Say whether the character is in the model's vocabulary."""
+
+    async def write(self, prompt: str, *, beams: int, max_tokens: int) -> Written: ...

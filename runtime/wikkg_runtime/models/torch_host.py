@@ -1,0 +1,128 @@
+"""What the in-process models share: device, precision, batching and a thread of their own."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+
+from wikkg.errors import FailedPrecondition, WikKGError
+from wikkg_runtime.settings import Settings
+from wikkg_runtime.telemetry import tracer
+
+Result = TypeVar("Result")
+Tokens = list[int]
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+class TorchHost:
+    """A model and its tokenizer. Its work queues for one thread, off the event loop."""
+
+    def __init__(
+        self, name: str, folder: Path, settings: Settings, loader: Any, *, exact: bool = False
+    ) -> None:
+        self.name = name
+        self.device = _device(settings)
+        dtype = torch.float32 if exact else _precision(settings, self.device)
+        model, report = loader.from_pretrained(folder, dtype=dtype, output_loading_info=True)
+        # transformers would fill these with random numbers, and the results would be noise.
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise ValueError(f"it is another kind of model, without the weight {missing[0]}")
+        self.model = model.to(self.device).eval()
+        self.vocabulary: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        # The wrapper changes its settings at each call and is not thread-safe. A copy of the
+        # tokenizer inside it is, as long as it is left alone.
+        self.tokenizer = Tokenizer.from_str(self.vocabulary.backend_tokenizer.to_str())
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True  # "[SEP]" or "</s>" in a text is just text
+        if self.tokenizer.get_vocab_size() < 100:
+            raise ValueError("it has no tokenizer files")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix=type(self).__name__)
+
+    def tokens(self, text: str) -> Tokens:
+        ids: Tokens = self.tokenizer.encode(text, add_special_tokens=False).ids
+        return ids
+
+    def count_tokens(self, text: str) -> int:
+        return len(self.tokens(text))
+
+    async def run(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Do some work on the model's thread. If the caller goes first, it is dropped."""
+
+        def infer() -> Result:
+            with torch.inference_mode():
+                return work(*arguments)
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, infer)
+        except (RuntimeError, MemoryError) as error:
+            raise WikKGError(f"The model {self.name} failed: {error}") from error
+
+    async def map(
+        self,
+        forward: Callable[[list[Tokens]], Sequence[Result]],
+        rows: Sequence[Tokens],
+        cpu_batch_tokens: int = 0,
+    ) -> list[Result]:
+        """Run `forward` over batches of rows of like length, and return results in row order.
+
+        On a CPU a row goes alone by default. That costs little, keeps a query from waiting long,
+        and makes a row's result independent of its neighbours, which in bfloat16 it is not.
+        """
+        budget = 8192 if self.device.type == "cuda" else cpu_batch_tokens
+        results: dict[int, Result] = {}
+        with tracer.start_as_current_span("model", attributes={"model": self.name}):
+            for batch in _batches(rows, budget):
+                done = await self.run(forward, [rows[index] for index in batch])
+                results.update(zip(batch, done, strict=True))
+        return [results[index] for index in range(len(rows))]
+
+    def padded(self, rows: Sequence[Tokens]) -> dict[str, torch.Tensor]:
+        width, pad = max(map(len, rows)), self.vocabulary.pad_token_id
+        ids = [row + [pad] * (width - len(row)) for row in rows]
+        mask = [[1] * len(row) + [0] * (width - len(row)) for row in rows]
+        return {
+            "input_ids": torch.tensor(ids, device=self.device),
+            "attention_mask": torch.tensor(mask, device=self.device),
+        }
+
+
+def windows(tokens: Tokens, size: int) -> list[Tokens]:
+    """Cut tokens into the fewest even runs of at most `size`. No tokens give one empty run."""
+    count = max(1, -(-len(tokens) // size))
+    return [tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)]
+
+
+def _batches(rows: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for index in sorted(range(len(rows)), key=lambda index: len(rows[index])):
+        if batch and (len(batch) + 1) * len(rows[index]) > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def _device(settings: Settings) -> torch.device:
+    cuda = settings.device != "cpu" and torch.cuda.is_available()
+    if settings.device == "cuda" and not cuda:
+        raise FailedPrecondition("The setting device is cuda, but torch finds no GPU. Use auto.")
+    return torch.device("cuda" if cuda else "cpu")
+
+
+def _precision(settings: Settings, device: torch.device) -> torch.dtype:
+    if settings.precision != "auto":
+        return torch.bfloat16 if settings.precision == "bfloat16" else torch.float32
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,109 @@
+"""Settings: flags first, then WIKKG_* variables, then wikkg.toml."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from wikkg.errors import InvalidArgument
+from wikkg.messages import DEFAULT_ADDRESS
+
+DEFAULT_SPARSE_MODEL = "prithivida/Splade_PP_en_v1"
+_PREFIX = "WIKKG_"
+
+
+def _address(text: str) -> str:
+    port = re.fullmatch(r".+:(\d+)", text)
+    if not text.startswith("unix:") and not (port and int(port[1]) < 65536):
+        raise ValueError("it should be HOST:PORT")
+    return text
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class Settings(BaseSettings):
+    """Every setting. docs/settings.md describes them."""
+
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("wikkg"))
+    address: Address | None = None
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+
+    grpc: Address = DEFAULT_ADDRESS
+    http: Address = "127.0.0.1:8080"
+    kg_address: Address = "127.0.0.1:50052"
+    linker_address: Address = "127.0.0.1:50053"
+    retriever_address: Address = "127.0.0.1:50054"
+    generator_address: Address = "127.0.0.1:50055"
+
+    dense_model: str = "colbert-ir/colbertv2.0"
+    sparse_model: str = DEFAULT_SPARSE_MODEL
+    similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    nli_model: str = "cross-encoder/nli-deberta-v3-small"
+    generator_model: str = "google/flan-t5-base"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    max_query_chars: PositiveInt = 8192
+    max_top_k: PositiveInt = 1000
+    max_document_mb: Annotated[int, Field(gt=0, le=500)] = 20
+    max_metadata_kb: PositiveInt = 64
+
+    stage_timeout_seconds: PositiveFloat = 300
+    lock_timeout_seconds: PositiveFloat = 10
+
+    @property
+    def max_document_bytes(self) -> int:
+        return self.max_document_mb * 1_000_000
+
+    @property
+    def max_request_bytes(self) -> int:
+        """Leaves room for a document well past its limit to be refused by name."""
+        return 3 * self.max_document_bytes + 4_000_000
+
+
+def load_settings(**flags: object) -> Settings:
+    """Read the settings, where a flag that is None was not given."""
+    variables = [name for name in os.environ if name.upper().startswith(_PREFIX)]
+    ours = [name for name in variables if not name.startswith(f"{_PREFIX}TEST_")]
+    _refuse_unknown(ours, "the environment", _PREFIX)
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        overrides = Settings(**given).model_dump(exclude_unset=True)  # type: ignore[arg-type]
+        chosen = _read_file(Path("wikkg.toml")) | overrides
+        return Settings(**_read_file(Settings(**chosen).home / "wikkg.toml") | chosen)
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = first["msg"].removeprefix("Value error, ").replace("Input", "it")
+        name = first["loc"][0]
+        raise InvalidArgument(f"The setting {name} cannot be {first['input']!r}: {why}.") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise InvalidArgument(f"{path} is not TOML in UTF-8: {error}.") from None
+    _refuse_unknown(values, str(path))
+    return values
+
+
+def _refuse_unknown(names: Iterable[str], where: str, prefix: str = "") -> None:
+    known = [prefix + name.upper() if prefix else name for name in Settings.model_fields]
+    for name in names:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
+            advice = f"Did you mean {close[0]}?" if close else f"Settings are: {', '.join(known)}."
+            raise InvalidArgument(f"Unknown setting {name} in {where}. {advice}")

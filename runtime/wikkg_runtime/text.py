@@ -1,0 +1,63 @@
+"""Words, names and sentences, defined once so that the services agree on them."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+# Chinese and Japanese put no spaces between words, so each character stands alone.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_MARKS = "\u0300-\u036f"
+# A trailing + or # belongs to its word, as in C++ and C#.
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][{_MARKS}]*)+(?:[+#]{{1,2}}(?![\w+#]))?")
+_ACCENTS = re.compile(f"[{_MARKS}]")
+# Letters that Unicode does not decompose, though people type them without their stroke.
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+STOPWORDS = frozenset(
+    """
+    a about after against all also am among an and any are as at be because been before being
+    between both but by can could did do does doing during each either for from had has have having
+    he her here hers him his how however i if in into is it its many me might more most much must
+    my neither no nor not of on once only onto or other our ours over s shall she should since so
+    some such t than that the their theirs them then there these they this those though through to
+    too under until upon very was we were what when where whether which while who whom whose why
+    will with within without would you your yours
+    """.split()  # noqa: SIM905
+)
+
+_SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]?(?=\s+[\"'“‘(\[]?[^\sa-z])|[。！？]|\n(?![ \t]*[a-z])")
+_ABBREVIATION = re.compile(
+    r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Col|Lt|Sgt|Rev|Gov|Sen|No|Fig|Vol|vs|al|ca)\.$"
+)
+
+
+def fold(text: str) -> str:
+    """Remove differences of case and accent."""
+    if text.isascii():
+        return text.lower()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
+
+
+def words(text: str) -> list[str]:
+    """Return the folded words of a text."""
+    return WORD.findall(fold(text))
+
+
+def name_key(name: str) -> str:
+    """Return the form in which two spellings of one name are equal."""
+    return " ".join(words(name))
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield each sentence's start and end. A line that does not run on is a sentence too."""
+    ends = [
+        end.end()
+        for end in _SENTENCE_END.finditer(text)
+        if not _ABBREVIATION.search(text, max(0, end.start() - 5), end.start() + 1)
+        or end[0] == "\n"
+    ]
+    for start, end in pairwise([0, *ends, len(text)]):
+        piece = text[start:end]
+        if piece.strip():
+            yield end - len(piece.lstrip()), start + len(piece.rstrip())

@@ -1,0 +1,1 @@
+"""The generator: an answer from passages, with its citations."""

@@ -1,0 +1,1 @@
+"""The knowledge graph: Wikidata items, their names, typed edges and PageRank."""

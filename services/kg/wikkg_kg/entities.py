@@ -1,0 +1,54 @@
+"""Reads an item from Wikidata's JSON form of an entity."""
+
+import re
+from typing import Any
+
+from wikkg.v1.kg_pb2 import Item, Relation
+
+_QID = re.compile(r"Q[1-9][0-9]{0,17}")
+_PROPERTIES = {f"P{relation}": relation for relation in Relation.values() if relation}
+# Wikidata now keeps a name that all languages share under `mul` alone.
+_LANGUAGES = ("en", "mul")
+
+
+def read_item(entity: dict[str, Any]) -> Item | None:
+    """Return None for a property, a lexeme or a missing entity. Raise if it is malformed."""
+    if "missing" in entity or entity["type"] != "item":
+        return None
+    # PHP writes an empty map as [], hence each `or {}`.
+    labels, aliases, descriptions, sitelinks, claims = (
+        entity.get(key) or {}
+        for key in ("labels", "aliases", "descriptions", "sitelinks", "claims")
+    )
+    names = [labels[language]["value"] for language in _LANGUAGES if language in labels]
+    label = names[0] if names else ""
+    names += [alias["value"] for language in _LANGUAGES for alias in aliases.get(language, ())]
+    item = Item(
+        id=_qid(entity["id"]),
+        label=label,
+        aliases=[name for name in dict.fromkeys(names) if name != label],
+        description=descriptions.get("en", {}).get("value", ""),
+        wikipedia_title=sitelinks.get("enwiki", {}).get("title", ""),
+        sitelinks=len(sitelinks),
+    )
+    for name, relation in _PROPERTIES.items():
+        if name in claims:
+            for target in dict.fromkeys(_truthy_targets(claims[name])):
+                item.edges.add(relation=relation, target=target)
+    return item
+
+
+def _truthy_targets(statements: list[dict[str, Any]]) -> list[str]:
+    # A preferred "no value" still outranks the normal statements, so ranks are weighed first.
+    rank = "preferred" if any(each["rank"] == "preferred" for each in statements) else "normal"
+    snaks = [each["mainsnak"] for each in statements if each["rank"] == rank]
+    values = [snak["datavalue"]["value"] for snak in snaks if "datavalue" in snak]
+    # Dumps from before 2016 give only the number.
+    items = [value for value in values if value.get("entity-type", "item") == "item"]
+    return [_qid(value.get("id") or f"Q{value['numeric-id']}") for value in items]
+
+
+def _qid(text: str) -> str:
+    if not _QID.fullmatch(text):
+        raise ValueError(f"{text!r} is not a QID")
+    return text

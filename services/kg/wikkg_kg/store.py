@@ -1,0 +1,59 @@
+"""What kg needs of a store, and the rules that every store follows."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, Item, Neighbour
+from wikkg_runtime.text import name_key
+
+# Wikimedia's disambiguation page, human name disambiguation page, category, list, template, module,
+# project page, portal and set index. They are items, but nobody means them.
+_PAGE_CLASSES = frozenset(
+    "Q4167410 Q22808320 Q4167836 Q13406463 Q11266439 Q15184295 Q14204246 Q4663903 Q15623926".split()  # noqa: SIM905
+)
+_PAGE_DESCRIPTIONS = tuple(
+    f"{site} {kind}"
+    for site in ("wikimedia", "wikipedia")
+    for kind in ("disambiguation", "category", "list", "template")
+)
+
+
+def is_sense(item: Item) -> bool:
+    return not item.description.lower().startswith(_PAGE_DESCRIPTIONS) and not any(
+        edge.relation == RELATION_INSTANCE_OF and edge.target in _PAGE_CLASSES
+        for edge in item.edges
+    )
+
+
+def name_keys(item: Item) -> set[str]:
+    """Return the keys under which an item is found."""
+    names = [item.label, *item.aliases, item.wikipedia_title.partition(" (")[0]]
+    return {name_key(name) for name in names} - {""} if is_sense(item) else set()
+
+
+def fame(item: Item) -> int:
+    """Orders namesakes, so that a limit on look-ups cuts off the obscure ones."""
+    return 3 * item.sitelinks + len(item.aliases) + len(item.edges)
+
+
+class GraphStore(Protocol):
+    """Every method blocks, and may be called from any thread."""
+
+    def put(self, items: Sequence[Item]) -> None:
+        """Store items in one transaction, replacing their names and outgoing edges."""
+
+    def rank(self) -> None:
+        """Compute every item's PageRank, over all edges but "different from"."""
+
+    def is_empty(self) -> bool: ...
+
+    def size(self) -> tuple[int, int]:
+        """Count the items and the edges."""
+
+    def lookup(self, names: Sequence[str], limit: int) -> dict[str, list[Item]]:
+        """Return the best known items for each name that has any."""
+
+    def neighbours(self, ids: Sequence[str], limit: int) -> list[Neighbour]:
+        """Return up to `limit` neighbours for each id, relation and direction."""
+
+    def close(self) -> None: ...

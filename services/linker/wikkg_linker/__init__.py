@@ -1,0 +1,1 @@
+"""The linker: mentions, senses, and scored and filtered expansions."""

@@ -1,0 +1,33 @@
+"""How often English writes a word in lower case, and how often with a capital.
+
+That is what tells a name from a word in a question that has no capitals to go by.
+"""
+
+import math
+from functools import cache
+from importlib import resources
+
+# About 30 times in a million words.
+_COMMON_COUNT = 400
+
+
+@cache
+def _counts() -> dict[str, tuple[int, int]]:
+    table = resources.files("wikkg_linker").joinpath("data/lexicon.tsv").read_text("utf-8")
+    rows = (line.split("\t") for line in table.splitlines())
+    return {word: (int(lower), int(capitalised)) for word, lower, capitalised in rows}
+
+
+def commonness(word: str) -> float:
+    """From 0 for a word never seen in lower case to about 1 for "the"."""
+    return math.log1p(_counts().get(word, (0, 0))[0]) / 14
+
+
+def capital_share(word: str) -> float:
+    """The share of its uses within a sentence that are capitalised. An unseen word is a name."""
+    lower, capitalised = _counts().get(word, (0, 0))
+    return (capitalised + 0.9) / (lower + capitalised + 1)
+
+
+def is_common(word: str) -> bool:
+    return _counts().get(word, (0, 0))[0] >= _COMMON_COUNT

@@ -1,0 +1,24 @@
+"""Links a text's mentions to the graph."""
+
+import asyncio
+from typing import NamedTuple
+
+from wikkg_linker.mentions import find_mentions
+from wikkg_linker.senses import Linked, choose_sense
+from wikkg_linker.similarity import Similarities
+from wikkg_linker.sources import Graph
+from wikkg_linker.spans import Text, candidates, spans
+
+
+class Linking(NamedTuple):
+    mentions: list[Linked]
+    graph_empty: bool
+
+
+async def link(query: str, graph: Graph, similarities: Similarities) -> Linking:
+    text = Text(query)
+    found = await graph.lookup(sorted({name for span in spans(text) for name in span.names()}))
+    mentions = await asyncio.to_thread(lambda: find_mentions(text, candidates(text, found.items)))
+    rivals = [item for mention in mentions if len(mention.items) > 1 for item in mention.items]
+    similarity = await similarities.of(query, rivals)
+    return Linking([choose_sense(mention, similarity) for mention in mentions], found.graph_empty)

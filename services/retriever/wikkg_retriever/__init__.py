@@ -1,0 +1,1 @@
+"""The retriever: collections, passages and hybrid search."""

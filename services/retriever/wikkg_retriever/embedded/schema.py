@@ -1,0 +1,85 @@
+"""The stored format. A change to it needs a new version, and a migration."""
+
+import numpy as np
+
+from wikkg_retriever.records import EncodedPassage
+from wikkg_runtime.models import SparseVector
+
+FORMAT_VERSION = 1
+
+TERM = np.dtype("<u8")
+POOLED = np.dtype("<f2")
+SPARSE_ENTRY = np.dtype([("term", "<i4"), ("weight", "<f4")])
+
+# AUTOINCREMENT never reuses a key, so a key that the index has seen always means the same row.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS collections (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    description TEXT NOT NULL,
+    generation INTEGER NOT NULL DEFAULT 0  -- goes up whenever its live passages change
+);
+-- A collection has one live encoding and, during a reindex, one that is being staged.
+CREATE TABLE IF NOT EXISTS encodings (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    live INTEGER NOT NULL,
+    dense TEXT NOT NULL,
+    sparse TEXT NOT NULL,
+    UNIQUE (collection, live)
+);
+CREATE TABLE IF NOT EXISTS documents (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    digest BLOB NOT NULL,
+    title TEXT NOT NULL,
+    metadata TEXT NOT NULL,  -- JSON
+    text TEXT NOT NULL,      -- last, so that reading the other columns never pages through it
+    UNIQUE (collection, id)
+);
+-- Metadata, flattened for filters.
+CREATE TABLE IF NOT EXISTS attributes (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    collection INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    text TEXT NOT NULL,
+    number REAL,
+    PRIMARY KEY (collection, name, text, document)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS attributes_by_document ON attributes (document);
+-- What the index in memory is built from.
+CREATE TABLE IF NOT EXISTS passages (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    encoding INTEGER NOT NULL REFERENCES encodings ON DELETE CASCADE,
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    ordinal INTEGER NOT NULL,
+    terms BLOB NOT NULL,
+    pooled BLOB,
+    sparse BLOB,
+    UNIQUE (document, encoding, ordinal)
+);
+CREATE INDEX IF NOT EXISTS passages_by_encoding ON passages (encoding);
+-- What is read only for candidates and hits.
+CREATE TABLE IF NOT EXISTS contents (
+    passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
+    message BLOB NOT NULL,  -- a wikkg.v1.Passage
+    token_vectors BLOB
+);
+"""
+
+
+def index_columns(passage: EncodedPassage) -> tuple[bytes, bytes | None, bytes | None]:
+    """Return the terms, pooled and sparse columns of a passage's row."""
+    return (
+        passage.terms.astype(TERM).tobytes(),
+        None if passage.pooled is None else passage.pooled.astype(POOLED).tobytes(),
+        None if passage.sparse is None else _entries(passage.sparse),
+    )
+
+
+def _entries(vector: SparseVector) -> bytes:
+    entries = np.empty(len(vector.terms), SPARSE_ENTRY)
+    entries["term"], entries["weight"] = vector
+    return entries.tobytes()

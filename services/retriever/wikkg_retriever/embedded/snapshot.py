@@ -1,0 +1,101 @@
+"""The index of one state of a collection, and how it catches up with the record."""
+
+import math
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wikkg_retriever.embedded.segment import Rows, Segment, StoredPassage
+from wikkg_retriever.terms import Phrase
+from wikkg_runtime.models import Floats, SparseVector
+
+# Anserini's defaults, which the published BM25 baselines use.
+_K1, _B = 0.9, 0.4
+# Bounds the memory that building a segment takes, and the cost of rebuilding one.
+_SEGMENT_PASSAGES = 32_768
+_KEYS = np.dtype(np.int64)
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Snapshot:
+    """Immutable. Its statistics count live passages only, so it ranks as a fresh build would."""
+
+    def __init__(
+        self, generation: int, segments: Sequence[Segment], live_keys: NDArray[np.int64]
+    ) -> None:
+        self.generation, self.segments = generation, segments
+        self._firsts = np.cumsum([0, *map(len, segments)])[:-1].tolist()
+        self.refs = [ref for segment in segments for ref in segment.refs]
+        self.keys = _joined([segment.keys for segment in segments], _KEYS)
+        self.documents = _joined([segment.documents for segment in segments], _KEYS)
+        self.live = np.isin(self.keys, live_keys)
+        self._size = len(live_keys)
+        lengths = _joined([segment.lengths for segment in segments], _KEYS)
+        mean_length = lengths[self.live].mean() if self._size else 1
+        self._saturation = _K1 * (1 - _B + _B * lengths / mean_length)
+
+    def frequencies(self, phrase: Phrase) -> tuple[Rows, NDArray[np.intp]]:
+        """Return the live rows that hold a phrase, and how often each does."""
+        placed = zip(self.segments, self._firsts, strict=True)
+        found = [segment.occurrences(phrase) + first for segment, first in placed]
+        rows = _joined(found, np.dtype(np.int32))
+        return np.unique(rows[self.live[rows]], return_counts=True)
+
+    def bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
+        scores = np.zeros(len(self.refs), np.float32)
+        for phrase, weight in phrases.items():
+            rows, counts = self.frequencies(phrase)
+            idf = math.log(1 + (self._size - len(rows) + 0.5) / (len(rows) + 0.5))
+            scores[rows] += weight * idf * counts / (counts + self._saturation[rows])
+        return scores
+
+    def splade(self, query: SparseVector) -> Floats:
+        return _joined([each.sparse_scores(query) for each in self.segments], np.dtype(np.float32))
+
+    def cosines(self, pooled: Floats) -> Floats:
+        # einsum, unlike BLAS, gives a row the same result wherever it stands in the matrix.
+        products = [np.einsum("ij,j->i", each.pooled, pooled) for each in self.segments]
+        return _joined(products, np.dtype(np.float32))
+
+
+def catch_up(
+    db: sqlite3.Connection, encoding: int, generation: int, old: Snapshot | None
+) -> Snapshot:
+    """Index what `db` has and `old` lacks, rebuilding the segments that have grown wasteful."""
+    if old and old.generation == generation:
+        return old
+    keys = db.execute("SELECT key FROM passages WHERE encoding = ? ORDER BY key", [encoding])
+    live_keys = np.fromiter((key for (key,) in keys), _KEYS)
+
+    kept = list(old.segments) if old else []
+    for index, segment in enumerate(kept):
+        if np.isin(segment.keys, live_keys).mean() < 0.5:
+            del kept[index:]
+            break
+    # A segment joins the new one unless it is over twice as large, so each passage is rebuilt
+    # only a logarithmic number of times.
+    while kept and len(kept[-1]) < min(
+        _SEGMENT_PASSAGES, 2 * (live_keys > kept[-1].keys[-1]).sum()
+    ):
+        kept.pop()
+    after = int(kept[-1].keys[-1]) if kept else 0
+    return Snapshot(generation, [*kept, *_segments_after(db, encoding, after)], live_keys)
+
+
+def _segments_after(db: sqlite3.Connection, encoding: int, after: int) -> Iterator[Segment]:
+    cursor = db.execute(
+        """SELECT p.key, p.document, d.id, p.ordinal, p.terms, p.pooled, p.sparse
+           FROM passages p JOIN documents d ON d.key = p.document
+           WHERE p.encoding = ? AND p.key > ? ORDER BY p.key""",
+        [encoding, after],
+    )
+    while rows := cursor.fetchmany(_SEGMENT_PASSAGES):
+        yield Segment([StoredPassage(*row) for row in rows])
+
+
+def _joined(arrays: Sequence[NDArray[Scalar]], dtype: np.dtype[Scalar]) -> NDArray[Scalar]:
+    return np.concatenate([np.empty(0, dtype), *arrays])

@@ -1,0 +1,296 @@
+"""Collections and documents in one SQLite file."""
+
+import json
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from google.protobuf.json_format import MessageToDict
+
+from wikkg.errors import FailedPrecondition
+from wikkg.v1.collection_pb2 import Collection, Document, Passage
+from wikkg.v1.retriever_pb2 import (
+    OUTCOME_ADDED,
+    OUTCOME_UNCHANGED,
+    OUTCOME_UPDATED,
+    Filter,
+    Outcome,
+)
+from wikkg_retriever.embedded.filters import passing_documents
+from wikkg_retriever.embedded.schema import FORMAT_VERSION, SCHEMA, index_columns
+from wikkg_retriever.embedded.snapshot import Snapshot, catch_up
+from wikkg_retriever.embedded.view import EmbeddedView
+from wikkg_retriever.metadata import attributes
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint
+from wikkg_retriever.store import NoSuchCollection, Stale, View, guard_origin
+from wikkg_runtime.database import Database
+
+_UNSTAGED = """FROM documents d WHERE collection = ? AND id > ?
+    AND NOT EXISTS (SELECT 1 FROM passages WHERE document = d.key AND encoding = ?)"""
+
+
+class _Encoding(NamedTuple):
+    """A collection, with its live or its staged encoding."""
+
+    collection: int
+    generation: int
+    description: str
+    key: int
+    encoders: EncoderNames
+
+
+class _Stored(NamedTuple):
+    key: int
+    fingerprint: Fingerprint
+    metadata: str
+
+
+class EmbeddedStore:
+    """Several processes may share the file. Each keeps its own index, which follows the record."""
+
+    def __init__(self, path: Path, lock_timeout: float) -> None:
+        self._database = Database(path, SCHEMA, FORMAT_VERSION, lock_timeout)
+        self._snapshots: dict[str, tuple[int, Snapshot]] = {}
+        self._catching_up: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def create(self, name: str, encoders: EncoderNames, description: str) -> bool:
+        with self._database.write() as db:
+            added = db.execute(
+                "INSERT OR IGNORE INTO collections (name, description) VALUES (?, ?)",
+                [name, description],
+            )
+            if added.rowcount:
+                _add_encoding(db, added.lastrowid, encoders, live=True)
+            return bool(added.rowcount)
+
+    def names(self) -> list[str]:
+        with self._database.read() as db:
+            return [name for (name,) in db.execute("SELECT name FROM collections ORDER BY name")]
+
+    def encoders(self, name: str) -> EncoderNames:
+        with self._database.read() as db:
+            return _live(db, name).encoders
+
+    def describe(self, name: str) -> Collection:
+        with self._database.read() as db:
+            live = _live(db, name)
+            return Collection(
+                name=name,
+                encoders=live.encoders.message(),
+                description=live.description,
+                documents=_count(db, "FROM documents WHERE collection = ?", live.collection),
+                passages=_count(db, "FROM passages WHERE encoding = ?", live.key),
+            )
+
+    def drop(self, name: str) -> None:
+        with self._database.write() as db:
+            db.execute("DELETE FROM collections WHERE key = ?", [_live(db, name).collection])
+        self._snapshots.pop(name, None)
+
+    def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
+        with self._database.read() as db:
+            collection = _live(db, name).collection
+            return {id: old.fingerprint for id in ids if (old := _stored(db, collection, id))}
+
+    def put(
+        self, name: str, document: Document, encoded: EncodedDocument | None, replace: bool
+    ) -> Outcome.ValueType:
+        new = Fingerprint.of(document)
+        metadata = json.dumps(MessageToDict(document.metadata), sort_keys=True)
+        with self._database.write() as db:
+            live = _live(db, name)
+            old = _stored(db, live.collection, document.id)
+            if old and old.fingerprint.digest == new.digest:
+                # A mere copy from another input leaves the document with the input that owns it.
+                if new.origin not in ("", old.fingerprint.origin) and not replace:
+                    return OUTCOME_UNCHANGED
+                if (old.fingerprint, old.metadata) == (new, metadata):
+                    return OUTCOME_UNCHANGED
+                db.execute(
+                    "UPDATE documents SET origin = ?, metadata = ? WHERE key = ?",
+                    [new.origin, metadata, old.key],
+                )
+                _set_attributes(db, live.collection, old.key, metadata)
+                return OUTCOME_UPDATED
+            if old:
+                guard_origin(old.fingerprint, new, replace)
+                db.execute("DELETE FROM documents WHERE key = ?", [old.key])
+            if encoded is None or encoded.encoders != live.encoders:
+                raise Stale
+            key = db.execute(
+                """INSERT INTO documents (collection, id, origin, digest, title, metadata, text)
+                   VALUES (?, ?, ?, ?, ?, ?, ?)""",
+                [live.collection, document.id, *new, document.title, metadata, document.text],
+            ).lastrowid
+            _set_attributes(db, live.collection, key, metadata)
+            _add_passages(db, live.key, key, encoded)
+            _advance(db, live.collection)
+            return OUTCOME_UPDATED if old else OUTCOME_ADDED
+
+    def delete(self, name: str, ids: Sequence[str]) -> list[str]:
+        with self._database.write() as db:
+            collection = _live(db, name).collection
+            _advance(db, collection)
+            delete = "DELETE FROM documents WHERE collection = ? AND id = ?"
+            return [id for id in ids if db.execute(delete, [collection, id]).rowcount]
+
+    def document(self, name: str, id: str) -> tuple[Document, list[Passage]] | None:
+        with self._database.read() as db:
+            live = _live(db, name)
+            if not (stored := _stored(db, live.collection, id)):
+                return None
+            (document,) = _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
+            messages = db.execute(
+                """SELECT message FROM passages JOIN contents ON passage = key
+                   WHERE document = ? AND encoding = ? ORDER BY ordinal""",
+                [stored.key, live.key],
+            )
+            return document, [Passage.FromString(message) for (message,) in messages]
+
+    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+        with self._database.read() as db:
+            page = """FROM documents WHERE collection = ? AND id > ? AND ? IN ('', origin)
+                      ORDER BY id LIMIT ?"""
+            return _documents(db, "''", page, _live(db, name).collection, after, origin, limit)
+
+    def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
+        with self._database.write() as db:
+            collection, staged = _live(db, name).collection, _encoding(db, name, live=False)
+            if staged and staged.encoders == encoders:
+                return _count(db, "FROM passages WHERE encoding = ? AND ordinal = 0", staged.key)
+            db.execute("DELETE FROM encodings WHERE collection = ? AND NOT live", [collection])
+            _add_encoding(db, collection, encoders, live=False)
+            return 0
+
+    def unstaged(self, name: str, after: str, limit: int) -> list[Document]:
+        with self._database.read() as db:
+            staged, page = _staged(db, name), f"{_UNSTAGED} ORDER BY id LIMIT ?"
+            return _documents(db, "text", page, staged.collection, after, staged.key, limit)
+
+    def stage(self, name: str, document: Document, encoded: EncodedDocument) -> None:
+        with self._database.write() as db:
+            staged = _staged(db, name, encoded.encoders)
+            stored = _stored(db, staged.collection, document.id)
+            if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
+                keys = [stored.key, staged.key]
+                db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
+                _add_passages(db, staged.key, stored.key, encoded)
+
+    def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
+        with self._database.write() as db:
+            staged = _staged(db, name, encoders)
+            if _count(db, _UNSTAGED, staged.collection, "", staged.key):
+                return False
+            db.execute("DELETE FROM encodings WHERE collection = ? AND live", [staged.collection])
+            db.execute("UPDATE encodings SET live = 1 WHERE key = ?", [staged.key])
+            db.execute("UPDATE collections SET description = '' WHERE key = ?", [staged.collection])
+            return True
+
+    @contextmanager
+    def view(self, name: str, filters: Sequence[Filter]) -> Iterator[View]:
+        with self._database.read() as db:
+            # The transaction's first query fixes what it sees. Making it under the lock keeps the
+            # cached snapshot from being newer than that.
+            with self._catching_up[name]:
+                live = _live(db, name)
+                encoding, old = self._snapshots.get(name, (None, None))
+                snapshot = catch_up(
+                    db, live.key, live.generation, old if encoding == live.key else None
+                )
+                self._snapshots[name] = live.key, snapshot
+            documents = passing_documents(db, live.collection, filters) if filters else None
+            yield EmbeddedView(db, live.encoders, snapshot, documents)
+
+
+def _encoding(db: sqlite3.Connection, name: str, *, live: bool) -> _Encoding | None:
+    row = db.execute(
+        """SELECT c.key, generation, description, e.key, dense, sparse
+           FROM collections c JOIN encodings e ON e.collection = c.key
+           WHERE name = ? AND live = ?""",
+        [name, live],
+    ).fetchone()
+    return _Encoding._make([*row[:4], EncoderNames(*row[4:])]) if row else None
+
+
+def _live(db: sqlite3.Connection, name: str) -> _Encoding:
+    if live := _encoding(db, name, live=True):
+        return live
+    raise NoSuchCollection(name)
+
+
+def _staged(db: sqlite3.Connection, name: str, encoders: EncoderNames | None = None) -> _Encoding:
+    _live(db, name)
+    staged = _encoding(db, name, live=False)
+    if staged is None or encoders not in (None, staged.encoders):
+        raise FailedPrecondition(
+            f"Another reindex of {name!r} has taken over. Let that one finish."
+        )
+    return staged
+
+
+def _add_encoding(
+    db: sqlite3.Connection, collection: int | None, encoders: EncoderNames, *, live: bool
+) -> None:
+    db.execute(
+        "INSERT INTO encodings (collection, live, dense, sparse) VALUES (?, ?, ?, ?)",
+        [collection, live, *encoders],
+    )
+
+
+def _advance(db: sqlite3.Connection, collection: int) -> None:
+    db.execute("UPDATE collections SET generation = generation + 1 WHERE key = ?", [collection])
+
+
+def _count(db: sqlite3.Connection, source: str, *parameters: object) -> int:
+    count: int = db.execute(f"SELECT count(*) {source}", parameters).fetchone()[0]
+    return count
+
+
+def _stored(db: sqlite3.Connection, collection: int, id: str) -> _Stored | None:
+    row = db.execute(
+        "SELECT key, origin, digest, metadata FROM documents WHERE collection = ? AND id = ?",
+        [collection, id],
+    ).fetchone()
+    return _Stored(row[0], Fingerprint(row[1], row[2]), row[3]) if row else None
+
+
+def _documents(
+    db: sqlite3.Connection, text_column: str, source: str, *parameters: object
+) -> list[Document]:
+    rows = db.execute(f"SELECT id, origin, title, metadata, {text_column} {source}", parameters)
+    return [
+        Document(id=id, origin=origin, title=title, text=text, metadata=json.loads(metadata))
+        for id, origin, title, metadata, text in rows
+    ]
+
+
+def _set_attributes(
+    db: sqlite3.Connection, collection: int, document: int | None, metadata: str
+) -> None:
+    db.execute("DELETE FROM attributes WHERE document = ?", [document])
+    db.executemany(
+        "INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, ?, ?)",
+        [(document, collection, name, *value) for name, value in attributes(json.loads(metadata))],
+    )
+
+
+def _add_passages(
+    db: sqlite3.Connection, encoding: int, document: int | None, encoded: EncodedDocument
+) -> None:
+    for ordinal, each in enumerate(encoded.passages):
+        key = db.execute(
+            """INSERT INTO passages (encoding, document, ordinal, terms, pooled, sparse)
+               VALUES (?, ?, ?, ?, ?, ?)""",
+            [encoding, document, ordinal, *index_columns(each)],
+        ).lastrowid
+        db.execute(
+            "INSERT INTO contents VALUES (?, ?, ?)",
+            [key, each.passage.SerializeToString(), each.token_vectors],
+        )

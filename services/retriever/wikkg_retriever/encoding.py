@@ -1,0 +1,90 @@
+"""Encodes documents and queries with a collection's models."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from wikkg.v1.collection_pb2 import Document, Passage, Span
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
+from wikkg_retriever import vectors
+from wikkg_retriever.records import (
+    EncodedDocument,
+    EncodedPassage,
+    EncodedQuery,
+    EncoderNames,
+    PassageRef,
+)
+from wikkg_retriever.splitting import split
+from wikkg_retriever.terms import passage_terms, query_phrases
+from wikkg_runtime.models import DenseEncoder, Models, SparseEncoder
+from wikkg_runtime.names import NameFinder
+from wikkg_runtime.text import sentence_spans
+
+# Token vectors are compressed after each such group, so a huge document never holds them all.
+_PASSAGES_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Encoder:
+    names: EncoderNames
+    dense: DenseEncoder | None
+    sparse: SparseEncoder | None
+
+    @classmethod
+    async def load(
+        cls, models: Models, names: EncoderNames, only: Collection[Channel.ValueType] = ()
+    ) -> Self:
+        """Load the models of a collection's channels, or of only some of them."""
+        channels = only or names.channels
+        dense = await models.dense(names.dense) if CHANNEL_COLBERT in channels else None
+        sparse = await models.sparse(names.sparse) if CHANNEL_SPLADE in channels else None
+        return cls(names, dense, sparse)
+
+    async def query(self, text: str) -> EncodedQuery:
+        return EncodedQuery(
+            phrases=query_phrases(text),
+            token_vectors=await self.dense.encode_query(text) if self.dense else None,
+            sparse=(await self.sparse.encode([text]))[0] if self.sparse else None,
+        )
+
+    async def documents(self, documents: Sequence[Document]) -> list[EncodedDocument]:
+        analysed = await asyncio.to_thread(lambda: [self._analyse(each) for each in documents])
+        pending = [pair for pairs in analysed for pair in pairs]
+        for first in range(0, len(pending), _PASSAGES_AT_ONCE):
+            texts, passages = zip(*pending[first : first + _PASSAGES_AT_ONCE], strict=True)
+            await self._add_vectors(texts, passages)
+        return [EncodedDocument(self.names, [each for _, each in pairs]) for pairs in analysed]
+
+    def _analyse(self, document: Document) -> list[tuple[str, EncodedPassage]]:
+        """Return each passage, without vectors yet, beside the text that the models are to read."""
+        title, whole = document.title, document.text
+        counters = [model.count_tokens for model in (self.dense, self.sparse) if model]
+        cut, finder = split(title, whole, counters), NameFinder(whole)
+        pairs = []
+        for ordinal, span in enumerate(cut.spans):
+            text = whole[span.start : span.end]
+            sentences = [Span(start=start, end=end) for start, end in sentence_spans(text)]
+            passage = Passage(
+                id=PassageRef(document.id, ordinal).id,
+                text=text,
+                span=span,
+                sentences=sentences,
+                names=finder.find(text, sentences),
+            )
+            encoded = EncodedPassage(passage, passage_terms(title, text))
+            pairs.append((f"{cut.heading} {text}".strip(), encoded))
+        return pairs
+
+    async def _add_vectors(self, texts: Sequence[str], passages: Sequence[EncodedPassage]) -> None:
+        if self.dense:
+            for passage, tokens in zip(
+                passages, await self.dense.encode_passages(texts), strict=True
+            ):
+                passage.token_vectors, passage.pooled = (
+                    vectors.compress(tokens),
+                    vectors.pool(tokens),
+                )
+        if self.sparse:
+            for passage, sparse in zip(passages, await self.sparse.encode(texts), strict=True):
+                passage.sparse = sparse

@@ -1,0 +1,68 @@
+"""Brings the channels' scores to one scale and adds them up."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wikkg.v1.retriever_pb2 import (
+    CHANNEL_BM25,
+    CHANNEL_COLBERT,
+    CHANNEL_SPLADE,
+    Channel,
+    ChannelScore,
+)
+from wikkg_retriever.records import Scores
+from wikkg_runtime.models import Floats
+
+Weights = dict[Channel.ValueType, float]
+
+# ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. BM25's share was chosen on dev data.
+_DEFAULT = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.15}
+_PAPER = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.4}
+
+
+def paper_channels(available: Sequence[Channel.ValueType]) -> list[Channel.ValueType]:
+    """The paper has no BM25. It stands in only where a collection lacks SPLADE."""
+    return [each for each in available if each != CHANNEL_BM25 or CHANNEL_SPLADE not in available]
+
+
+def weights_of(channels: Collection[Channel.ValueType], paper: bool = False) -> Weights:
+    table = _PAPER if paper else _DEFAULT
+    total = sum(table[channel] for channel in channels)
+    return {channel: table[channel] / total for channel in sorted(channels)}
+
+
+def normalise(scores: Floats) -> Floats:
+    """Scale to [0, 1]. If all are tied they all get 1, or 0 if nothing matched at all."""
+    if not len(scores) or scores.max() == scores.min():
+        return (scores > 0).astype(np.float32)
+    scaled: Floats = (scores - scores.min()) / (scores.max() - scores.min())
+    return scaled
+
+
+@dataclass(frozen=True)
+class Fused:
+    """The candidates' scores, in the candidates' order."""
+
+    weights: Weights
+    raw: Scores
+    normalised: Scores
+    total: Floats
+
+    def explain(self, index: int) -> list[ChannelScore]:
+        return [
+            ChannelScore(
+                channel=channel,
+                raw=self.raw[channel][index],
+                normalised=self.normalised[channel][index],
+                weight=weight,
+            )
+            for channel, weight in self.weights.items()
+        ]
+
+
+def fuse(raw: Scores, weights: Weights) -> Fused:
+    normalised = {channel: normalise(raw[channel]) for channel in weights}
+    total = np.sum([weight * normalised[channel] for channel, weight in weights.items()], axis=0)
+    return Fused(weights, raw, normalised, total)

@@ -1,0 +1,77 @@
+"""The values that pass between indexing, search and a store."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wikkg.v1.collection_pb2 import Document, Encoders, Passage
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
+from wikkg_retriever.terms import Phrase, Terms
+from wikkg_runtime.models import Floats, SparseVector
+
+NONE = "none"
+Scores = dict[Channel.ValueType, Floats]
+
+
+class EncoderNames(NamedTuple):
+    """A collection's models. Either may be NONE."""
+
+    dense: str
+    sparse: str
+
+    @property
+    def channels(self) -> list[Channel.ValueType]:
+        neural = {CHANNEL_COLBERT: self.dense, CHANNEL_SPLADE: self.sparse}
+        return [*(channel for channel, model in neural.items() if model != NONE), CHANNEL_BM25]
+
+    def message(self) -> Encoders:
+        return Encoders(dense=self.dense, sparse=self.sparse)
+
+
+class PassageRef(NamedTuple):
+    """Names a passage. Their order breaks ties, so no result depends on the order of indexing."""
+
+    document_id: str
+    ordinal: int
+
+    @property
+    def id(self) -> str:
+        return f"{self.document_id}#{self.ordinal}"
+
+
+@dataclass
+class EncodedPassage:
+    passage: Passage
+    terms: Terms
+    token_vectors: bytes | None = None
+    pooled: Floats | None = None
+    sparse: SparseVector | None = None
+
+
+@dataclass(frozen=True)
+class EncodedDocument:
+    encoders: EncoderNames
+    passages: list[EncodedPassage]
+
+
+@dataclass(frozen=True)
+class EncodedQuery:
+    """A query in the form of each channel that is to search for it."""
+
+    phrases: Mapping[Phrase, float] = field(default_factory=dict)
+    token_vectors: Floats | None = None
+    sparse: SparseVector | None = None
+
+
+class Fingerprint(NamedTuple):
+    """What decides whether a document that is sent again has to be encoded or refused."""
+
+    origin: str
+    digest: bytes
+
+    @classmethod
+    def of(cls, document: Document) -> "Fingerprint":
+        content = json.dumps([document.title, document.text]).encode()
+        return cls(document.origin, hashlib.sha256(content).digest())

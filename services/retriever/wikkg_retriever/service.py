@@ -1,0 +1,135 @@
+"""The retriever's calls."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from wikkg.errors import NotFound
+from wikkg.v1 import collection_pb2 as collection
+from wikkg.v1 import retriever_pb2 as retriever
+from wikkg_retriever.catalogue import Catalogue
+from wikkg_retriever.embedded import EmbeddedStore
+from wikkg_retriever.encoding import Encoder
+from wikkg_retriever.indexing import Indexer
+from wikkg_retriever.search import Searcher
+from wikkg_retriever.store import Store
+from wikkg_retriever.terms import phrase
+from wikkg_runtime.models import Models
+from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.settings import Settings
+
+_PAGE_SIZE = 100
+
+
+@asynccontextmanager
+async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
+    store = EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
+    collections = CollectionServicer(store, Catalogue(store, models, settings))
+    handlers = handlers_of(collections, collection.DESCRIPTOR.services_by_name["CollectionService"])
+    handlers |= handlers_of(
+        RetrieverServicer(store, models), retriever.DESCRIPTOR.services_by_name["RetrieverService"]
+    )
+
+    async def load_encoders() -> None:
+        for name in await asyncio.to_thread(store.names):
+            await Encoder.load(models, await asyncio.to_thread(store.encoders, name))
+
+    try:
+        yield Service(handlers, [load_encoders])
+    finally:
+        store.close()
+
+
+class RetrieverServicer:
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store = store
+        self._indexer, self._searcher = Indexer(store, models), Searcher(store, models)
+
+    async def upsert(self, request: retriever.UpsertRequest) -> retriever.UpsertResponse:
+        documents = list(request.documents)
+        statuses = await self._indexer.upsert(request.collection, documents, request.replace)
+        return retriever.UpsertResponse(statuses=statuses)
+
+    async def retrieve(self, request: retriever.RetrieveRequest) -> retriever.RetrieveResponse:
+        return await self._searcher.retrieve(request)
+
+    async def count_mentions(
+        self, request: retriever.CountMentionsRequest
+    ) -> retriever.CountMentionsResponse:
+        def count() -> retriever.CountMentionsResponse:
+            topics = [[phrase(name) for name in topic.names] for topic in request.topics]
+            with self._store.view(request.collection, request.filters) as view:
+                alone, together = view.count(topics, [(p.first, p.second) for p in request.pairs])
+                size = view.size
+            return retriever.CountMentionsResponse(passages=size, topics=alone, pairs=together)
+
+        return await asyncio.to_thread(count)
+
+
+class CollectionServicer:
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+        self._store, self._catalogue = store, catalogue
+
+    async def create_collection(
+        self, request: collection.CreateCollectionRequest
+    ) -> collection.CreateCollectionResponse:
+        created = await self._catalogue.ensure(request.collection, request.encoders)
+        described = await self._describe(request.collection)
+        return collection.CreateCollectionResponse(collection=described, created=created)
+
+    async def get_collection(
+        self, request: collection.GetCollectionRequest
+    ) -> collection.GetCollectionResponse:
+        return collection.GetCollectionResponse(collection=await self._describe(request.collection))
+
+    async def list_collections(
+        self, request: collection.ListCollectionsRequest
+    ) -> collection.ListCollectionsResponse:
+        described = [
+            await self._describe(name) for name in await asyncio.to_thread(self._store.names)
+        ]
+        return collection.ListCollectionsResponse(collections=described)
+
+    async def drop_collection(
+        self, request: collection.DropCollectionRequest
+    ) -> collection.DropCollectionResponse:
+        await asyncio.to_thread(self._store.drop, request.collection)
+        return collection.DropCollectionResponse()
+
+    async def reindex(
+        self, request: collection.ReindexRequest
+    ) -> AsyncIterator[collection.ReindexResponse]:
+        total = (await self._describe(request.collection)).documents
+        async for done in self._catalogue.reindex(request.collection, request.encoders):
+            yield collection.ReindexResponse(done=done, total=max(done, total))
+        described = await self._describe(request.collection)
+        total = described.documents
+        yield collection.ReindexResponse(done=total, total=total, collection=described)
+
+    async def get_document(
+        self, request: collection.GetDocumentRequest
+    ) -> collection.GetDocumentResponse:
+        found = await asyncio.to_thread(self._store.document, request.collection, request.id)
+        if found is None:
+            raise NotFound(f"The collection {request.collection!r} has no document {request.id!r}.")
+        return collection.GetDocumentResponse(document=found[0], passages=found[1])
+
+    async def list_documents(
+        self, request: collection.ListDocumentsRequest
+    ) -> collection.ListDocumentsResponse:
+        size = request.page_size or _PAGE_SIZE
+        found = await asyncio.to_thread(
+            self._store.documents, request.collection, request.origin, request.page_token, size + 1
+        )
+        token = found[size - 1].id if len(found) > size else ""
+        return collection.ListDocumentsResponse(documents=found[:size], next_page_token=token)
+
+    async def delete_documents(
+        self, request: collection.DeleteDocumentsRequest
+    ) -> collection.DeleteDocumentsResponse:
+        deleted = await asyncio.to_thread(self._store.delete, request.collection, request.ids)
+        missing = sorted(set(request.ids) - set(deleted))
+        return collection.DeleteDocumentsResponse(deleted=deleted, missing=missing)
+
+    async def _describe(self, name: str) -> collection.Collection:
+        return await asyncio.to_thread(self._store.describe, name)

@@ -65,21 +65,19 @@ def parse_record(line: str | None) -> dict[str, Any]:
         json.dumps(record, ensure_ascii=False).encode()
     except UnicodeError:
         raise InvalidArgument("The line is not valid Unicode. Save the file as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        cause = (
-            f"{error.msg} at column {error.colno}"
-            if isinstance(error, json.JSONDecodeError)
-            else "too deep"
-        )
+    except json.JSONDecodeError as error:
         raise InvalidArgument(
-            f"The line is not valid JSON ({cause}). Write one object a line."
+            f"The line is not valid JSON ({error.msg} at column {error.colno}). "
+            "Write one object a line."
         ) from None
+    except RecursionError:
+        raise InvalidArgument("The line is nested too deeply. Flatten it.") from None
     if not isinstance(record, dict):
         raise InvalidArgument("The line is not a JSON object. Write one object a line.")
     # Only the names that we read are folded. Any other is the user's metadata, and stays as it is.
     folded = {key.strip().lower(): key for key in record if key.strip().lower() not in record}
-    renamed = {folded[name]: name for name in _FIELDS if name in folded}
-    return {renamed.get(key, key): value for key, value in record.items()}
+    renamed: dict[str, str] = {folded[name]: name for name in _FIELDS if name in folded}
+    return {renamed.get(key, key): value for key, value in dict[str, Any](record).items()}
 
 
 def _integer(digits: str) -> int | str:

@@ -15,7 +15,6 @@ from wikkg_cli.connection import connect, prepare
 from wikkg_cli.files import parse_record, text_lines
 from wikkg_cli.rendering import print_json
 from wikkg_cli.terminal import notice
-from wikkg_gateway.limits import check_query
 from wikkg_runtime.settings import Settings
 
 Reply = TypeVar("Reply", LinkResponse, SearchResponse, AskResponse)
@@ -55,9 +54,8 @@ def query(
     told: set[str] = set()
 
     def run(client: Client, text: str) -> Reply:
-        check_query(settings, text)
         reply = call(client, text)
-        degraded = [] if isinstance(reply, LinkResponse) else reply.degraded
+        degraded = () if isinstance(reply, LinkResponse) else reply.degraded
         notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
         for note in notes + [note.reason for note in reply.skipped]:
             if note not in told:

@@ -161,7 +161,7 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
 
 
 def _quotation(citation: Citation) -> Text:
-    """Return the span among its surroundings. The brackets still mark it where there is no colour."""
+    """Return the span among its surroundings. The brackets mark it where there is no colour."""
     text, start, end = plain(citation.text), citation.start, citation.end
     before, after = text[:start], text[end:]
     if len(before) > _AROUND_SPAN:

@@ -76,6 +76,8 @@ class Records:
                 yield Entry(place, made.id, made)
             except InvalidArgument as error:
                 yield Entry(place, problem=str(error))
+            except RecursionError:
+                yield Entry(place, problem="It is nested too deeply. Flatten it.")
 
     def _lines(self) -> Iterator[tuple[int, str | None] | Entry]:
         try:

@@ -1,7 +1,7 @@
 """The asyncio client. It mirrors `wikkg.client`, call for call."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
-from typing import Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 
 import grpc
 
@@ -23,6 +23,8 @@ from wikkg.v1.retriever_pb2 import DocumentStatus
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
+if TYPE_CHECKING:
+    Stream = grpc.aio.UnaryStreamCall[Request, Reply] | grpc.aio.StreamStreamCall[Request, Reply]
 
 
 class AsyncClient:
@@ -183,7 +185,7 @@ class AsyncClient:
 
     async def _stream(
         self,
-        call: "grpc.aio.UnaryStreamCall[Request, Reply] | grpc.aio.StreamStreamCall[Request, Reply]",
+        call: "Stream[Request, Reply]",
     ) -> AsyncIterator[Reply]:
         try:
             with calling("gateway", self._address):

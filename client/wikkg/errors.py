@@ -63,7 +63,7 @@ def calling(service: str, address: str) -> Iterator[None]:
     except grpc.RpcError as error:
         call = cast("grpc.Call", error)
         kind, details = _BY_CODE.get(call.code(), WikKGError), call.details()
-        if any(tuple(entry) == OWN_STATUS for entry in call.trailing_metadata() or ()):  # type: ignore[arg-type]
+        if any(tuple(entry) == OWN_STATUS for entry in call.trailing_metadata() or ()):
             raise kind(details) from None
         if kind is Unavailable:
             details = f"cannot be reached at {address}. Check that `wikkg serve` runs it there."

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypedDict, TypeVar
 
 from google.protobuf import json_format
-from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from google.protobuf.message import Message
 
 from wikkg.errors import InvalidArgument
@@ -30,7 +29,7 @@ CHANNEL_OPTIONS = (
 _BATCH_DOCUMENTS = 32
 _BATCH_BYTES = 1_000_000
 
-Scalar = str | float | bool
+Scalar = str | int | float | bool
 Request = TypeVar("Request", SearchRequest, AskRequest)
 
 
@@ -108,7 +107,7 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     return request
 
 
-def _member(enum: EnumTypeWrapper, name: str) -> Any:
+def _member(enum: type[Channel] | type[Pipeline], name: str) -> Any:
     members = {key.partition("_")[2].lower(): number for key, number in enum.items() if number}
     if name not in members:
         kind = enum.DESCRIPTOR.name.lower()

@@ -1,11 +1,15 @@
 """The limits on what callers send. Each refusal names the limit and its setting."""
 
 from google.protobuf import json_format
+from google.protobuf.struct_pb2 import ListValue, Struct
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.validation import validate
+
+# Protobuf refuses a message that is 100 deep, and each level of JSON takes three.
+_MAX_METADATA_DEPTH = 20
 
 
 def check_query(settings: Settings, text: str, top_k: int = 0) -> None:
@@ -36,6 +40,10 @@ def check_document(settings: Settings, document: Document) -> None:
     check_text_size(settings, len(document.text.encode()))
     if not document.text.strip() and not document.title.strip():
         raise InvalidArgument("It is blank. Give it some text, or leave it out.")
+    if _is_deeper(document.metadata, _MAX_METADATA_DEPTH):
+        raise InvalidArgument(
+            f"Its metadata is nested over {_MAX_METADATA_DEPTH} deep. Flatten it."
+        )
     if (size := document.metadata.ByteSize()) > settings.max_metadata_kb * 1024:
         raise InvalidArgument(
             f"Its metadata has {size:,} bytes, and the limit is {settings.max_metadata_kb} KB. "
@@ -45,3 +53,10 @@ def check_document(settings: Settings, document: Document) -> None:
         json_format.MessageToDict(document.metadata)
     except (ValueError, json_format.Error):
         raise InvalidArgument("Its metadata holds NaN or infinity. Use null or text.") from None
+
+
+def _is_deeper(value: object, limit: int) -> bool:
+    if not isinstance(value, Struct | ListValue):
+        return False
+    inner = value.values() if isinstance(value, Struct) else value.items()
+    return limit == 0 or any(_is_deeper(each, limit - 1) for each in inner)

@@ -173,10 +173,10 @@ class Pipeline:
             reason = "No passage was found to answer from."
             question.skipped.append(StageNote(stage="generator", reason=reason))
             return written
-        text = question.text
         if question.as_published:
-            text = rewriting.appended(text, analysis.expansions)
+            text = rewriting.appended(question.text, analysis.expansions)
         else:
+            text = rewriting.in_the_words_of(passages[0], question.text, analysis)
             floor = passages[0].score - _READ_MARGIN
             passages = [each for each in passages[:_READ_PASSAGES] if each.score >= floor]
         with self._optional("generator", question, _GENERATOR_SHARE):

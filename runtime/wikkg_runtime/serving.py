@@ -70,7 +70,7 @@ async def serve(
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(*entry) for entry in methods.items()]
     )
-    checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection(
         [*methods, health.SERVICE_NAME, reflection.SERVICE_NAME], server

@@ -44,8 +44,8 @@ def make_app(gateway: grpc.aio.Channel, retriever: grpc.aio.Channel, max_bytes: 
 
     async def readyz(request: Request) -> Response:
         """Only the retriever is needed. Without the other services, replies are degraded."""
-        check: Any = health_pb2_grpc.HealthStub(retriever).Check
-        reply = await check(health_pb2.HealthCheckRequest(), timeout=_READY_TIMEOUT_SECONDS)
+        health: Any = health_pb2_grpc.HealthStub(retriever)
+        reply = await health.Check(health_pb2.HealthCheckRequest(), timeout=_READY_TIMEOUT_SECONDS)
         ready = reply.status == health_pb2.HealthCheckResponse.SERVING
         return JSONResponse({"status": "ok" if ready else "stopping"}, 200 if ready else 503)
 

@@ -103,7 +103,7 @@ def _field(field: FieldDescriptor, schemas: Json) -> Json:
         schema = {"type": "array", "items": schema}
     assert field.containing_type
     path = (*_path(field.containing_type), _MEMBER, field.index)
-    return schema | {"description": _comment(field.file.name, *path)}
+    return schema | {"description": _comment(field.containing_type.file.name, *path)}
 
 
 def _path(message: Descriptor) -> tuple[int, int]:

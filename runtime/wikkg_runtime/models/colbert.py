@@ -35,7 +35,7 @@ class Colbert(TorchHost):
 
     def _marked(self, marker: str, tokens: Tokens) -> Tokens:
         first, last = self.vocabulary.cls_token_id, self.vocabulary.sep_token_id
-        return [first, self.tokenizer.token_to_id(marker), *tokens, last]
+        return [first, self.vocabulary.convert_tokens_to_ids(marker), *tokens, last]
 
     def _queries(self, rows: list[Tokens]) -> list[Floats]:
         mask = self.vocabulary.mask_token_id
@@ -63,6 +63,6 @@ def _read_projection(folder: Path) -> torch.Tensor:
             projection = weights.get_tensor("linear.weight") if "linear.weight" in names else None
     else:
         projection = torch.load(folder / "pytorch_model.bin", "cpu").get("linear.weight")
-    if projection is None:
+    if not isinstance(projection, torch.Tensor):
         raise ValueError("it is not a ColBERT checkpoint, since it has no linear.weight")
     return projection

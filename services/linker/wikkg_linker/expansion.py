@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour
+from wikkg.v1.kg_pb2 import (
+    RELATION_DIFFERENT_FROM,
+    RELATION_HAS_PART,
+    RELATION_INSTANCE_OF,
+    RELATION_PART_OF,
+    RELATION_SUBCLASS_OF,
+    Item,
+    Neighbour,
+)
 from wikkg.v1.linker_pb2 import Expansion, Signals
 from wikkg_linker import lexicon
 from wikkg_linker.scoring import normalised_pmi, score
@@ -21,6 +29,13 @@ _MAX_CONTRADICTION = 0.5
 _MAX_MENTIONS = 16
 _MAX_ALIASES = 20
 _RELATED_WEIGHT = 0.2
+_PREDICATES = {
+    RELATION_INSTANCE_OF: "is a",
+    RELATION_SUBCLASS_OF: "is a kind of",
+    RELATION_PART_OF: "is part of",
+    RELATION_HAS_PART: "includes",
+    RELATION_DIFFERENT_FROM: "is",
+}
 
 
 @dataclass
@@ -132,7 +147,13 @@ def _drop_if_useless(proposal: Proposal, query: str, counts: Counts) -> None:
 
 
 def _hypothesis(proposal: Proposal) -> str:
-    return f"This is about {proposal.expansion.text}."
+    """State the fact that the expansion rests on, which holds only for the chosen sense."""
+    expansion = proposal.expansion
+    if expansion.alias:
+        return f"{expansion.mention} is {expansion.entity.description or 'a name'}."
+    ends = [expansion.mention, expansion.text]
+    subject, value = reversed(ends) if expansion.incoming else ends
+    return f"{subject} {_PREDICATES[expansion.relation]} {value}."
 
 
 def _keep(proposal: Proposal, counts: Counts, paper: bool) -> None:

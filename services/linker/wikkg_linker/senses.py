@@ -88,9 +88,7 @@ def choose_sense(found: Found, similarity: Mapping[str, float]) -> Linked:
     if len(found.items) < 2:
         return Linked(found, [(item, 1.0) for item in found.items])
     odds = [
-        math.exp(
-            logit("sense", sense_features(found.span, found.named, item, similarity[item.id]))
-        )
+        math.exp(logit("sense", sense_features(found.span, found.named, item, similarity[item.id])))
         for item in found.items
     ]
     senses = [

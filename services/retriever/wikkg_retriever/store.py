@@ -56,7 +56,7 @@ class View(Protocol):
         """How many passages are in view."""
 
     def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        """For each channel: its `depth` best passages, and the best of its `depth` best documents."""
+        """For each channel: its `depth` best passages, and the best of each top document."""
 
     def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scores]:
         """Score candidates exactly, in every channel that each query is encoded for."""

@@ -117,7 +117,7 @@ class EmbeddedView:
             if rank < depth or ref.document_id not in documents:
                 chosen.add(ref)
                 documents.add(ref.document_id)
-                self._rows[ref] = row
+                self._rows[ref] = int(row)
         return chosen
 
     def _read(self, columns: str, refs: Sequence[PassageRef]) -> list[Any]:

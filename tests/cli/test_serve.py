@@ -1,0 +1,80 @@
+"""Services in processes of their own."""
+
+import json
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import environment, eventually, free_address, server
+from wikkg import Client, to_dict
+from wikkg_cli.discovery import running_gateway
+from wikkg_cli.mesh import SERVICES, address_setting
+
+QUESTIONS = ["Where was Eric Blair born?", "Who founded the car company Jaguar?"]
+
+
+@pytest.fixture(scope="module")
+def apart(mesh, settings):
+    addresses = {address_setting(name): free_address() for name in SERVICES} | {
+        "http": free_address()
+    }
+    env = environment(home=settings.home, **addresses)
+    with ExitStack() as stack:
+        for name in SERVICES:
+            stack.enter_context(server(name, address=addresses[address_setting(name)], env=env))
+        yield addresses
+
+
+def untimed(reply):
+    del reply["explanation"]["times"]
+    return reply
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_the_client_and_curl_get_the_embedded_answer(apart, client, question):
+    expected = untimed(to_dict(client.ask(question)))
+    with Client(apart["grpc"]) as remote:
+        assert untimed(to_dict(remote.ask(question))) == expected
+    url = f"http://{apart['http']}/v1/collections/default:ask"
+    curl = ["curl", "-sS", "--noproxy", "*", url, "-d", json.dumps({"question": question})]
+    assert untimed(json.loads(subprocess.check_output(curl))) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("grpcurl"), reason="needs grpcurl on the PATH")
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_grpcurl_gets_it_by_reflection(apart, client, question):
+    request = json.dumps({"collection": "default", "question": question})
+    command = ["grpcurl", "-plaintext", "-d", request, apart["grpc"], "wikkg.v1.GatewayService/Ask"]
+    reply, expected = json.loads(subprocess.check_output(command)), client.ask(question)
+    assert reply["answer"] == expected.answer
+    assert [hit["passageId"] for hit in reply["hits"]] == [hit.passage_id for hit in expected.hits]
+
+
+def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_path):
+    (tmp_path / "a.txt").write_text("fox")
+    home, grpc, http = tmp_path / "home", free_address(), free_address()
+    env = environment(home=home, dense_model="none", sparse_model="none", max_top_k=20)
+    with server("--grpc", grpc, "--http", http, address=grpc, env=env) as process:
+        eventually(lambda: running_gateway(home))
+        wikkg("index", "a.txt")
+        assert "limit is 20" in wikkg("search", "fox", "-k", "21", status=2).stderr
+        for flags in (
+            ["--grpc", grpc, "--http", free_address()],
+            ["--grpc", free_address(), "--http", http],
+        ):
+            (line,) = wikkg("serve", *flags, status=1).stderr.splitlines()
+            assert "address already in use" in line
+        process.kill()
+    assert "a.txt" in wikkg("search", "fox", "-k", "21").stdout
+
+
+def test_sigterm_is_a_clean_stop(tmp_path):
+    address = free_address()
+    with server(
+        "kg", "--grpc", address, address=address, env=environment(home=tmp_path)
+    ) as process:
+        process.terminate()
+        assert process.wait() == 0

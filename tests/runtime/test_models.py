@@ -1,0 +1,106 @@
+"""Each model host against the reference implementation, on the real weights."""
+
+import asyncio
+import resource
+
+import numpy as np
+import pytest
+from sentence_transformers import (
+    CrossEncoder,
+    MultiVectorEncoder,
+    SentenceTransformer,
+    SparseEncoder,
+)
+
+from tests.support import COLBERT
+from wikkg.errors import FailedPrecondition
+from wikkg_retriever import vectors
+from wikkg_runtime.settings import Settings
+
+QUERIES = ["who wrote animal farm?", "C++ (the language), Erdős & co."]
+PASSAGES = [
+    "George Orwell wrote Animal Farm in 1945; it sold well.",
+    "C++ was designed by Bjarne Stroustrup — not by Paul Erdős.",
+    "Bananas are yellow.",
+]
+
+
+async def test_maxsim_agrees_with_sentence_transformers(exact_models):
+    reference = MultiVectorEncoder(COLBERT)
+    expected = reference.similarity(
+        reference.encode_query(QUERIES), reference.encode_document(PASSAGES)
+    )
+    model = await exact_models.dense(COLBERT)
+    passages = await model.encode_passages(PASSAGES)
+    for query, row in zip(QUERIES, expected.cpu().numpy(), strict=True):
+        encoded = await model.encode_query(query)
+        exact = [(encoded @ passage.T).max(axis=1).sum() for passage in passages]
+        stored = vectors.best_matches(encoded, [vectors.compress(each) for each in passages])
+        assert exact == pytest.approx(row, abs=1e-3)
+        assert stored.sum(axis=1) == pytest.approx(row, abs=0.3)
+
+
+async def test_splade_agrees_with_sentence_transformers(exact_models, splade):
+    expected = SparseEncoder(splade).encode(QUERIES + PASSAGES).to_dense().cpu().numpy()
+    encoded = await (await exact_models.sparse(splade)).encode(QUERIES + PASSAGES)
+    ours = np.zeros_like(expected)
+    for row, (terms, weights) in zip(ours, encoded, strict=True):
+        row[terms] = weights
+    np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
+async def test_embeddings_agree_with_sentence_transformers(exact_models):
+    expected = SentenceTransformer(Settings().similarity_model).encode(PASSAGES)
+    np.testing.assert_allclose(
+        await (await exact_models.embedder()).embed(PASSAGES), expected, atol=1e-4
+    )
+
+
+async def test_nli_agrees_with_sentence_transformers(exact_models):
+    pairs = [
+        ("A man sleeps.", "A person is asleep."),
+        ("A man sleeps.", "The man is running fast."),
+    ]
+    expected = CrossEncoder(Settings().nli_model).predict(pairs, apply_softmax=True)
+    entailed, contradicted = await (await exact_models.nli()).judge(pairs)
+    assert entailed.entailment == pytest.approx(expected[0].max(), abs=1e-3)
+    assert contradicted.contradiction == pytest.approx(expected[1].max(), abs=1e-3)
+
+
+async def test_no_word_of_a_very_long_query_is_cut(exact_models, splade):
+    query = "filler " * 700 + "zebra"
+    dense, sparse = await exact_models.dense(COLBERT), await exact_models.sparse(splade)
+    assert len(await dense.encode_query(query)) > dense.count_tokens(query)
+    (encoded,) = await sparse.encode([query])
+    assert sparse.tokens("zebra")[0] in encoded.terms
+
+
+async def test_many_full_passages_through_splade_take_bounded_memory(exact_models, splade):
+    model = await exact_models.sparse(splade)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    encoded = await model.encode([f"{number} " + "word " * 250 for number in range(256)])
+    assert len(encoded) == 256
+    # All their logits at once would take 8 GB.
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 500_000
+
+
+async def test_model_work_leaves_the_event_loop_free(exact_models):
+    model = await exact_models.dense(COLBERT)
+    work, ticks = asyncio.ensure_future(model.encode_passages(["word " * 250])), 0
+    while not work.done():
+        ticks += 1
+        await asyncio.sleep(0)
+    assert ticks > 20
+
+
+async def test_a_model_of_the_wrong_kind_is_refused(exact_models):
+    with pytest.raises(FailedPrecondition, match="not a ColBERT checkpoint"):
+        await exact_models.dense(Settings().similarity_model)
+    with pytest.raises(FailedPrecondition, match="another kind of model"):
+        await exact_models.sparse(Settings().similarity_model)
+
+
+async def test_a_missing_or_empty_folder_is_named(exact_models, tmp_path):
+    for folder in (tmp_path, tmp_path / "absent"):
+        with pytest.raises(FailedPrecondition, match=folder.name):
+            await exact_models.dense(str(folder))

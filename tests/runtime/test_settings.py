@@ -1,0 +1,54 @@
+import pytest
+
+from tests.support import ROOT
+from wikkg.errors import InvalidArgument
+from wikkg_runtime.settings import Settings, load_settings
+
+
+@pytest.fixture(autouse=True)
+def folders(tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WIKKG_HOME", str(tmp_path / "home"))
+
+
+def test_flags_beat_variables_which_beat_files(tmp_path, monkeypatch):
+    names = ["max_top_k", "max_query_chars", "max_metadata_kb", "max_document_mb"]
+    (tmp_path / "home/wikkg.toml").write_text("".join(f"{name} = 4\n" for name in names))
+    (tmp_path / "wikkg.toml").write_text("".join(f"{name} = 3\n" for name in names[:3]))
+    for name in names[:2]:
+        monkeypatch.setenv(f"WIKKG_{name.upper()}", "2")
+    settings = load_settings(max_top_k=1, max_query_chars=None)
+    assert [getattr(settings, name) for name in names] == [1, 2, 3, 4]
+
+
+def test_an_unknown_variable_is_an_error_with_a_suggestion(monkeypatch):
+    monkeypatch.setenv("WIKKG_MAX_TOPK", "5")
+    with pytest.raises(InvalidArgument, match=r"WIKKG_MAX_TOPK.*Did you mean WIKKG_MAX_TOP_K"):
+        load_settings()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("colour = 'red'", "Unknown setting colour in wikkg.toml"),
+        ("max_top_k = 'many'", "max_top_k cannot be 'many'"),
+        ("device = 'tpu'", "'auto', 'cpu' or 'cuda'"),
+        ("grpc = 'localhost'", "HOST:PORT"),
+        ("max_top_k =", "not TOML"),
+    ],
+)
+def test_a_bad_file_is_explained(tmp_path, content, message):
+    (tmp_path / "wikkg.toml").write_text(content)
+    with pytest.raises(InvalidArgument, match=message):
+        load_settings()
+
+
+def test_a_file_saved_by_notepad_is_read(tmp_path):
+    (tmp_path / "wikkg.toml").write_bytes(b"\xef\xbb\xbfmax_top_k = 7\r\n")
+    assert load_settings().max_top_k == 7
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []

@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wikkg.v1.retriever_pb2 import Hit
+from wikkg_generator.citations import cite
+from wikkg_generator.spelling import occurrences
+
+
+def cited(question, answer, *texts, title=""):
+    passages = [Hit(passage_id=str(n), title=title, text=text) for n, text in enumerate(texts)]
+    answer, citations = cite(question, answer, passages)
+    return answer, [(each.passage_id, each.text[each.start : each.end]) for each in citations]
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "restored"),
+    [
+        ("Paul Erdos", "It was Paul Erdős.", "Paul Erdős"),
+        ("Tromso", "They met in Tromsø, twice.", "Tromsø"),
+        ("BeiJing", "The name is 北京 in Chinese.", "北京"),
+        ("$5 million", "It cost $5  million.", "$5  million"),
+        ("1940 - 1942", "During 1940–1942.", "1940–1942"),
+        ("cafe", "A cafe\u0301 opened.", "cafe\u0301"),
+    ],
+)
+def test_an_answer_takes_its_passages_spelling(written, text, restored):
+    assert cited("?", written, text) == (restored, [("0", restored)])
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("19", "In 1990."),
+        ("1.5", "It is 15."),
+        ("5", "It is 1.5."),
+        ("art", "A party."),
+        ("C", "In C++."),
+    ],
+)
+def test_part_of_a_word_or_number_is_no_occurrence(answer, text):
+    assert occurrences(answer, text) == []
+
+
+def test_only_passages_that_hold_the_answer_are_cited():
+    assert cited("Who?", "Ada", "Bob did.", "Ada did.", "So did Ada.")[1] == [
+        ("1", "Ada"),
+        ("2", "Ada"),
+    ]
+
+
+def test_the_occurrence_that_bears_on_the_question_is_marked():
+    text = "She married in 1990. The firm was founded in 1990."
+    _, (citation,) = cite("When was the firm founded?", "1990", [Hit(text=text)])
+    assert citation.start == text.rindex("1990")
+
+
+def test_yes_and_no_cite_a_sentence():
+    text = "Yes, it rains. Otters can swim well."
+    assert cited("Can otters swim?", "yes", text, "Bananas.") == (
+        "yes",
+        [("0", "Otters can swim well.")],
+    )
+
+
+def test_an_answer_from_the_title_is_cited():
+    assert cited("Who wrote it?", "Ada", "She wrote it.", title="Ada")[1] == [
+        ("0", "She wrote it.")
+    ]
+
+
+@pytest.mark.parametrize("answer", ["Paris", "Otters in Paris", "unanswerable", ""])
+def test_an_answer_from_the_models_memory_has_no_citation(answer):
+    assert cited("What is the capital of France?", answer, "Otters can swim.")[1] == []
+
+
+@given(st.text(max_size=4), st.text(max_size=30))
+def test_a_span_lies_within_its_passage(answer, text):
+    _, citations = cite("what", answer, [Hit(text=text + answer)])
+    assert all(0 <= each.start < each.end <= len(each.text) for each in citations)

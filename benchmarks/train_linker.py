@@ -9,17 +9,17 @@ import argparse
 import asyncio
 import gzip
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from wikkg_kg.sqlite import SqliteGraph
-from wikkg_linker.mentions import is_proper, name_features, name_model
-from wikkg_linker.senses import sense_features
+from wikkg_linker.mentions import is_proper, name_features, name_model, weigh
+from wikkg_linker.senses import comparisons, sense_features
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
@@ -34,6 +34,13 @@ PENALTY = 0.3
 
 # The options' features, the position of the right one, and how much the example counts.
 Choice = tuple[Sequence[Features], int, float]
+
+
+class Example(NamedTuple):
+    text: Text
+    found: list[Candidate]
+    right: dict[int, int]
+    weight: float
 
 
 def write_lexicon(articles: Path) -> None:
@@ -79,30 +86,36 @@ def gold_candidates(found: Sequence[Candidate], gold: list[dict[str, Any]]) -> d
     return chosen
 
 
-async def gather_choices(folder: Path) -> dict[str, list[Choice]]:
+def read_examples(folder: Path) -> Iterator[Example]:
     settings = load_settings()
     graph = SqliteGraph(settings.home / "kg.sqlite", settings.lock_timeout_seconds)
-    similarities = Similarities(Models(settings))
-    choices: dict[str, list[Choice]] = defaultdict(list)
     for question, gold, weight in questions(folder):
         text = Text(question)
         names = [name for span in spans(text) for name in span.names()]
         found = candidates(text, graph.lookup(names, 10))
-        right = gold_candidates(found, gold)
-        for index, each in enumerate(found):
+        yield Example(text, found, gold_candidates(found, gold), weight)
+
+
+def name_choices(examples: Sequence[Example], model: str) -> Iterator[Choice]:
+    for text, found, right, weight in examples:
+        for index, each in enumerate(found if name_model(text) == model else ()):
             named = index in right and (
                 is_proper(each.items[right[index]]) or text.is_marked(each.span.stop - 1)
             )
             features = name_features(each, found)
-            choices[name_model(text)].append(
-                ([dict.fromkeys(features, 0), features], named, weight)
-            )
+            yield [dict.fromkeys(features, 0), features], named, weight
+
+
+async def sense_choices(examples: Sequence[Example]) -> list[Choice]:
+    similarities = Similarities(Models(load_settings()))
+    choices: list[Choice] = []
+    for text, found, right, weight in examples:
+        for index, each in enumerate(weigh(text, found)):
             if index in right and len(each.items) > 1:
-                similarity = await similarities.of(question, each.items)
-                options = [
-                    sense_features(each.span, named, i, similarity[i.id]) for i in each.items
-                ]
-                choices["sense"].append((options, right[index], weight))
+                pairs = [pair for item in each.items for pair in comparisons(each.span, item)]
+                cosines = await similarities.of(pairs)
+                options = [sense_features(each, item, cosines) for item in each.items]
+                choices.append((options, right[index], weight))
     return choices
 
 
@@ -132,8 +145,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     write_lexicon(data / "wikispeedia/articles.jsonl.gz")
-    choices = asyncio.run(gather_choices(data / "wikidata/linking"))
-    weights = {model: fit(examples) for model, examples in sorted(choices.items())}
+    examples = list(read_examples(data / "wikidata/linking"))
+    models = sorted({name_model(example.text) for example in examples})
+    weights = {model: fit(list(name_choices(examples, model))) for model in models}
+    (OUT / "weights.json").write_text(json.dumps(weights))  # the sense model builds on these
+    weights["sense"] = fit(asyncio.run(sense_choices(examples)))
     (OUT / "weights.json").write_text(json.dumps(weights, indent=2) + "\n")
 
 

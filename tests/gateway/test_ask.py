@@ -45,14 +45,14 @@ def test_letters_that_the_model_cannot_write_are_restored(client, lexical, place
 
 
 def test_the_paper_pipeline_appends_expansions_and_reads_ten_passages(client):
-    question = "Who first climbed Mount Everest?"
+    question = "Who created the language Java?"
     reply = client.ask(question, pipeline="paper")
     kept = [each.text for each in reply.expansions if each.kept]
     assert kept
     assert [each.text for each in reply.explanation.readings] == [" ".join([question, *kept])]
     assert len(reply.explanation.passages_read) == 10
     assert [round(each.weight, 2) for each in reply.hits[0].channels] == [0.6, 0.4]
-    assert "Hillary" in reply.answer
+    assert "Gosling" in reply.answer
 
 
 def test_with_ten_long_passages_the_question_survives_and_only_those_read_are_cited(

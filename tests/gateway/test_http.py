@@ -113,7 +113,7 @@ def test_one_ask_is_one_trace_from_the_callers_traceparent(http):
     http.post("/v1/collections/default:ask", json={"question": question}, headers=headers)
     eventually(lambda: any(span.parent.span_id == 2 for span in exporter.get_finished_spans()))
     spans = exporter.get_finished_spans()
-    provider.shutdown()
+    exporter.shutdown()
 
     assert {span.context.trace_id for span in spans} == {1}
     assert {span.parent.span_id for span in spans} - {span.context.span_id for span in spans} == {2}

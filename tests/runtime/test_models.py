@@ -37,7 +37,8 @@ async def test_maxsim_agrees_with_sentence_transformers(exact_models):
         exact = [(encoded @ passage.T).max(axis=1).sum() for passage in passages]
         stored = vectors.best_matches(encoded, [vectors.compress(each) for each in passages])
         assert exact == pytest.approx(row, abs=1e-3)
-        assert stored.sum(axis=1) == pytest.approx(row, abs=0.3)
+        # At four bits, each of the 32 query tokens can be off by about 0.02.
+        assert stored.sum(axis=1) == pytest.approx(row, abs=0.64)
 
 
 async def test_splade_agrees_with_sentence_transformers(exact_models, splade):
@@ -68,7 +69,7 @@ async def test_nli_agrees_with_sentence_transformers(exact_models):
 
 
 async def test_no_word_of_a_very_long_query_is_cut(exact_models, splade):
-    query = "filler " * 700 + "zebra"
+    query = "The committee met again today. " * 100 + "What does a zebra eat?"
     dense, sparse = await exact_models.dense(COLBERT), await exact_models.sparse(splade)
     assert len(await dense.encode_query(query)) > dense.count_tokens(query)
     (encoded,) = await sparse.encode([query])

@@ -35,6 +35,8 @@ class TorchHost:
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it is another kind of model, without the weight {missing[0]}")
         self.model = model.to(self.device).eval()
+        if self.device.type == "cpu" and dtype == torch.bfloat16 and _cpu_has_bfloat16():
+            _pack_linear_layers(self.model)
         self.vocabulary: Any = transformers.AutoTokenizer.from_pretrained(folder)
         # The wrapper changes its settings at each call and is not thread-safe. A copy of the
         # tokenizer inside it is, as long as it is left alone.
@@ -124,5 +126,28 @@ def _precision(settings: Settings, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = _cpu_has_bfloat16()
     return torch.bfloat16 if native else torch.float32
+
+
+def _cpu_has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+class _PackedLinear(torch.nn.Module):
+    """oneDNN rearranges a weight matrix at every call unless it is handed one in its own layout."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 128)
+        self.bias = layer.bias
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+
+
+def _pack_linear_layers(model: torch.nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, torch.nn.Linear):
+                setattr(parent, name, _PackedLinear(layer))

@@ -15,10 +15,11 @@ from wikkg.v1.kg_pb2 import (
 from wikkg.v1.linker_pb2 import Expansion, Signals
 from wikkg_linker import lexicon
 from wikkg_linker.scoring import normalised_pmi, score
-from wikkg_linker.senses import DECIMALS, Linked, are_confusable, entity
+from wikkg_linker.senses import Linked, are_confusable, entity, gloss
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.sources import Corpus, Counts, Graph
 from wikkg_linker.spans import item_names
+from wikkg_linker.weights import DECIMALS
 from wikkg_runtime.models import Models
 from wikkg_runtime.text import STOPWORDS, name_key, words
 
@@ -58,15 +59,15 @@ class Expander:
         self, query: str, mentions: Sequence[Linked], corpus: Corpus, *, paper: bool, nli: bool
     ) -> list[Expansion]:
         distinct = {each.found.span.key: each for each in reversed(mentions) if each.senses}
-        linked = sorted(distinct.values(), key=lambda e: (not e.found.named, e.found.span.first))
+        linked = sorted(distinct.values(), key=lambda e: (not e.named, e.found.span.first))
         linked = linked[:_MAX_MENTIONS]
         neighbours = await self._graph.neighbours([each.item.id for each in linked])
         proposals = [p for each in linked for p in _propose(each, neighbours, aliases=not paper)]
 
         counts = await corpus.count([(p.expansion.mention, p.expansion.text) for p in proposals])
-        similarity = await self._similarities.of(query, [p.item for p in proposals])
+        similarity = await self._similarities.of([(query, gloss(p.item)) for p in proposals])
         for proposal in proposals:
-            _score(proposal, counts, similarity[proposal.item.id])
+            _score(proposal, counts, similarity[query, gloss(proposal.item)])
             if not paper:
                 _drop_if_useless(proposal, query, counts)
             if not proposal.expansion.alias and proposal.expansion.score < _MIN_SCORE:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from wikkg.v1 import collection_pb2
-from wikkg.v1.kg_pb2 import Item
+from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_SUBCLASS_OF, Item
 from wikkg_linker import lexicon
 from wikkg_linker.spans import Candidate, Span, Text, item_names
 from wikkg_linker.weights import Features, logit
@@ -14,6 +14,9 @@ from wikkg_runtime.names import NameFinder
 from wikkg_runtime.text import STOPWORDS, name_key
 
 _NAME_THRESHOLD = 0.4
+_USUALLY_LOWER_CASE, _USUALLY_CAPITALISED = 0.3, 0.8
+# The PageRank of a class with many members, such as "city" or "film".
+_MAJOR_CLASS = 0.45
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,22 @@ class Found:
 
     span: Span
     items: Sequence[Item]
-    named: bool
-    probability: float
+    name_probability: float
+
+    @property
+    def is_name(self) -> bool:
+        return self.name_probability >= _NAME_THRESHOLD
 
 
 def find_mentions(text: Text, candidates: Sequence[Candidate]) -> list[Found]:
-    """Take the likely names first, then capitalised names that the graph lacks, then concepts."""
+    """Take the likely names first, then other capitalised runs, then concepts."""
     chosen: list[Found] = []
     covered: set[int] = set()
-    for found in (*_names(text, candidates), *_local_names(text), *_concepts(text, candidates)):
+    weighed = list(weigh(text, candidates))
+    names = [found for found in weighed if found.is_name]
+    names.sort(key=lambda found: -found.name_probability * len(found.span.words))
+    concepts = sorted(filter(_is_concept, weighed), key=lambda found: -len(found.span.words))
+    for found in (*names, *_capitalised(text, weighed), *concepts):
         if covered.isdisjoint(words := range(found.span.first, found.span.stop)):
             chosen.append(found)
             covered.update(words)
@@ -89,30 +99,37 @@ def name_features(candidate: Candidate, candidates: Sequence[Candidate]) -> Feat
 
 
 def is_proper(item: Item) -> bool:
-    """Wikidata capitalises the labels of proper names only."""
-    return item.label != item.label.lower() or item.label[:1].isdigit()
+    """Wikidata capitalises the labels of proper names, and of some concepts by mistake."""
+    relations = {edge.relation for edge in item.edges}
+    doubtful = RELATION_SUBCLASS_OF in relations or (
+        RELATION_INSTANCE_OF not in relations
+        and not item.wikipedia_title
+        and lexicon.capital_share(item.label.lower().partition(" ")[0]) < _USUALLY_LOWER_CASE
+    )
+    label = item.label[1:] if doubtful else item.label
+    return label != label.lower() or item.label[:1].isdigit()
 
 
 def _more_content(longer: Span, span: Span) -> bool:
     return len(set(longer.words) - STOPWORDS) > len(set(span.words) - STOPWORDS)
 
 
-def _names(text: Text, candidates: Sequence[Candidate]) -> list[Found]:
+def weigh(text: Text, candidates: Sequence[Candidate]) -> Iterator[Found]:
+    """Give each candidate its probability of being a name that the graph has."""
     at_word: dict[int, list[Candidate]] = {}
     for candidate in candidates:
         for index in range(candidate.span.first, candidate.span.stop):
             at_word.setdefault(index, []).append(candidate)
-    names = []
     for candidate in candidates:
         span = candidate.span
         near = [other for index in range(span.first, span.stop) for other in at_word[index]]
-        probability = 1 / (1 + math.exp(-logit(name_model(text), name_features(candidate, near))))
-        if probability >= _NAME_THRESHOLD:
-            names.append(Found(span, candidate.items, named=True, probability=probability))
-    return sorted(names, key=lambda found: -found.probability * len(found.span.words))
+        odds = math.exp(logit(name_model(text), name_features(candidate, near)))
+        yield Found(span, candidate.items, odds / (1 + odds))
 
 
-def _local_names(text: Text) -> Iterator[Found]:
+def _capitalised(text: Text, weighed: Sequence[Found]) -> Iterator[Found]:
+    """Yield what is written as a name, whether or not the graph has it."""
+    known = {found.span: found for found in weighed}
     sentences = [collection_pb2.Span(start=start, end=end) for start, end in text.sentences]
     firsts = {token.start(): index for index, token in enumerate(text.tokens)}
     for name in NameFinder(text.text).find(text.text, sentences):
@@ -120,19 +137,19 @@ def _local_names(text: Text) -> Iterator[Found]:
             continue
         span = Span(text, first, min(len(text.words), first + len(name_key(name.text).split())))
         marked = text.is_cased and any(map(text.is_marked, range(span.first, span.stop)))
-        if marked or min(map(lexicon.capital_share, span.words)) > 0.8:
-            yield Found(span, [], named=True, probability=1)
+        if marked or min(map(lexicon.capital_share, span.words)) > _USUALLY_CAPITALISED:
+            yield (
+                Found(span, known[span].items, _NAME_THRESHOLD)
+                if span in known
+                else Found(span, [], 1)
+            )
 
 
-def _concepts(text: Text, candidates: Sequence[Candidate]) -> list[Found]:
-    """Link nouns and verbs, except everyday words, which count only if they are all there is."""
-    content = set(text.words) - STOPWORDS
-    concepts = []
-    for candidate in candidates:
-        span, words = candidate.span, candidate.span.words
-        everyday = len(words) == 1 and (lexicon.is_common(words[0]) or len(words[0]) < 3)
-        if words[0] in STOPWORDS or words[-1] in STOPWORDS or span.key.isdigit():
-            continue
-        if content == set(words) or not everyday:
-            concepts.append(Found(span, candidate.items, named=False, probability=1))
-    return sorted(concepts, key=lambda found: -len(found.span.words))
+def _is_concept(found: Found) -> bool:
+    """Take nouns and verbs, but an everyday word only for a major class, or if it stands alone."""
+    span, words = found.span, found.span.words
+    if words[0] in STOPWORDS or words[-1] in STOPWORDS or span.key.isdigit():
+        return False
+    everyday = len(words) == 1 and (lexicon.is_common(words[0]) or len(words[0]) < 3)
+    major = any(item.pagerank >= _MAJOR_CLASS and not is_proper(item) for item in found.items)
+    return not everyday or major or span.is_whole_text

@@ -9,10 +9,11 @@ from wikkg.v1.linker_pb2 import Entity, Mention, Sense
 from wikkg_linker import lexicon
 from wikkg_linker.mentions import Found, is_proper
 from wikkg_linker.spans import Span, item_names
-from wikkg_linker.weights import Features, logit
-from wikkg_runtime.text import name_key
+from wikkg_linker.weights import DECIMALS, Features, logit
+from wikkg_runtime.text import STOPWORDS, name_key, words
 
-DECIMALS = 4
+_MIN_NAME_PROBABILITY = 0.1
+_CONTEXT_WORDS = 15
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,26 @@ class Linked:
         return self.senses[0][0]
 
     @property
+    def named(self) -> bool:
+        """A word that did not look like a name still is one if its sense is proper."""
+        return self.found.is_name or is_proper(self.item)
+
+    @property
+    def is_plausible(self) -> bool:
+        """Nearly every word is also the title of something, which a query seldom means."""
+        return (
+            self.found.is_name
+            or not is_proper(self.item)
+            or self.found.name_probability >= _MIN_NAME_PROBABILITY
+            or self.found.span.is_whole_text
+        )
+
+    @property
     def confidence(self) -> float:
-        return round(self.found.probability * (self.senses[0][1] if self.senses else 1), DECIMALS)
+        if not self.senses:
+            return 1
+        doubt = self.found.name_probability if self.named else 1
+        return round(doubt * self.senses[0][1], DECIMALS)
 
     def message(self) -> Mention:
         span = self.found.span
@@ -38,7 +57,7 @@ class Linked:
             text=span.text,
             start=span.start,
             end=span.end,
-            named=self.found.named,
+            named=self.named,
             entity=senses[0].entity if senses else local,
             confidence=self.confidence,
             senses=senses,
@@ -64,10 +83,26 @@ def are_confusable(one: Item, other: Item) -> bool:
     )
 
 
-def sense_features(span: Span, named: bool, item: Item, similarity: float) -> Features:
-    names = item_names(item)
+def comparisons(span: Span, item: Item) -> list[tuple[str, str]]:
+    """Pair the words around a mention with an item's gloss: with the name, and without it."""
+    text = span.of
+    first = text.tokens[span.first - _CONTEXT_WORDS].start() if span.first > _CONTEXT_WORDS else 0
+    beyond = span.stop + _CONTEXT_WORDS
+    last = text.tokens[beyond].start() if beyond < len(text.tokens) else len(text.text)
+    masked = f"{text.text[first : span.start]}it{text.text[span.end : last]}"
+    return [(text.text[first:last], gloss(item)), (masked, item.description or gloss(item))]
+
+
+def sense_features(found: Found, item: Item, cosines: Mapping[tuple[str, str], float]) -> Features:
+    span, text, proper = found.span, found.span.of, is_proper(item)
+    whole, context = (cosines[pair] for pair in comparisons(span, item))
+    before = text.words[span.first - 1] if span.first else ""
+    beside = {before, *text.words[span.stop : span.stop + 1]} - STOPWORDS - {""}
+    kinds = {word.removesuffix("s") for word in words(item.description)}
     return {
-        "similarity": similarity,
+        "similarity": whole,
+        "context_similarity": context,
+        "kind_beside": any(word.removesuffix("s") in kinds for word in beside),
         "pagerank": item.pagerank,
         "aliases": math.log1p(len(item.aliases)),
         "edges": math.log1p(len(item.edges)),
@@ -76,21 +111,20 @@ def sense_features(span: Span, named: bool, item: Item, similarity: float) -> Fe
         "described": bool(item.description),
         "age": -math.log10(int(item.id[1:])),  # the best known things got their items first
         "label_is_the_name": name_key(item.label) in span.names(),
-        "inflected": span.key not in map(name_key, names),
-        "same_capitals": span.of.is_cased and span.text in [item.label, *item.aliases],
-        "proper_for_name": named and is_proper(item),
-        "proper_for_concept": not named and is_proper(item),
-        "proper_for_everyday_word": is_proper(item) and all(map(lexicon.is_common, span.words)),
+        "inflected": span.key not in map(name_key, item_names(item)),
+        "same_capitals": text.is_cased and span.text in [item.label, *item.aliases],
+        "proper": proper,
+        "proper_for_likely_name": proper * found.name_probability,
+        "proper_for_capitals": proper and text.is_marked(span.stop - 1),
+        "proper_after_a": proper and before in ("a", "an"),
+        "proper_for_everyday_word": proper and all(map(lexicon.is_common, span.words)),
     }
 
 
-def choose_sense(found: Found, similarity: Mapping[str, float]) -> Linked:
+def choose_sense(found: Found, cosines: Mapping[tuple[str, str], float]) -> Linked:
     if len(found.items) < 2:
         return Linked(found, [(item, 1.0) for item in found.items])
-    odds = [
-        math.exp(logit("sense", sense_features(found.span, found.named, item, similarity[item.id])))
-        for item in found.items
-    ]
+    odds = [math.exp(logit("sense", sense_features(found, item, cosines))) for item in found.items]
     senses = [
         (item, round(odd / sum(odds), DECIMALS))
         for item, odd in zip(found.items, odds, strict=True)

@@ -1,34 +1,33 @@
 """Compares a query with items."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from wikkg.v1.kg_pb2 import Item
-from wikkg_linker.senses import DECIMALS, gloss
+from wikkg_linker.weights import DECIMALS
 from wikkg_runtime.models import Floats, Models
 
 _CACHED_GLOSSES = 20_000
 
 
 class Similarities:
-    """Remembers the vectors of items, which are public and recur. It keeps no query."""
+    """Remembers the vectors of glosses, which are public and recur. It keeps no query."""
 
     def __init__(self, models: Models) -> None:
         self._models = models
         self._cache: OrderedDict[str, Floats] = OrderedDict()
 
-    async def of(self, query: str, items: Iterable[Item]) -> dict[str, float]:
-        """Return the cosine of the query and each item's gloss, by QID."""
-        glosses = {item.id: gloss(item) for item in items}
-        if not glosses:
+    async def of(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
+        """Return the cosine of each (query, gloss)."""
+        if not pairs:
             return {}
-        vectors = {text: self._cache[text] for text in glosses.values() if text in self._cache}
-        missing = sorted(set(glosses.values()) - vectors.keys())
-        asked, *embedded = await (await self._models.embedder()).embed([query, *missing])
-        vectors.update(zip(missing, embedded, strict=True))
-        for text, vector in vectors.items():
-            self._cache[text] = vector
-            self._cache.move_to_end(text)
+        vectors = {gloss: self._cache[gloss] for _, gloss in pairs if gloss in self._cache}
+        missing = sorted({text for pair in pairs for text in pair} - vectors.keys())
+        if missing:
+            embedded = await (await self._models.embedder()).embed(missing)
+            vectors.update(zip(missing, embedded, strict=True))
+        for _, gloss in pairs:
+            self._cache[gloss] = vectors[gloss]
+            self._cache.move_to_end(gloss)
         while len(self._cache) > _CACHED_GLOSSES:
             self._cache.popitem(last=False)
-        return {id: round(float(vectors[text] @ asked), DECIMALS) for id, text in glosses.items()}
+        return {(a, b): round(float(vectors[a] @ vectors[b]), DECIMALS) for a, b in pairs}

@@ -30,6 +30,7 @@ class Text:
         self.text = text
         self.tokens = list(WORD.finditer(text))
         self.words = [fold(token[0]) for token in self.tokens]
+        self.content = set(self.words) - STOPWORDS
         self.sentences = list(sentence_spans(text))
         firsts = (WORD.search(text, start, end) for start, end in self.sentences)
         self._openings = {first.start() for first in firsts if first}
@@ -83,6 +84,10 @@ class Span:
     @property
     def key(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def is_whole_text(self) -> bool:
+        return self.of.content <= set(self.words)
 
     def overlaps(self, other: "Span") -> bool:
         return self.first < other.stop and other.first < self.stop

@@ -7,6 +7,9 @@ from importlib import resources
 
 Features = Mapping[str, float]
 
+# Probabilities are rounded to this, which hides the noise that batching leaves in embeddings.
+DECIMALS = 4
+
 
 @cache
 def _weights() -> dict[str, dict[str, float]]:

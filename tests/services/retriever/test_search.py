@@ -65,11 +65,21 @@ def test_a_filter_applies_before_the_cut(client, name, channel, request):
     ) == ["weak"]
 
 
-def test_the_fortieth_word_decides(client):
-    preamble = "please tell me " * 13
-    for word, expected in [("capybara", "capybara"), ("Kolkata", "kolkata")]:
+@pytest.mark.parametrize("channels", [["colbert"], []])
+def test_the_fortieth_word_decides(client, name, channels):
+    cities = ["Oslo", "Lima", "Cairo"]
+    client.ingest(
+        [document(c, f"The office in {c} opens at nine.") for c in cities], collection=name
+    )
+    preamble = (
+        "I am going to be travelling for work over the next few weeks and my manager has asked me "
+        "to find out well ahead of the trip at what time in the morning "
+        "the doors open at the office in"
+    )
+    assert len(preamble.split()) >= 39
+    for city in cities:
         assert (
-            ids(client.search(preamble + word, channels=["colbert"], expand=False))[0] == expected
+            ids(client.search(f"{preamble} {city}", collection=name, channels=channels))[0] == city
         )
 
 

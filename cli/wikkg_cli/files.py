@@ -4,15 +4,19 @@ import bz2
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+import charset_normalizer
+
 from wikkg.errors import FailedPrecondition, InvalidArgument
 
-COMPRESSED = (".gz", ".bz2")
+# The encodings that English text is saved in. With more to choose from, short files are misread.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _FIELDS = ("_id", "id", "title", "text", "contents", "metadata")
 
 
@@ -38,6 +42,27 @@ def opened(path: Path) -> Iterator[Opened]:
         raise Unreadable(f"{path} is cut short or damaged. Download or pack it again.") from None
     except OSError as error:
         raise Unreadable(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def content_suffix(path: Path) -> str:
+    """Return the suffix of what a file holds, once it is unpacked."""
+    packed = path.suffix.lower() in (".gz", ".bz2")
+    return (path.with_suffix("") if packed else path).suffix.lower()
+
+
+def read_text(path: Path) -> str:
+    with opened(path) as file:
+        return decode(file.content.read(), str(path))
+
+
+def decode(content: bytes, subject: str = "It") -> str:
+    """Return the text, with every line ending as a line feed."""
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InvalidArgument(
+            f"{subject} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
+        )
+    return re.sub(r"\r\n?", "\n", str(decoded))
 
 
 def text_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str | None]]:

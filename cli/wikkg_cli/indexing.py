@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from wikkg import Client
 from wikkg.errors import InvalidArgument
@@ -28,6 +29,11 @@ class IndexOptions:
     replace: bool = False
 
 
+class Indexed(NamedTuple):
+    summary: str
+    complete: bool
+
+
 def index(client: Client, settings: Settings, paths: Sequence[Path], options: IndexOptions) -> bool:
     """Index everything that can be, and return whether that was all of it."""
     left_out: Counter[str] = Counter()
@@ -35,6 +41,14 @@ def index(client: Client, settings: Settings, paths: Sequence[Path], options: In
     if left_out:
         kinds = ", ".join(f"{suffix} ({count})" for suffix, count in left_out.most_common())
         notice(f"Left out files that are not JSON Lines, text or Markdown: {kinds}.")
+    indexed = index_sources(client, settings, sources, options)
+    out.print(indexed.summary, soft_wrap=True)
+    return indexed.complete
+
+
+def index_sources(
+    client: Client, settings: Settings, sources: Sequence[Source], options: IndexOptions
+) -> Indexed:
     total = sum(source.count() for source in sources)
     made = client.create_collection(options.collection, dense=options.dense, sparse=options.sparse)
     if made.created and made.collection.description:
@@ -55,11 +69,8 @@ def index(client: Client, settings: Settings, paths: Sequence[Path], options: In
     summary = [f"{count:,} {outcome}" for outcome, count in run.summary().items()]
     if options.prune:
         summary.append(f"{sum(run.prune(client, source) for source in sources):,} pruned")
-    out.print(
-        f"{counted(run.handled, 'document')} for {options.collection!r}: {', '.join(summary)}.",
-        soft_wrap=True,
-    )
-    return not run.summary()["failed"]
+    handled = f"{counted(run.handled, 'document')} for {options.collection!r}"
+    return Indexed(f"{handled}: {', '.join(summary)}.", complete=not run.summary()["failed"])
 
 
 class _Run:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from wikkg_cli.commands import collections, demo, documents, graph, questions, serve
+from wikkg_cli.commands import collections, demo, documents, evaluate, graph, questions, serve
 
 app = typer.Typer(
     help="Answers questions over your own documents, with citations.",
@@ -25,6 +25,7 @@ for command in (
     serve.serve,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(collections.app, name="collection")
 app.add_typer(graph.app, name="kg")
 

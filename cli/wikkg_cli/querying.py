@@ -9,7 +9,7 @@ from typing import TypeVar
 from wikkg import Client, Range
 from wikkg.errors import InvalidArgument
 from wikkg.messages import make_filter
-from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse
+from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse, StageNote
 from wikkg.v1.retriever_pb2 import Filter
 from wikkg_cli.connection import connect, prepare
 from wikkg_cli.files import parse_record, text_lines
@@ -55,7 +55,7 @@ def query(
 
     def run(client: Client, text: str) -> Reply:
         reply = call(client, text)
-        degraded = () if isinstance(reply, LinkResponse) else reply.degraded
+        degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
         notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
         for note in notes + [note.reason for note in reply.skipped]:
             if note not in told:

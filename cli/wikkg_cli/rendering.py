@@ -15,11 +15,12 @@ from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.kg_pb2 import Relation
 from wikkg.v1.linker_pb2 import Expansion, Mention
 from wikkg.v1.retriever_pb2 import Channel, Hit
-from wikkg_cli.terminal import counted, out, plain
+from wikkg_cli.terminal import counted, notice, out, plain
 
 _SNIPPET = 240
 _AROUND_SPAN = 110
 _DROPPED_SHOWN = 5
+_SENSES_OFFERED = 4
 _INCOMING = {
     "instance of": "has instance",
     "subclass of": "has subclass",
@@ -43,6 +44,7 @@ def show_search(reply: SearchResponse, explain: bool) -> None:
         _show_stages(reply)
         _heading("Hits")
     _show_hits(reply.hits, explain)
+    _offer_senses(reply.mentions)
 
 
 def show_answer(reply: AskResponse, explain: bool) -> None:
@@ -86,12 +88,20 @@ def show_collection(collection: Collection) -> None:
             out.print(plain(f"{name:<11}{value}"), soft_wrap=True)
 
 
+def _offer_senses(mentions: Sequence[Mention]) -> None:
+    for mention in mentions:
+        if mention.ambiguous and (mention.named or len(mentions) == 1):
+            notice(f"{mention.text!r} is ambiguous. Choose a sense with --sense:")
+            for sense in mention.senses[:_SENSES_OFFERED]:
+                notice(f"  {sense.entity.id}  {sense.entity.label}  {sense.entity.description}")
+
+
 def _show_stages(reply: SearchResponse | AskResponse) -> None:
     _heading("Mentions")
     _show_mentions(reply.mentions)
     _show_expansions(reply.expansions)
     _heading("Searched for")
-    for reading in reply.explanation.readings:
+    for reading in (*reply.explanation.readings, *reply.explanation.context):
         out.print(plain(f"{reading.weight:.2f}  {reading.text}"))
     times = [f"{t.stage} {t.elapsed.ToMilliseconds():,} ms" for t in reply.explanation.times]
     scored = counted(reply.explanation.candidates, "passage")
@@ -157,7 +167,10 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
                 f"({Channel.Name(each.channel).removeprefix('CHANNEL_').lower()} {each.raw:.2f})"
                 for each in hit.channels
             ]
-            out.print(f"    {' + '.join(parts)}", style="dim")
+            if hit.HasField("hop"):
+                start = hit.hop.from_passage_id or "the query"
+                parts.append(f"{hit.hop.gain:.2f} (hop from {start} through {hit.hop.entity})")
+            out.print(plain(f"    {' + '.join(parts)}"), style="dim")
 
 
 def _quotation(citation: Citation) -> Text:

@@ -9,19 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Protocol
 
-import charset_normalizer
-
 from wikkg import document
 from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Document
-from wikkg_cli.files import COMPRESSED, Unreadable, parse_record, text_lines
+from wikkg_cli.files import Unreadable, content_suffix, decode, parse_record, text_lines
 from wikkg_gateway.limits import check_text_size
 from wikkg_runtime.settings import Settings
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 _RECORD_SUFFIXES = (".jsonl", ".ndjson")
-# The encodings that English text is saved in. With more to choose from, short files are misread.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEADING = re.compile(r"\A\s*(?:---\n.*?\n---\s*)?# +([^\n]{1,300}?)[ #]*(?:\n|\Z)", re.DOTALL)
 
 
@@ -126,12 +122,7 @@ class TextFiles:
         if not path.is_file():
             raise InvalidArgument("It is not a regular file.")
         check_text_size(self.settings, status.st_size)
-        decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
-        if decoded is None or "\0" in str(decoded):
-            raise InvalidArgument(
-                "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-            )
-        text = re.sub(r"\r\n?", "\n", str(decoded))
+        text = decode(path.read_bytes())
         if not text.strip():
             raise InvalidArgument("It is blank. Give it some text, or remove it.")
         heading = _HEADING.match(text)
@@ -156,7 +147,7 @@ def find_sources(
     if not path.is_dir():
         if path.suffix.lower() in _TEXT_SUFFIXES:
             return [TextFiles(folder, name, [path], settings, whole=False)]
-        if path.is_file() and _suffix(path) in (*_RECORD_SUFFIXES, ".json", ""):
+        if path.is_file() and content_suffix(path) in (*_RECORD_SUFFIXES, ".json", ""):
             return [Records(path, settings)]
         raise InvalidArgument(
             f"{path} is not a JSON Lines, text or Markdown file. Convert it to one."
@@ -175,7 +166,7 @@ def find_sources(
         for each in paths:
             if each.suffix.lower() in _TEXT_SUFFIXES:
                 texts.paths.append(each)
-            elif _suffix(each) in _RECORD_SUFFIXES and each.is_file():
+            elif content_suffix(each) in _RECORD_SUFFIXES and each.is_file():
                 records.append(Records(each, settings))
             else:
                 left_out[each.suffix.lower() or "no suffix"] += 1
@@ -200,10 +191,6 @@ def _from_record(record: dict[str, Any], origin: str) -> Document:
         raise InvalidArgument('"title" and "text" must be text, and "metadata" an object.')
     text, title = ("" if value is None else str(value) for value in (text, title))
     return document(str(id), text, title=title, metadata=record | metadata, origin=origin)
-
-
-def _suffix(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix.lower() in COMPRESSED else path).suffix.lower()
 
 
 def _printable(path: Path | str) -> str:

@@ -59,9 +59,11 @@ class Client:
         request = gateway_pb2.AskRequest(question=question, always_answer=always_answer)
         return self._call(self._gateway.Ask, with_options(request, options))
 
-    def link(self, text: str, *, collection: str = "") -> gateway_pb2.LinkResponse:
+    def link(
+        self, text: str, *, collection: str = "", senses: Iterable[str] = ()
+    ) -> gateway_pb2.LinkResponse:
         """Find the entities in a text and, given a collection, their expansions."""
-        request = gateway_pb2.LinkRequest(text=text, collection=collection)
+        request = gateway_pb2.LinkRequest(text=text, collection=collection, senses=senses)
         return self._call(self._gateway.Link, request)
 
     def ingest(

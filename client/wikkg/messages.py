@@ -56,6 +56,9 @@ class SearchOptions(TypedDict, total=False):
     pipeline: Literal["default", "paper"]
     expand: bool
     nli: bool
+    hop: bool
+    senses: Sequence[str]
+    document_ids: Sequence[str]
 
 
 def document(
@@ -104,6 +107,9 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     request.pipeline = _member(Pipeline, options.get("pipeline", "default"))
     request.no_expand = not options.get("expand", True)
     request.no_nli = not options.get("nli", True)
+    request.no_hop = not options.get("hop", True)
+    request.senses.extend(options.get("senses", ()))
+    request.document_ids.extend(options.get("document_ids", ()))
     return request
 
 

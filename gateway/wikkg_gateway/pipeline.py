@@ -28,6 +28,7 @@ from wikkg.v1.retriever_pb2 import Hit, RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway import rewriting
 from wikkg_gateway.limits import check_query
+from wikkg_gateway.reading import choose_passages
 from wikkg_runtime import deadlines
 from wikkg_runtime.settings import Settings
 
@@ -35,9 +36,6 @@ log = logging.getLogger("wikkg.gateway")
 
 _TOP_K = 10
 _PAPER_PASSAGES = 10
-# FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
-_READ_PASSAGES = 3
-_READ_MARGIN = 0.1
 # The parts of the time left that a stage may use before the reply goes on without it.
 _LINKER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
 
@@ -112,7 +110,9 @@ class Pipeline:
 
     async def link(self, request: LinkRequest) -> LinkResponse:
         check_query(self._settings, request.text)
-        analyse = AnalyseRequest(text=request.text, collection=request.collection)
+        analyse = AnalyseRequest(
+            text=request.text, collection=request.collection, senses=request.senses
+        )
         analysis = await self._linker.Analyse(analyse)
         return LinkResponse(
             mentions=analysis.mentions,
@@ -122,6 +122,10 @@ class Pipeline:
 
     def _accept(self, text: str, request: SearchRequest | AskRequest) -> Question:
         check_query(self._settings, text, request.top_k)
+        if request.senses and (request.no_expand or request.pipeline == PIPELINE_PAPER):
+            raise InvalidArgument(
+                "Senses can be chosen only in the default pipeline, with expansion."
+            )
         return Question(text, request)
 
     async def _understand(self, question: Question) -> AnalyseResponse:
@@ -133,6 +137,7 @@ class Pipeline:
                 filters=request.filters,
                 pipeline=request.pipeline,
                 no_nli=request.no_nli,
+                senses=request.senses,
             )
             with self._optional("linker", question, _LINKER_SHARE):
                 analysis = await self._linker.Analyse(analyse)
@@ -152,16 +157,20 @@ class Pipeline:
             channels=request.channels,
             top_passages=passages,
             paper_fusion=question.as_published,
+            hop=not (request.no_hop or question.as_published or len(set(request.channels)) == 1),
+            document_ids=request.document_ids,
         )
         if question.as_published:
             retrieve.query = rewriting.appended(question.text, analysis.expansions)
         else:
-            retrieve.readings.extend(rewriting.readings(question.text, analysis))
+            retrieve.readings.extend(rewriting.readings(question.text, analysis.expansions))
+            retrieve.context.extend(rewriting.context(analysis.mentions))
             retrieve.terms.extend(rewriting.terms(analysis.expansions))
         with _timed("retriever", question):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)
         question.explanation.readings.extend(retrieve.readings)
+        question.explanation.context.extend(retrieve.context)
         question.explanation.candidates = found.candidates
         return found
 
@@ -176,9 +185,8 @@ class Pipeline:
         if question.as_published:
             text = rewriting.appended(question.text, analysis.expansions)
         else:
-            text = rewriting.in_the_words_of(passages[0], question.text, analysis)
-            floor = passages[0].score - _READ_MARGIN
-            passages = [each for each in passages[:_READ_PASSAGES] if each.score >= floor]
+            text = rewriting.in_the_words_of(passages[0], question.text, analysis.expansions)
+            passages = choose_passages(passages)
         with self._optional("generator", question, _GENERATOR_SHARE):
             written = await self._generator.Generate(
                 GenerateRequest(question=text, passages=passages)

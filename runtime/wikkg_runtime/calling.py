@@ -12,6 +12,8 @@ from wikkg.errors import calling
 from wikkg.messages import CHANNEL_OPTIONS
 from wikkg_runtime import deadlines
 
+Channel = grpc.aio.Channel
+
 
 def connect(service: str, address: str) -> grpc.aio.Channel:
     """Open a channel. It connects at its first call, and again whenever the service is back."""

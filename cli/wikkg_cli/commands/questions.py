@@ -29,6 +29,10 @@ Channels = Annotated[
 ]
 NoExpand = Annotated[bool, typer.Option("--no-expand", help="Do not link or expand the query.")]
 NoNli = Annotated[bool, typer.Option("--no-nli", help="Keep expansions without the NLI filter.")]
+NoHop = Annotated[bool, typer.Option("--no-hop", help="Do not follow entities between passages.")]
+Senses = Annotated[
+    list[str] | None, typer.Option("--sense", metavar="QID", help="What an ambiguous name means.")
+]
 Pipeline = Annotated[
     Literal["default", "paper"], typer.Option(help="`paper` is WikKG-RAG as published.")
 ]
@@ -38,8 +42,12 @@ Explain = Annotated[bool, typer.Option("--explain", help="Show what each stage d
 def link(
     text: Text = None,
     collection: Annotated[
-        str, typer.Option("--collection", "-c", metavar="NAME", help="Also expand for this one.")
+        str,
+        typer.Option(
+            "--collection", "-c", metavar="NAME", help="Use it to choose senses, and expand."
+        ),
     ] = "",
+    senses: Senses = None,
     as_json: Json = False,
     batch: Batch = None,
     address: Address = None,
@@ -53,7 +61,7 @@ def link(
             text,
             batch,
             address,
-            lambda client, text: client.link(text, collection=collection),
+            lambda client, text: client.link(text, collection=collection, senses=senses or ()),
             show,
         )
     )
@@ -67,6 +75,8 @@ def search(
     channels: Channels = "",
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
+    no_hop: NoHop = False,
+    senses: Senses = None,
     pipeline: Pipeline = "default",
     explain: Explain = False,
     as_json: Json = False,
@@ -102,6 +112,8 @@ def ask(
     channels: Channels = "",
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
+    no_hop: NoHop = False,
+    senses: Senses = None,
     pipeline: Pipeline = "default",
     explain: Explain = False,
     as_json: Json = False,
@@ -134,4 +146,6 @@ def _search_options(**flags: Any) -> "SearchOptions":
         "pipeline": flags["pipeline"],
         "expand": not flags["no_expand"],
         "nli": not flags["no_nli"],
+        "hop": not flags["no_hop"],
+        "senses": flags["senses"] or (),
     }

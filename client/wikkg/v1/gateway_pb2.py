@@ -31,7 +31,7 @@ from wikkg.v1 import linker_pb2 as wikkg_dot_v1_dot_linker__pb2
 from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16wikkg/v1/gateway.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x19wikkg/v1/collection.proto\x1a\x18wikkg/v1/generator.proto\x1a\x15wikkg/v1/linker.proto\x1a\x18wikkg/v1/retriever.proto\"*\n\tStageNote\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"F\n\tStageTime\x12\r\n\x05stage\x18\x01 \x01(\t\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\x86\x01\n\x0b\x45xplanation\x12(\n\x08readings\x18\x01 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x12\n\ncandidates\x18\x02 \x01(\r\x12\x15\n\rpassages_read\x18\x03 \x03(\t\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageTime\"\xc1\x02\n\rSearchRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x05query\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x42\x08\n\x06_top_k\"\xf4\x01\n\x0eSearchResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\x05 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x06 \x01(\x0b\x32\x15.wikkg.v1.Explanation\"\xd8\x02\n\nAskRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x18\n\x08question\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x15\n\ralways_answer\x18\x14 \x01(\x08\x42\x08\n\x06_top_k\"\xe1\x02\n\x0b\x41skResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x11\n\tabstained\x18\x02 \x01(\x08\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12\x10\n\x08\x61nswerer\x18\x04 \x01(\t\x12%\n\tcitations\x18\x05 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\x1b\n\x04hits\x18\x06 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x07 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\t \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\n \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x0b \x01(\x0b\x32\x15.wikkg.v1.Explanation\"d\n\x0bLinkRequest\x12\x14\n\x04text\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12?\n\ncollection\x18\x02 \x01(\tB+\xbaH(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\xd8\x01\x01\"\x82\x01\n\x0cLinkResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12$\n\x07skipped\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.StageNote\"\x8d\x01\n\rIngestRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12-\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.DocumentB\x06\xbaH\x03\xd8\x01\x03\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"c\n\x0eIngestResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\x12%\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x14.wikkg.v1.Collection2\xa7\x03\n\x0eGatewayService\x12n\n\x06Search\x12\x17.wikkg.v1.SearchRequest\x1a\x18.wikkg.v1.SearchResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:search:\x01*\x12\x62\n\x03\x41sk\x12\x14.wikkg.v1.AskRequest\x1a\x15.wikkg.v1.AskResponse\".\x90\x02\x01\x82\xd3\xe4\x93\x02%\" /v1/collections/{collection}:ask:\x01*\x12M\n\x04Link\x12\x15.wikkg.v1.LinkRequest\x1a\x16.wikkg.v1.LinkResponse\"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\"\x08/v1/link:\x01*\x12r\n\x06Ingest\x12\x17.wikkg.v1.IngestRequest\x1a\x18.wikkg.v1.IngestResponse\"1\x90\x02\x02\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:ingest:\x01*(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16wikkg/v1/gateway.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x19wikkg/v1/collection.proto\x1a\x18wikkg/v1/generator.proto\x1a\x15wikkg/v1/linker.proto\x1a\x18wikkg/v1/retriever.proto\"*\n\tStageNote\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"F\n\tStageTime\x12\r\n\x05stage\x18\x01 \x01(\t\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xaf\x01\n\x0b\x45xplanation\x12(\n\x08readings\x18\x01 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x12\n\ncandidates\x18\x02 \x01(\r\x12\x15\n\rpassages_read\x18\x03 \x03(\t\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageTime\x12\'\n\x07\x63ontext\x18\x05 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\"\xa5\x03\n\rSearchRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x05query\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x31\n\x06senses\x18\n \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NB\x08\n\x06_top_k\"\xf4\x01\n\x0eSearchResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\x05 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x06 \x01(\x0b\x32\x15.wikkg.v1.Explanation\"\xbc\x03\n\nAskRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x18\n\x08question\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x31\n\x06senses\x18\n \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90N\x12\x15\n\ralways_answer\x18\x14 \x01(\x08\x42\x08\n\x06_top_k\"\xe1\x02\n\x0b\x41skResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x11\n\tabstained\x18\x02 \x01(\x08\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12\x10\n\x08\x61nswerer\x18\x04 \x01(\t\x12%\n\tcitations\x18\x05 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\x1b\n\x04hits\x18\x06 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x07 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\t \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\n \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x0b \x01(\x0b\x32\x15.wikkg.v1.Explanation\"\x97\x01\n\x0bLinkRequest\x12\x14\n\x04text\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12?\n\ncollection\x18\x02 \x01(\tB+\xbaH(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\xd8\x01\x01\x12\x31\n\x06senses\x18\x03 \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\"\x82\x01\n\x0cLinkResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12$\n\x07skipped\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.StageNote\"\x8d\x01\n\rIngestRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12-\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.DocumentB\x06\xbaH\x03\xd8\x01\x03\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"c\n\x0eIngestResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\x12%\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x14.wikkg.v1.Collection2\xa7\x03\n\x0eGatewayService\x12n\n\x06Search\x12\x17.wikkg.v1.SearchRequest\x1a\x18.wikkg.v1.SearchResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:search:\x01*\x12\x62\n\x03\x41sk\x12\x14.wikkg.v1.AskRequest\x1a\x15.wikkg.v1.AskResponse\".\x90\x02\x01\x82\xd3\xe4\x93\x02%\" /v1/collections/{collection}:ask:\x01*\x12M\n\x04Link\x12\x15.wikkg.v1.LinkRequest\x1a\x16.wikkg.v1.LinkResponse\"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\"\x08/v1/link:\x01*\x12r\n\x06Ingest\x12\x17.wikkg.v1.IngestRequest\x1a\x18.wikkg.v1.IngestResponse\"1\x90\x02\x02\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:ingest:\x01*(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,6 +50,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST'].fields_by_name['channels']._serialized_options = b'\272H\014\222\001\t\"\007\202\001\004\020\001 \000'
   _globals['_SEARCHREQUEST'].fields_by_name['pipeline']._loaded_options = None
   _globals['_SEARCHREQUEST'].fields_by_name['pipeline']._serialized_options = b'\272H\005\202\001\002\020\001'
+  _globals['_SEARCHREQUEST'].fields_by_name['senses']._loaded_options = None
+  _globals['_SEARCHREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
+  _globals['_SEARCHREQUEST'].fields_by_name['document_ids']._loaded_options = None
+  _globals['_SEARCHREQUEST'].fields_by_name['document_ids']._serialized_options = b'\272H\006\222\001\003\020\220N'
   _globals['_ASKREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_ASKREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
   _globals['_ASKREQUEST'].fields_by_name['question']._loaded_options = None
@@ -62,10 +66,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASKREQUEST'].fields_by_name['channels']._serialized_options = b'\272H\014\222\001\t\"\007\202\001\004\020\001 \000'
   _globals['_ASKREQUEST'].fields_by_name['pipeline']._loaded_options = None
   _globals['_ASKREQUEST'].fields_by_name['pipeline']._serialized_options = b'\272H\005\202\001\002\020\001'
+  _globals['_ASKREQUEST'].fields_by_name['senses']._loaded_options = None
+  _globals['_ASKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
+  _globals['_ASKREQUEST'].fields_by_name['document_ids']._loaded_options = None
+  _globals['_ASKREQUEST'].fields_by_name['document_ids']._serialized_options = b'\272H\006\222\001\003\020\220N'
   _globals['_LINKREQUEST'].fields_by_name['text']._loaded_options = None
   _globals['_LINKREQUEST'].fields_by_name['text']._serialized_options = b'\272H\003\310\001\001'
   _globals['_LINKREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_LINKREQUEST'].fields_by_name['collection']._serialized_options = b'\272H(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\330\001\001'
+  _globals['_LINKREQUEST'].fields_by_name['senses']._loaded_options = None
+  _globals['_LINKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
   _globals['_INGESTREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
   _globals['_INGESTREQUEST'].fields_by_name['documents']._loaded_options = None
@@ -83,23 +93,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STAGETIME']._serialized_start=273
   _globals['_STAGETIME']._serialized_end=343
   _globals['_EXPLANATION']._serialized_start=346
-  _globals['_EXPLANATION']._serialized_end=480
-  _globals['_SEARCHREQUEST']._serialized_start=483
-  _globals['_SEARCHREQUEST']._serialized_end=804
-  _globals['_SEARCHRESPONSE']._serialized_start=807
-  _globals['_SEARCHRESPONSE']._serialized_end=1051
-  _globals['_ASKREQUEST']._serialized_start=1054
-  _globals['_ASKREQUEST']._serialized_end=1398
-  _globals['_ASKRESPONSE']._serialized_start=1401
-  _globals['_ASKRESPONSE']._serialized_end=1754
-  _globals['_LINKREQUEST']._serialized_start=1756
-  _globals['_LINKREQUEST']._serialized_end=1856
-  _globals['_LINKRESPONSE']._serialized_start=1859
-  _globals['_LINKRESPONSE']._serialized_end=1989
-  _globals['_INGESTREQUEST']._serialized_start=1992
-  _globals['_INGESTREQUEST']._serialized_end=2133
-  _globals['_INGESTRESPONSE']._serialized_start=2135
-  _globals['_INGESTRESPONSE']._serialized_end=2234
-  _globals['_GATEWAYSERVICE']._serialized_start=2237
-  _globals['_GATEWAYSERVICE']._serialized_end=2660
+  _globals['_EXPLANATION']._serialized_end=521
+  _globals['_SEARCHREQUEST']._serialized_start=524
+  _globals['_SEARCHREQUEST']._serialized_end=945
+  _globals['_SEARCHRESPONSE']._serialized_start=948
+  _globals['_SEARCHRESPONSE']._serialized_end=1192
+  _globals['_ASKREQUEST']._serialized_start=1195
+  _globals['_ASKREQUEST']._serialized_end=1639
+  _globals['_ASKRESPONSE']._serialized_start=1642
+  _globals['_ASKRESPONSE']._serialized_end=1995
+  _globals['_LINKREQUEST']._serialized_start=1998
+  _globals['_LINKREQUEST']._serialized_end=2149
+  _globals['_LINKRESPONSE']._serialized_start=2152
+  _globals['_LINKRESPONSE']._serialized_end=2282
+  _globals['_INGESTREQUEST']._serialized_start=2285
+  _globals['_INGESTREQUEST']._serialized_end=2426
+  _globals['_INGESTRESPONSE']._serialized_start=2428
+  _globals['_INGESTRESPONSE']._serialized_end=2527
+  _globals['_GATEWAYSERVICE']._serialized_start=2530
+  _globals['_GATEWAYSERVICE']._serialized_end=2953
 # @@protoc_insertion_point(module_scope)

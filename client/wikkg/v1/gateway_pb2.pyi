@@ -87,6 +87,7 @@ class Explanation(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     PASSAGES_READ_FIELD_NUMBER: _builtins.int
     TIMES_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     @_builtins.property
@@ -101,6 +102,10 @@ class Explanation(_message.Message):
     def times(self) -> _containers.RepeatedCompositeFieldContainer[Global___StageTime]:
         """The stages that ran, in order."""
 
+    @_builtins.property
+    def context(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.WeightedText]:
+        """What was added to the query to steer it towards the senses that the caller chose."""
+
     def __init__(
         self,
         *,
@@ -108,10 +113,11 @@ class Explanation(_message.Message):
         candidates: _builtins.int = ...,
         passages_read: _abc.Iterable[_builtins.str] | None = ...,
         times: _abc.Iterable[Global___StageTime] | None = ...,
+        context: _abc.Iterable[_retriever_pb2.WeightedText] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "passages_read", b"passages_read", "readings", b"readings", "times", b"times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "context", b"context", "passages_read", b"passages_read", "readings", b"readings", "times", b"times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -131,6 +137,9 @@ class SearchRequest(_message.Message):
     PIPELINE_FIELD_NUMBER: _builtins.int
     NO_EXPAND_FIELD_NUMBER: _builtins.int
     NO_NLI_FIELD_NUMBER: _builtins.int
+    NO_HOP_FIELD_NUMBER: _builtins.int
+    SENSES_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -143,6 +152,8 @@ class SearchRequest(_message.Message):
     """Do not link or expand the query."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
+    no_hop: _builtins.bool
+    """Do not follow entities between passages. Naming a single channel implies this."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
@@ -150,6 +161,16 @@ class SearchRequest(_message.Message):
     @_builtins.property
     def channels(self) -> _containers.RepeatedScalarFieldContainer[_retriever_pb2.Channel.ValueType]:
         """The channels to rank by. Empty: all that the collection has."""
+
+    @_builtins.property
+    def senses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """QIDs that settle what ambiguous mentions mean, and steer the results that way. Each must be a
+        sense of some words of the text.
+        """
+
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Rank these documents only, as in re-ranking another system's results. Empty: all."""
 
     def __init__(
         self,
@@ -162,10 +183,13 @@ class SearchRequest(_message.Message):
         pipeline: _linker_pb2.Pipeline.ValueType = ...,
         no_expand: _builtins.bool = ...,
         no_nli: _builtins.bool = ...,
+        no_hop: _builtins.bool = ...,
+        senses: _abc.Iterable[_builtins.str] | None = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "filters", b"filters", "no_expand", b"no_expand", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -241,6 +265,9 @@ class AskRequest(_message.Message):
     PIPELINE_FIELD_NUMBER: _builtins.int
     NO_EXPAND_FIELD_NUMBER: _builtins.int
     NO_NLI_FIELD_NUMBER: _builtins.int
+    NO_HOP_FIELD_NUMBER: _builtins.int
+    SENSES_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
@@ -254,6 +281,8 @@ class AskRequest(_message.Message):
     """Do not link or expand the query."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
+    no_hop: _builtins.bool
+    """Do not follow entities between passages. Naming a single channel implies this."""
     always_answer: _builtins.bool
     """Give the model's answer even if no passage supports it."""
     @_builtins.property
@@ -263,6 +292,16 @@ class AskRequest(_message.Message):
     @_builtins.property
     def channels(self) -> _containers.RepeatedScalarFieldContainer[_retriever_pb2.Channel.ValueType]:
         """The channels to rank by. Empty: all that the collection has."""
+
+    @_builtins.property
+    def senses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """QIDs that settle what ambiguous mentions mean, and steer the results that way. Each must be a
+        sense of some words of the text.
+        """
+
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Rank these documents only, as in re-ranking another system's results. Empty: all."""
 
     def __init__(
         self,
@@ -275,11 +314,14 @@ class AskRequest(_message.Message):
         pipeline: _linker_pb2.Pipeline.ValueType = ...,
         no_expand: _builtins.bool = ...,
         no_nli: _builtins.bool = ...,
+        no_hop: _builtins.bool = ...,
+        senses: _abc.Iterable[_builtins.str] | None = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
         always_answer: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "channels", b"channels", "collection", b"collection", "filters", b"filters", "no_expand", b"no_expand", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -373,19 +415,25 @@ class LinkRequest(_message.Message):
 
     TEXT_FIELD_NUMBER: _builtins.int
     COLLECTION_FIELD_NUMBER: _builtins.int
+    SENSES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     collection: _builtins.str
-    """A collection to propose expansions for. Empty: mentions only."""
+    """A collection that helps to choose senses, and to propose expansions for. Empty: mentions only."""
+    @_builtins.property
+    def senses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """QIDs that settle what ambiguous mentions mean."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         collection: _builtins.str = ...,
+        senses: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "senses", b"senses", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -229,8 +229,11 @@ class GetNeighboursRequest(_message.Message):
 
     IDS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    OUTGOING_ONLY_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """The most neighbours for each item, relation and direction; the highest PageRank first. Default: 20."""
+    outgoing_only: _builtins.bool
+    """Leave out the items that point to these."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Their QIDs."""
@@ -240,10 +243,11 @@ class GetNeighboursRequest(_message.Message):
         *,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int | None = ...,
+        outgoing_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "ids", b"ids", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "ids", b"ids", "limit", b"limit", "outgoing_only", b"outgoing_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015

@@ -27,7 +27,7 @@ from wikkg.v1 import kg_pb2 as wikkg_dot_v1_dot_kg__pb2
 from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15wikkg/v1/linker.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x11wikkg/v1/kg.proto\x1a\x18wikkg/v1/retriever.proto\"8\n\x06\x45ntity\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\">\n\x05Sense\x12 \n\x06\x65ntity\x18\x01 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\"\x99\x01\n\x07Mention\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\x12\r\n\x05named\x18\x04 \x01(\x08\x12 \n\x06\x65ntity\x18\x05 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x12\n\nconfidence\x18\x06 \x01(\x02\x12\x1f\n\x06senses\x18\x07 \x03(\x0b\x32\x0f.wikkg.v1.Sense\"<\n\x07Signals\x12\x0b\n\x03pmi\x18\x01 \x01(\x02\x12\x12\n\nsimilarity\x18\x02 \x01(\x02\x12\x10\n\x08pagerank\x18\x03 \x01(\x02\"\xa2\x02\n\tExpansion\x12\x0f\n\x07mention\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12 \n\x06\x65ntity\x18\x03 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12$\n\x08relation\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x05 \x01(\x08\x12\r\n\x05\x61lias\x18\x06 \x01(\x08\x12\"\n\x07signals\x18\x07 \x01(\x0b\x32\x11.wikkg.v1.Signals\x12\r\n\x05score\x18\x08 \x01(\x02\x12\x1a\n\rcontradiction\x18\t \x01(\x02H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\n \x01(\x08\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\x0e\n\x06weight\x18\x0c \x01(\x02\x42\x10\n\x0e_contradiction\"\x9e\x01\n\x0e\x41nalyseRequest\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x12\n\ncollection\x18\x02 \x01(\t\x12!\n\x07\x66ilters\x18\x03 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12.\n\x08pipeline\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x0e\n\x06no_nli\x18\x05 \x01(\x08\"t\n\x0f\x41nalyseResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12\x13\n\x0bgraph_empty\x18\x03 \x01(\x08*N\n\x08Pipeline\x12\x18\n\x14PIPELINE_UNSPECIFIED\x10\x00\x12\x14\n\x10PIPELINE_DEFAULT\x10\x01\x12\x12\n\x0ePIPELINE_PAPER\x10\x02\x32T\n\rLinkerService\x12\x43\n\x07\x41nalyse\x12\x18.wikkg.v1.AnalyseRequest\x1a\x19.wikkg.v1.AnalyseResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15wikkg/v1/linker.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x11wikkg/v1/kg.proto\x1a\x18wikkg/v1/retriever.proto\"8\n\x06\x45ntity\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\">\n\x05Sense\x12 \n\x06\x65ntity\x18\x01 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\"\xbc\x01\n\x07Mention\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\x12\r\n\x05named\x18\x04 \x01(\x08\x12 \n\x06\x65ntity\x18\x05 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x12\n\nconfidence\x18\x06 \x01(\x02\x12\x1f\n\x06senses\x18\x07 \x03(\x0b\x32\x0f.wikkg.v1.Sense\x12\x11\n\tambiguous\x18\x08 \x01(\x08\x12\x0e\n\x06pinned\x18\t \x01(\x08\"<\n\x07Signals\x12\x0b\n\x03pmi\x18\x01 \x01(\x02\x12\x12\n\nsimilarity\x18\x02 \x01(\x02\x12\x10\n\x08pagerank\x18\x03 \x01(\x02\"\xd3\x02\n\tExpansion\x12\x0f\n\x07mention\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12 \n\x06\x65ntity\x18\x03 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12$\n\x08relation\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x05 \x01(\x08\x12\r\n\x05\x61lias\x18\x06 \x01(\x08\x12\"\n\x07signals\x18\x07 \x01(\x0b\x32\x11.wikkg.v1.Signals\x12\r\n\x05score\x18\x08 \x01(\x02\x12\x1a\n\rcontradiction\x18\t \x01(\x02H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\n \x01(\x08\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\x0e\n\x06weight\x18\x0c \x01(\x02\x12\x13\n\x0bsubstitutes\x18\r \x01(\x08\x12\r\n\x05start\x18\x0e \x01(\r\x12\x0b\n\x03\x65nd\x18\x0f \x01(\rB\x10\n\x0e_contradiction\"\xae\x01\n\x0e\x41nalyseRequest\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x12\n\ncollection\x18\x02 \x01(\t\x12!\n\x07\x66ilters\x18\x03 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12.\n\x08pipeline\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x0e\n\x06no_nli\x18\x05 \x01(\x08\x12\x0e\n\x06senses\x18\x06 \x03(\t\"t\n\x0f\x41nalyseResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12\x13\n\x0bgraph_empty\x18\x03 \x01(\x08*N\n\x08Pipeline\x12\x18\n\x14PIPELINE_UNSPECIFIED\x10\x00\x12\x14\n\x10PIPELINE_DEFAULT\x10\x01\x12\x12\n\x0ePIPELINE_PAPER\x10\x02\x32T\n\rLinkerService\x12\x43\n\x07\x41nalyse\x12\x18.wikkg.v1.AnalyseRequest\x1a\x19.wikkg.v1.AnalyseResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,22 +40,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANALYSEREQUEST'].fields_by_name['pipeline']._serialized_options = b'\272H\005\202\001\002\020\001'
   _globals['_LINKERSERVICE'].methods_by_name['Analyse']._loaded_options = None
   _globals['_LINKERSERVICE'].methods_by_name['Analyse']._serialized_options = b'\220\002\001'
-  _globals['_PIPELINE']._serialized_start=1021
-  _globals['_PIPELINE']._serialized_end=1099
+  _globals['_PIPELINE']._serialized_start=1121
+  _globals['_PIPELINE']._serialized_end=1199
   _globals['_ENTITY']._serialized_start=109
   _globals['_ENTITY']._serialized_end=165
   _globals['_SENSE']._serialized_start=167
   _globals['_SENSE']._serialized_end=229
   _globals['_MENTION']._serialized_start=232
-  _globals['_MENTION']._serialized_end=385
-  _globals['_SIGNALS']._serialized_start=387
-  _globals['_SIGNALS']._serialized_end=447
-  _globals['_EXPANSION']._serialized_start=450
-  _globals['_EXPANSION']._serialized_end=740
-  _globals['_ANALYSEREQUEST']._serialized_start=743
-  _globals['_ANALYSEREQUEST']._serialized_end=901
-  _globals['_ANALYSERESPONSE']._serialized_start=903
-  _globals['_ANALYSERESPONSE']._serialized_end=1019
-  _globals['_LINKERSERVICE']._serialized_start=1101
-  _globals['_LINKERSERVICE']._serialized_end=1185
+  _globals['_MENTION']._serialized_end=420
+  _globals['_SIGNALS']._serialized_start=422
+  _globals['_SIGNALS']._serialized_end=482
+  _globals['_EXPANSION']._serialized_start=485
+  _globals['_EXPANSION']._serialized_end=824
+  _globals['_ANALYSEREQUEST']._serialized_start=827
+  _globals['_ANALYSEREQUEST']._serialized_end=1001
+  _globals['_ANALYSERESPONSE']._serialized_start=1003
+  _globals['_ANALYSERESPONSE']._serialized_end=1119
+  _globals['_LINKERSERVICE']._serialized_start=1201
+  _globals['_LINKERSERVICE']._serialized_end=1285
 # @@protoc_insertion_point(module_scope)

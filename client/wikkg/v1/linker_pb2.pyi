@@ -120,6 +120,8 @@ class Mention(_message.Message):
     ENTITY_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
+    AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The words, as written."""
     start: _builtins.int
@@ -130,6 +132,10 @@ class Mention(_message.Message):
     """True for a name ("Java"), false for a concept ("island")."""
     confidence: _builtins.float
     """How likely that choice is right, from 0 to 1."""
+    ambiguous: _builtins.bool
+    """True if no sense stands out. The caller can settle it with the request's `senses`."""
+    pinned: _builtins.bool
+    """True if the caller chose the sense."""
     @_builtins.property
     def entity(self) -> Global___Entity:
         """The sense that was chosen."""
@@ -148,10 +154,12 @@ class Mention(_message.Message):
         entity: Global___Entity | None = ...,
         confidence: _builtins.float = ...,
         senses: _abc.Iterable[Global___Sense] | None = ...,
+        ambiguous: _builtins.bool = ...,
+        pinned: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "end", b"end", "entity", b"entity", "named", b"named", "senses", b"senses", "start", b"start", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "confidence", b"confidence", "end", b"end", "entity", b"entity", "named", b"named", "pinned", b"pinned", "senses", b"senses", "start", b"start", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -207,16 +215,21 @@ class Expansion(_message.Message):
     KEPT_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     WEIGHT_FIELD_NUMBER: _builtins.int
+    SUBSTITUTES_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
     mention: _builtins.str
     """The words of the query that it expands."""
     text: _builtins.str
     """The words to add."""
     relation: _kg_pb2.Relation.ValueType
-    """The edge between the mention's item and this one. Unspecified if `alias` is set."""
+    """The edge between the mention's item and this one, or the first edge of a path up from this
+    one. Unspecified if `alias` is set.
+    """
     incoming: _builtins.bool
     """True if the edge points from this item to the mention's: a member, subclass or part of it."""
     alias: _builtins.bool
-    """True if the words are another name of the mention's own item."""
+    """True if the words are another name for the same thing: an alias, or an acronym's other form."""
     score: _builtins.float
     """0.4 × pmi + 0.4 × similarity + 0.2 × pagerank."""
     contradiction: _builtins.float
@@ -227,6 +240,14 @@ class Expansion(_message.Message):
     """Why it was kept or dropped."""
     weight: _builtins.float
     """How much it counts, where the query counts 1. 0 if it was dropped."""
+    substitutes: _builtins.bool
+    """True if it is searched for in the mention's place, as another reading of the query. False if
+    it is only an added term.
+    """
+    start: _builtins.int
+    """The mention's first position in the query, in Unicode code points."""
+    end: _builtins.int
+    """The position after its last."""
     @_builtins.property
     def entity(self) -> Global___Entity:
         """The item that they name."""
@@ -250,10 +271,13 @@ class Expansion(_message.Message):
         kept: _builtins.bool = ...,
         reason: _builtins.str = ...,
         weight: _builtins.float = ...,
+        substitutes: _builtins.bool = ...,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_contradiction", b"_contradiction", "contradiction", b"contradiction", "entity", b"entity", "signals", b"signals"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contradiction", b"_contradiction", "alias", b"alias", "contradiction", b"contradiction", "entity", b"entity", "incoming", b"incoming", "kept", b"kept", "mention", b"mention", "reason", b"reason", "relation", b"relation", "score", b"score", "signals", b"signals", "text", b"text", "weight", b"weight"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_contradiction", b"_contradiction", "alias", b"alias", "contradiction", b"contradiction", "end", b"end", "entity", b"entity", "incoming", b"incoming", "kept", b"kept", "mention", b"mention", "reason", b"reason", "relation", b"relation", "score", b"score", "signals", b"signals", "start", b"start", "substitutes", b"substitutes", "text", b"text", "weight", b"weight"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__contradiction: _TypeAlias = _typing.Literal["contradiction"]  # noqa: Y015
     _WhichOneofArgType__contradiction: _TypeAlias = _typing.Literal["_contradiction", b"_contradiction"]  # noqa: Y015
@@ -272,6 +296,7 @@ class AnalyseRequest(_message.Message):
     FILTERS_FIELD_NUMBER: _builtins.int
     PIPELINE_FIELD_NUMBER: _builtins.int
     NO_NLI_FIELD_NUMBER: _builtins.int
+    SENSES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     collection: _builtins.str
@@ -284,6 +309,10 @@ class AnalyseRequest(_message.Message):
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Only passages of documents that meet these are counted."""
 
+    @_builtins.property
+    def senses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The QIDs of senses that the caller has chosen."""
+
     def __init__(
         self,
         *,
@@ -292,10 +321,11 @@ class AnalyseRequest(_message.Message):
         filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
         pipeline: Global___Pipeline.ValueType = ...,
         no_nli: _builtins.bool = ...,
+        senses: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "no_nli", b"no_nli", "pipeline", b"pipeline", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "no_nli", b"no_nli", "pipeline", b"pipeline", "senses", b"senses", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

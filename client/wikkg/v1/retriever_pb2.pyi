@@ -171,6 +171,40 @@ class ChannelScore(_message.Message):
 Global___ChannelScore: _TypeAlias = ChannelScore  # noqa: Y015
 
 @_typing.final
+class Hop(_message.Message):
+    """The entity through which a passage rose above its fused score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTITY_FIELD_NUMBER: _builtins.int
+    FROM_PASSAGE_ID_FIELD_NUMBER: _builtins.int
+    FROM_DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    GAIN_FIELD_NUMBER: _builtins.int
+    entity: _builtins.str
+    """The entity's name."""
+    from_passage_id: _builtins.str
+    """The passage that leads here by naming it. Empty if the query itself names it."""
+    from_document_id: _builtins.str
+    """That passage's document."""
+    gain: _builtins.float
+    """How much it added to the score."""
+    def __init__(
+        self,
+        *,
+        entity: _builtins.str = ...,
+        from_passage_id: _builtins.str = ...,
+        from_document_id: _builtins.str = ...,
+        gain: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "from_document_id", b"from_document_id", "from_passage_id", b"from_passage_id", "gain", b"gain"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Hop: _TypeAlias = Hop  # noqa: Y015
+
+@_typing.final
 class Hit(_message.Message):
     """A passage that was found."""
 
@@ -184,6 +218,7 @@ class Hit(_message.Message):
     METADATA_FIELD_NUMBER: _builtins.int
     CHANNELS_FIELD_NUMBER: _builtins.int
     SPAN_FIELD_NUMBER: _builtins.int
+    HOP_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -193,7 +228,9 @@ class Hit(_message.Message):
     text: _builtins.str
     """Its text."""
     score: _builtins.float
-    """What it is ranked by. Comparable within one reply only."""
+    """What it is ranked by: its channels' weighted scores, plus its hop's gain. Comparable within
+    one reply only.
+    """
     @_builtins.property
     def metadata(self) -> _struct_pb2.Struct:
         """Its document's metadata."""
@@ -206,6 +243,10 @@ class Hit(_message.Message):
     def span(self) -> _collection_pb2.Span:
         """Where it stands in its document's text."""
 
+    @_builtins.property
+    def hop(self) -> Global___Hop:
+        """Unset if no entity raised it."""
+
     def __init__(
         self,
         *,
@@ -217,10 +258,11 @@ class Hit(_message.Message):
         metadata: _struct_pb2.Struct | None = ...,
         channels: _abc.Iterable[Global___ChannelScore] | None = ...,
         span: _collection_pb2.Span | None = ...,
+        hop: Global___Hop | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["metadata", b"metadata", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["hop", b"hop", "metadata", b"metadata", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "metadata", b"metadata", "passage_id", b"passage_id", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "metadata", b"metadata", "passage_id", b"passage_id", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -357,6 +399,10 @@ class RetrieveRequest(_message.Message):
     TERMS_FIELD_NUMBER: _builtins.int
     TOP_PASSAGES_FIELD_NUMBER: _builtins.int
     PAPER_FUSION_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    HOP_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    WITH_NAMES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -367,6 +413,10 @@ class RetrieveRequest(_message.Message):
     """How many of the best passages to return in `passages`."""
     paper_fusion: _builtins.bool
     """Fuse as published: 0.6 ColBERT and 0.4 SPLADE, with BM25 only where there is no SPLADE."""
+    hop: _builtins.bool
+    """Whether to follow entities from the query and from the best passages."""
+    with_names: _builtins.bool
+    """Whether to return `names`."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
         """Conditions that a document must all meet."""
@@ -385,6 +435,14 @@ class RetrieveRequest(_message.Message):
     def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeightedText]:
         """Phrases that add to a passage's BM25 score."""
 
+    @_builtins.property
+    def context(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeightedText]:
+        """Texts that say which sense the query means. Their scores are added to the query's."""
+
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Rank these documents only. Empty: all."""
+
     def __init__(
         self,
         *,
@@ -397,10 +455,14 @@ class RetrieveRequest(_message.Message):
         terms: _abc.Iterable[Global___WeightedText] | None = ...,
         top_passages: _builtins.int = ...,
         paper_fusion: _builtins.bool = ...,
+        context: _abc.Iterable[Global___WeightedText] | None = ...,
+        hop: _builtins.bool = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        with_names: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "filters", b"filters", "paper_fusion", b"paper_fusion", "query", b"query", "readings", b"readings", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "hop", b"hop", "paper_fusion", b"paper_fusion", "query", b"query", "readings", b"readings", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "with_names", b"with_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -415,6 +477,7 @@ class RetrieveResponse(_message.Message):
     HITS_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     @_builtins.property
@@ -425,16 +488,21 @@ class RetrieveResponse(_message.Message):
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """The best passages of those documents, best first; several may be of one document."""
 
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names in the hits' titles and texts, each once, those of the best hit first."""
+
     def __init__(
         self,
         *,
         hits: _abc.Iterable[Global___Hit] | None = ...,
         passages: _abc.Iterable[Global___Hit] | None = ...,
         candidates: _builtins.int = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "hits", b"hits", "passages", b"passages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "hits", b"hits", "names", b"names", "passages", b"passages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -563,3 +631,87 @@ class CountMentionsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CountMentionsResponse: _TypeAlias = CountMentionsResponse  # noqa: Y015
+
+@_typing.final
+class LookupAcronymsRequest(_message.Message):
+    """Names that may be acronyms, or what acronyms stand for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    @_builtins.property
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
+        """Only definitions in documents that meet these count."""
+
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names. They match whatever their case, accents and punctuation."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        filters: _abc.Iterable[Global___Filter] | None = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookupAcronymsRequest: _TypeAlias = LookupAcronymsRequest  # noqa: Y015
+
+@_typing.final
+class Acronym(_message.Message):
+    """An acronym, as a document defines it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHORT_FIELD_NUMBER: _builtins.int
+    LONG_FIELD_NUMBER: _builtins.int
+    short: _builtins.str
+    """The acronym, such as "DNA"."""
+    long: _builtins.str
+    """What it stands for."""
+    def __init__(
+        self,
+        *,
+        short: _builtins.str = ...,
+        long: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["long", b"long", "short", b"short"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Acronym: _TypeAlias = Acronym  # noqa: Y015
+
+@_typing.final
+class LookupAcronymsResponse(_message.Message):
+    """The definitions that were found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACRONYMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def acronyms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Acronym]:
+        """Those with one of the names on either side, the most used first."""
+
+    def __init__(
+        self,
+        *,
+        acronyms: _abc.Iterable[Global___Acronym] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acronyms", b"acronyms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LookupAcronymsResponse: _TypeAlias = LookupAcronymsResponse  # noqa: Y015

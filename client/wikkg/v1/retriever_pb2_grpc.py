@@ -50,6 +50,11 @@ class RetrieverServiceStub:
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.FromString,
                 _registered_method=True)
+        self.LookupAcronyms = channel.unary_unary(
+                '/wikkg.v1.RetrieverService/LookupAcronyms',
+                request_serializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.FromString,
+                _registered_method=True)
 
 
 class RetrieverServiceServicer:
@@ -77,6 +82,13 @@ class RetrieverServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LookupAcronyms(self, request, context):
+        """Finds the acronyms that a collection's documents define.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RetrieverServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     servicer.CountMentions,
                     request_deserializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.SerializeToString,
+            ),
+            'LookupAcronyms': grpc.unary_unary_rpc_method_handler(
+                    servicer.LookupAcronyms,
+                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class RetrieverService:
             '/wikkg.v1.RetrieverService/CountMentions',
             wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.SerializeToString,
             wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LookupAcronyms(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.RetrieverService/LookupAcronyms',
+            wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.SerializeToString,
+            wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class RetrieverServiceStub:
     """Ranks a collection's documents for a query."""
     CountMentions: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]
     """Counts the passages that mention things, alone and in pairs."""
+    LookupAcronyms: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]
+    """Finds the acronyms that a collection's documents define."""
 
 @_typing.type_check_only
 class RetrieverServiceAsyncStub(RetrieverServiceStub):
@@ -51,6 +53,8 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
     """Ranks a collection's documents for a query."""
     CountMentions: _aio.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]  # type: ignore[assignment]
     """Counts the passages that mention things, alone and in pairs."""
+    LookupAcronyms: _aio.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]  # type: ignore[assignment]
+    """Finds the acronyms that a collection's documents define."""
 
 class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
     """Indexes and searches passages. Internal: the gateway and the linker call it."""
@@ -78,5 +82,13 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.CountMentionsResponse, _abc.Awaitable[_retriever_pb2.CountMentionsResponse]]:
         """Counts the passages that mention things, alone and in pairs."""
+
+    @_abc_1.abstractmethod
+    def LookupAcronyms(
+        self,
+        request: _retriever_pb2.LookupAcronymsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_retriever_pb2.LookupAcronymsResponse, _abc.Awaitable[_retriever_pb2.LookupAcronymsResponse]]:
+        """Finds the acronyms that a collection's documents define."""
 
 def add_RetrieverServiceServicer_to_server(servicer: RetrieverServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

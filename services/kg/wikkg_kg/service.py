@@ -38,7 +38,9 @@ class KgServicer:
 
     async def get_neighbours(self, request: kg.GetNeighboursRequest) -> kg.GetNeighboursResponse:
         limit = request.limit or _NEIGHBOURS
-        found = await asyncio.to_thread(self._store.neighbours, request.ids, limit)
+        found = await asyncio.to_thread(
+            self._store.neighbours, request.ids, limit, request.outgoing_only
+        )
         return kg.GetNeighboursResponse(neighbours=found)
 
     async def get_graph(self, request: kg.GetGraphRequest) -> kg.GetGraphResponse:

@@ -101,7 +101,9 @@ class SqliteGraph:
                     found[name] = _items(db, [key for (key,) in keys])
         return found
 
-    def neighbours(self, ids: Sequence[str], limit: int) -> list[Neighbour]:
+    def neighbours(
+        self, ids: Sequence[str], limit: int, outgoing_only: bool = False
+    ) -> list[Neighbour]:
         incoming = """
             SELECT source FROM (SELECT source FROM edges WHERE target = ? AND relation = ? LIMIT ?)
             LEFT JOIN ranks ON key = source ORDER BY pagerank DESC, source LIMIT ?"""
@@ -109,7 +111,8 @@ class SqliteGraph:
         with self._database.read() as db:
             for item, relation in product(_items(db, [_key(id) for id in ids]), _RELATIONS):
                 targets = [_key(edge.target) for edge in item.edges if edge.relation == relation]
-                sources = db.execute(incoming, [_key(item.id), relation, _HUB_SCAN, limit])
+                parameters = [_key(item.id), relation, _HUB_SCAN, limit]
+                sources = [] if outgoing_only else db.execute(incoming, parameters).fetchall()
                 for is_incoming, keys in enumerate([targets, [key for (key,) in sources]]):
                     others = sorted(filter(is_sense, _items(db, keys)), key=lambda o: -o.pagerank)
                     found += [

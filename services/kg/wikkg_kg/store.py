@@ -53,7 +53,9 @@ class GraphStore(Protocol):
     def lookup(self, names: Sequence[str], limit: int) -> dict[str, list[Item]]:
         """Return the best known items for each name that has any."""
 
-    def neighbours(self, ids: Sequence[str], limit: int) -> list[Neighbour]:
+    def neighbours(
+        self, ids: Sequence[str], limit: int, outgoing_only: bool = False
+    ) -> list[Neighbour]:
         """Return up to `limit` neighbours for each id, relation and direction."""
 
     def close(self) -> None: ...

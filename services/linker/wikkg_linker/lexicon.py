@@ -31,3 +31,8 @@ def capital_share(word: str) -> float:
 
 def is_common(word: str) -> bool:
     return _counts().get(word, (0, 0))[0] >= _COMMON_COUNT
+
+
+def is_word(word: str) -> bool:
+    """Say whether English has it as an ordinary word, even a rare one."""
+    return is_common(word) or capital_share(word) < 0.5

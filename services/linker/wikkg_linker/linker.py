@@ -1,13 +1,18 @@
 """Links a text's mentions to the graph."""
 
 import asyncio
+from collections.abc import Collection
 from typing import NamedTuple
 
+from wikkg.errors import InvalidArgument
 from wikkg_linker.mentions import find_mentions
 from wikkg_linker.senses import Linked, choose_sense, comparisons
 from wikkg_linker.similarity import Similarities
-from wikkg_linker.sources import Graph
+from wikkg_linker.sources import Corpus, Graph
 from wikkg_linker.spans import Text, candidates, spans
+from wikkg_linker.support import sense_support
+
+SENSES_PER_NAME = 10
 
 
 class Linking(NamedTuple):
@@ -15,11 +20,25 @@ class Linking(NamedTuple):
     graph_empty: bool
 
 
-async def link(query: str, graph: Graph, similarities: Similarities) -> Linking:
-    text = Text(query)
-    found = await graph.lookup(sorted({name for span in spans(text) for name in span.names()}))
-    mentions = await asyncio.to_thread(lambda: find_mentions(text, candidates(text, found.items)))
+async def link(
+    text: Text,
+    graph: Graph,
+    similarities: Similarities,
+    corpus: Corpus | None = None,
+    pinned: Collection[str] = (),
+) -> Linking:
+    names = sorted({name for span in spans(text) for name in span.names()})
+    found = await graph.lookup(names, SENSES_PER_NAME)
+    mentions = await asyncio.to_thread(
+        lambda: find_mentions(text, candidates(text, found.items), pinned)
+    )
+    support = await sense_support(mentions, corpus) if corpus else {}
     rivals = [(each.span, item) for each in mentions if len(each.items) > 1 for item in each.items]
     cosines = await similarities.of([pair for rival in rivals for pair in comparisons(*rival)])
-    linked = [choose_sense(mention, cosines) for mention in mentions]
+    linked = [choose_sense(mention, cosines, support, pinned) for mention in mentions]
+    for unused in set(pinned) - {each.item.id for each in linked if each.pinned}:
+        raise InvalidArgument(
+            f"No words of the text are left to mean {unused}. "
+            "Choose one of the senses that `wikkg link` shows for each mention."
+        )
     return Linking([each for each in linked if each.is_plausible], found.graph_empty)

@@ -1,7 +1,7 @@
 """Decides which spans are names and which are concepts, so that none overlap."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -32,15 +32,19 @@ class Found:
         return self.name_probability >= _NAME_THRESHOLD
 
 
-def find_mentions(text: Text, candidates: Sequence[Candidate]) -> list[Found]:
-    """Take the likely names first, then other capitalised runs, then concepts."""
+def find_mentions(
+    text: Text, candidates: Sequence[Candidate], pinned: Collection[str] = ()
+) -> list[Found]:
+    """Take what the caller pinned, then likely names, other capitalised runs, and concepts."""
     chosen: list[Found] = []
     covered: set[int] = set()
     weighed = list(weigh(text, candidates))
     names = [found for found in weighed if found.is_name]
     names.sort(key=lambda found: -found.name_probability * len(found.span.words))
     concepts = sorted(filter(_is_concept, weighed), key=lambda found: -len(found.span.words))
-    for found in (*names, *_capitalised(text, weighed), *concepts):
+    asked = [found for found in weighed if any(item.id in pinned for item in found.items)]
+    asked.sort(key=lambda found: -len(found.span.words))
+    for found in (*asked, *names, *_capitalised(text, weighed), *concepts):
         if covered.isdisjoint(words := range(found.span.first, found.span.stop)):
             chosen.append(found)
             covered.update(words)

@@ -1,7 +1,7 @@
 """Chooses among the items that share a mention's name."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item
@@ -14,6 +14,11 @@ from wikkg_runtime.text import STOPWORDS, name_key, words
 
 _MIN_NAME_PROBABILITY = 0.1
 _CONTEXT_WORDS = 15
+# Set by hand: no labelled questions come with a collection. Full support multiplies the odds by 20.
+_SUPPORT_WEIGHT = 3
+# A mention is ambiguous if its second sense has this probability. A text that is nothing but the
+# mention gives only the prior to go by, so there it takes less.
+_RIVAL, _RIVAL_WITHOUT_CONTEXT = 0.25, 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Linked:
 
     found: Found
     senses: Sequence[tuple[Item, float]]
+    pinned: bool
 
     @property
     def item(self) -> Item:
@@ -40,14 +46,23 @@ class Linked:
             or not is_proper(self.item)
             or self.found.name_probability >= _MIN_NAME_PROBABILITY
             or self.found.span.is_whole_text
+            or self.pinned
+            or not all(map(is_proper, self.found.items))  # the context preferred it to a concept
         )
 
     @property
     def confidence(self) -> float:
-        if not self.senses:
+        if not self.senses or self.pinned:
             return 1
-        doubt = self.found.name_probability if self.named else 1
+        doubt = (
+            self.found.name_probability if self.named and not self.found.span.is_whole_text else 1
+        )
         return round(doubt * self.senses[0][1], DECIMALS)
+
+    @property
+    def is_ambiguous(self) -> bool:
+        threshold = _RIVAL_WITHOUT_CONTEXT if self.found.span.is_whole_text else _RIVAL
+        return any(probability >= threshold for _, probability in self.senses[1:])
 
     def message(self) -> Mention:
         span = self.found.span
@@ -61,6 +76,8 @@ class Linked:
             entity=senses[0].entity if senses else local,
             confidence=self.confidence,
             senses=senses,
+            ambiguous=self.is_ambiguous,
+            pinned=self.pinned,
         )
 
 
@@ -121,12 +138,23 @@ def sense_features(found: Found, item: Item, cosines: Mapping[tuple[str, str], f
     }
 
 
-def choose_sense(found: Found, cosines: Mapping[tuple[str, str], float]) -> Linked:
-    if len(found.items) < 2:
-        return Linked(found, [(item, 1.0) for item in found.items])
-    odds = [math.exp(logit("sense", sense_features(found, item, cosines))) for item in found.items]
-    senses = [
-        (item, round(odd / sum(odds), DECIMALS))
-        for item, odd in zip(found.items, odds, strict=True)
-    ]
-    return Linked(found, sorted(senses, key=lambda sense: -sense[1]))
+def choose_sense(
+    found: Found,
+    cosines: Mapping[tuple[str, str], float],
+    support: Mapping[tuple[str, str], float],
+    pinned: Collection[str],
+) -> Linked:
+    chosen = next((item for item in found.items if item.id in pinned), None)
+    if chosen or len(found.items) < 2:
+        odds = [float(chosen in (None, item)) for item in found.items]
+    else:
+        odds = [
+            math.exp(
+                logit("sense", sense_features(found, item, cosines))
+                + _SUPPORT_WEIGHT * support.get((found.span.key, item.id), 0)
+            )
+            for item in found.items
+        ]
+    shares = [round(odd / sum(odds), DECIMALS) for odd in odds]
+    senses = sorted(zip(found.items, shares, strict=True), key=lambda sense: -sense[1])
+    return Linked(found, senses, pinned=chosen is not None)

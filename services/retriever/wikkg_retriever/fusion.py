@@ -18,7 +18,7 @@ from wikkg_runtime.models import Floats
 Weights = dict[Channel.ValueType, float]
 
 # ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. BM25's share was chosen on dev data.
-_DEFAULT = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.15}
+_DEFAULT = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.1}
 _PAPER = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.4}
 
 
@@ -33,11 +33,15 @@ def weights_of(channels: Collection[Channel.ValueType], paper: bool = False) -> 
     return {channel: table[channel] / total for channel in sorted(channels)}
 
 
-def normalise(scores: Floats) -> Floats:
-    """Scale to [0, 1]. If all are tied they all get 1, or 0 if nothing matched at all."""
-    if not len(scores) or scores.max() == scores.min():
-        return (scores > 0).astype(np.float32)
-    scaled: Floats = (scores - scores.min()) / (scores.max() - scores.min())
+def normalise(scores: Floats, among: int | None = None) -> Floats:
+    """Scale to [0, 1] by the first `among` scores, so that adding weaker ones changes nothing.
+
+    If those are all tied they all get 1, or 0 if nothing matched at all.
+    """
+    low, high = (scores[:among].min(), scores[:among].max()) if len(scores[:among]) else (0, 0)
+    if low == high:
+        return ((scores > 0) & (scores >= high)).astype(np.float32)
+    scaled: Floats = np.clip((scores - low) / (high - low), 0, 1)
     return scaled
 
 
@@ -62,7 +66,7 @@ class Fused:
         ]
 
 
-def fuse(raw: Scores, weights: Weights) -> Fused:
-    normalised = {channel: normalise(raw[channel]) for channel in weights}
+def fuse(raw: Scores, weights: Weights, among: int | None = None) -> Fused:
+    normalised = {channel: normalise(raw[channel], among) for channel in weights}
     total = np.sum([weight * normalised[channel] for channel, weight in weights.items()], axis=0)
     return Fused(weights, raw, normalised, total)

@@ -12,6 +12,8 @@ from wikkg_retriever.terms import Phrase, Terms
 from wikkg_runtime.models import Floats, SparseVector
 
 NONE = "none"
+# A document without a title usually names its subject within this many words.
+OPENING_WORDS = 3
 Scores = dict[Channel.ValueType, Floats]
 
 
@@ -63,6 +65,35 @@ class EncodedQuery:
     phrases: Mapping[Phrase, float] = field(default_factory=dict)
     token_vectors: Floats | None = None
     sparse: SparseVector | None = None
+
+
+@dataclass(frozen=True)
+class Scored:
+    """How well candidates match a query: in all, and in each part of it. A row is a candidate."""
+
+    channels: Scores
+    # For each of the query's phrases, its term of the BM25 sum.
+    by_phrase: Floats
+    # For each of the query's token vectors, its term of the MaxSim sum. No columns without ColBERT.
+    by_token: Floats
+
+
+class Place(NamedTuple):
+    """Where a passage first mentions something."""
+
+    ref: PassageRef
+    is_title: bool
+    in_title: bool
+    # How many words of the document come before it. Infinite if it is not in the first passage.
+    offset: float
+
+
+class Mentions(NamedTuple):
+    """How many documents mention something, how many have it as title, and the chief places."""
+
+    documents: int
+    namesakes: int
+    places: list[Place]
 
 
 class Fingerprint(NamedTuple):

@@ -1,28 +1,26 @@
-"""Hybrid search: gather candidates from every channel, score them all exactly, and fuse."""
+"""Hybrid search: gather candidates from every channel, score them all exactly, fuse, and hop."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from wikkg.errors import FailedPrecondition
 from wikkg.v1.retriever_pb2 import (
     CHANNEL_COLBERT,
     Channel,
+    Hop,
     RetrieveRequest,
     RetrieveResponse,
     WeightedText,
 )
 from wikkg_retriever import fusion
 from wikkg_retriever.encoding import Encoder
-from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef, Scores
-from wikkg_retriever.store import Stale, Store, View
+from wikkg_retriever.hops import follow
+from wikkg_retriever.pool import DEPTH, Pool, Query
+from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
+from wikkg_retriever.store import Stale, Store
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
-
-# At this depth for each channel, MaxSim over the candidates ranks as exhaustive ColBERT does.
-_DEPTH = 100
 
 
 class Searcher:
@@ -39,43 +37,64 @@ class Searcher:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
         weights = fusion.weights_of(_channels(request, names), request.paper_fusion)
         encoder = await Encoder.load(self._models, names, only=weights)
-        query = _with_terms(await encoder.query(request.query), request.terms)
-        readings = [await encoder.query(reading.text) for reading in request.readings]
+        query = Query(
+            _with_terms(await encoder.query(request.query), request.terms),
+            [(await encoder.query(each.text), each.weight) for each in request.readings],
+            [(await encoder.query(each.text), each.weight) for each in request.context],
+        )
 
         def search() -> RetrieveResponse:
-            with self._store.view(request.collection, request.filters) as view:
+            with self._store.view(
+                request.collection, request.filters, request.document_ids
+            ) as view:
                 if view.encoders != names:
                     raise Stale
-                return _search(view, request, [query, *readings], weights)
+                return _search(Pool(view, query, weights), request)
 
         return await asyncio.to_thread(search)
 
 
-def _search(
-    view: View, request: RetrieveRequest, queries: list[EncodedQuery], weights: fusion.Weights
-) -> RetrieveResponse:
-    depth = max(_DEPTH, request.top_k)
-    refs = sorted({ref for query in queries for ref in view.candidates(query, depth)})
-    as_typed, *others = view.scores(queries, refs)
-    fused = fusion.fuse(_with_readings(as_typed, others, request.readings), weights)
+def _search(pool: Pool, request: RetrieveRequest) -> RetrieveResponse:
+    texts = [WeightedText(text=request.query, weight=1), *request.readings]
+    hops = follow(pool, texts) if request.hop and pool.refs else {}
+    if request.top_k > DEPTH:
+        pool.add(pool.gather(request.top_k))
+    scores = pool.fused.total.copy()
+    for position, hop in hops.items():
+        scores[position] += hop.gain
 
-    ranked = np.argsort(-fused.total, kind="stable").tolist()
-    if CHANNEL_COLBERT not in weights:  # a sparse score of 0 is no match at all
-        ranked = [index for index in ranked if any(fused.raw[each][index] for each in weights)]
-    best = _best_of_each_document(refs, ranked, request.top_k)
-    passages = [index for index in ranked if refs[index].document_id in best]
+    ranked = [position for position in pool.ranked(scores) if _matches(pool, position, hops)]
+    best = _best_of_each_document(pool.refs, ranked, request.top_k)
+    passages = [position for position in ranked if pool.refs[position].document_id in best]
     passages = passages[: request.top_passages]
 
     shown = sorted({*best.values(), *passages})
-    hits = dict(zip(shown, view.hits([refs[index] for index in shown]), strict=True))
-    for index, hit in hits.items():
-        hit.score = fused.total[index]
-        hit.channels.extend(fused.explain(index))
+    hits = dict(zip(shown, pool.view.hits([pool.refs[each] for each in shown]), strict=True))
+    for position, hit in hits.items():
+        hit.score = scores[position]
+        hit.channels.extend(pool.fused.explain(position))
+        if position in hops:
+            hit.hop.CopyFrom(hops[position])
     return RetrieveResponse(
-        hits=[hits[index] for index in best.values()],
-        passages=[hits[index] for index in passages],
-        candidates=len(refs),
+        hits=[hits[position] for position in best.values()],
+        passages=[hits[position] for position in passages],
+        candidates=len(pool.refs),
+        names=_names(pool, list(best.values())) if request.with_names else [],
     )
+
+
+def _matches(pool: Pool, position: int, hops: dict[int, Hop]) -> bool:
+    """Every passage has some MaxSim, but a sparse score of 0 is no match at all."""
+    channels = pool.fused.weights
+    sparse = any(pool.fused.raw[channel][position] for channel in channels)
+    return CHANNEL_COLBERT in channels or sparse or position in hops
+
+
+def _names(pool: Pool, positions: Sequence[int]) -> list[str]:
+    names = []
+    for title, passage in pool.view.passages([pool.refs[each] for each in positions]):
+        names += [title.partition(" (")[0], *(name.text for name in passage.names)]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _channels(request: RetrieveRequest, names: EncoderNames) -> set[Channel.ValueType]:
@@ -95,24 +114,12 @@ def _with_terms(query: EncodedQuery, terms: Sequence[WeightedText]) -> EncodedQu
     return replace(query, phrases={**added, **query.phrases})
 
 
-def _with_readings(
-    as_typed: Scores, others: Sequence[Scores], readings: Sequence[WeightedText]
-) -> Scores:
-    """Raise each score towards that of the reading which suits the passage best."""
-    raised = dict(as_typed)
-    for scores, reading in zip(others, readings, strict=True):
-        for channel, own in as_typed.items():
-            towards = own + reading.weight * (scores[channel] - own)
-            raised[channel] = np.maximum(raised[channel], towards)
-    return raised
-
-
 def _best_of_each_document(
     refs: Sequence[PassageRef], ranked: Sequence[int], limit: int
 ) -> dict[str, int]:
     best: dict[str, int] = {}
-    for index in ranked:
-        best.setdefault(refs[index].document_id, index)
+    for position in ranked:
+        best.setdefault(refs[position].document_id, position)
         if len(best) == limit:
             break
     return best

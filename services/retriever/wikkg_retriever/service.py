@@ -17,6 +17,7 @@ from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text import name_key
 
 _PAGE_SIZE = 100
 
@@ -64,6 +65,16 @@ class RetrieverServicer:
             return retriever.CountMentionsResponse(passages=size, topics=alone, pairs=together)
 
         return await asyncio.to_thread(count)
+
+    async def lookup_acronyms(
+        self, request: retriever.LookupAcronymsRequest
+    ) -> retriever.LookupAcronymsResponse:
+        def look_up() -> retriever.LookupAcronymsResponse:
+            with self._store.view(request.collection, request.filters) as view:
+                found = view.acronyms([name_key(name) for name in request.names])
+            return retriever.LookupAcronymsResponse(acronyms=found)
+
+        return await asyncio.to_thread(look_up)
 
 
 class CollectionServicer:

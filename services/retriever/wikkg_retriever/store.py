@@ -1,19 +1,20 @@
 """What the retriever needs of a store. Every method blocks, and may be called from any thread."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from wikkg.errors import FailedPrecondition, NotFound, Unavailable
 from wikkg.v1.collection_pb2 import Collection, Document, Passage
-from wikkg.v1.retriever_pb2 import Filter, Hit, Outcome
+from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit, Outcome
 from wikkg_retriever.records import (
     EncodedDocument,
     EncodedQuery,
     EncoderNames,
     Fingerprint,
+    Mentions,
     PassageRef,
-    Scores,
+    Scored,
 )
 from wikkg_retriever.terms import Phrase
 
@@ -58,11 +59,28 @@ class View(Protocol):
     def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
         """For each channel: its `depth` best passages, and the best of each top document."""
 
-    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scores]:
+    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
         """Score candidates exactly, in every channel that each query is encoded for."""
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         """Return candidates with their text and metadata, and no scores."""
+
+    def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
+        """Return candidates as they are stored, each after its document's title."""
+
+    def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
+        """Return those phrases that are a document's title, less any bracketed qualifier."""
+
+    def mentions(
+        self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
+    ) -> list[Mentions]:
+        """Find where each phrase stands, which makes those passages candidates.
+
+        The `limit` places kept are titles, then documents' openings, then the best for `prefer`.
+        """
+
+    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
+        """Return the definitions with one of these name keys on either side, most used first."""
 
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
@@ -114,6 +132,9 @@ class Store(Protocol):
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
         """Switch to the staged passages at once, or return False if a document still lacks them."""
 
-    def view(self, name: str, filters: Sequence[Filter]) -> AbstractContextManager[View]: ...
+    def view(
+        self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()
+    ) -> AbstractContextManager[View]:
+        """Open a view of the documents that pass the filters and have one of the ids, if any."""
 
     def close(self) -> None: ...

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support import ids
 from wikkg import document
 from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM
-from wikkg_linker.scoring import normalised_pmi
+from wikkg_linker.expansion.scoring import normalised_pmi
 
 
 def links(client, text):
@@ -64,7 +64,7 @@ def test_mentions_are_ordered_and_stand_where_they_say(client, text):
 
 
 def test_every_expansion_explains_itself(client):
-    expansions = client.search("Who created the language Java?").expansions
+    expansions = client.search("Where was Eric Blair born?").expansions
     assert {each.kept for each in expansions} == {True, False}
     for each in expansions:
         signals = each.signals

@@ -47,7 +47,7 @@ def search(store, text, filters=(), depth=100):
     query = EncodedQuery(query_phrases(text))
     with store.view("c", filters) as view:
         refs = sorted(view.candidates(query, depth))
-        scores = view.scores([query], refs)[0][CHANNEL_BM25].tolist()
+        scores = view.scores([query], refs)[0].channels[CHANNEL_BM25].tolist()
         return {
             hit.passage_id: (hit.text, score)
             for hit, score in zip(view.hits(refs), scores, strict=True)

@@ -12,10 +12,15 @@ _IS_DATE = "text GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]*'"
 
 
 def passing_documents(
-    db: sqlite3.Connection, collection: int, filters: Sequence[Filter]
-) -> list[int]:
-    """Return the keys of the documents that meet every one of some filters."""
-    selects, parameters = [], []
+    db: sqlite3.Connection, collection: int, filters: Sequence[Filter], ids: Sequence[str]
+) -> list[int] | None:
+    """Return the keys of the documents that meet every condition, or None if there is none."""
+    selects: list[str] = []
+    parameters: list[object] = []
+    if ids:
+        listed = "SELECT value FROM json_each(?)"
+        selects.append(f"SELECT key FROM documents WHERE collection = ? AND id IN ({listed})")
+        parameters += [collection, json.dumps(list(ids))]
     for each in filters:
         conditions: list[tuple[str, list[object]]] = [
             ("collection = ? AND name = ?", [collection, each.key])
@@ -29,6 +34,8 @@ def passing_documents(
         where = " AND ".join(f"({sql})" for sql, _ in conditions)
         selects.append(f"SELECT document FROM attributes WHERE {where}")
         parameters += [value for _, values in conditions for value in values]
+    if not selects:
+        return None
     return [key for (key,) in db.execute(" INTERSECT ".join(selects), parameters)]
 
 

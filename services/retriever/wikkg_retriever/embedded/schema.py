@@ -67,6 +67,16 @@ CREATE TABLE IF NOT EXISTS contents (
     message BLOB NOT NULL,  -- a wikkg.v1.Passage
     token_vectors BLOB
 );
+-- The acronyms in a passage that its document defines: a row under each side's name key.
+CREATE TABLE IF NOT EXISTS acronyms (
+    passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+    encoding INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    short TEXT NOT NULL,
+    long TEXT NOT NULL,
+    PRIMARY KEY (passage, name, short)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS acronyms_by_name ON acronyms (encoding, name);
 """
 
 

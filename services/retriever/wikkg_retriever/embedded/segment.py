@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wikkg_retriever.embedded.schema import POOLED, SPARSE_ENTRY, TERM
 from wikkg_retriever.records import PassageRef
-from wikkg_retriever.terms import Phrase
+from wikkg_retriever.terms import BREAK, Phrase
 from wikkg_runtime.models import Floats, SparseVector
 
 Rows = NDArray[np.int32]
@@ -54,8 +54,16 @@ class Segment:
         rows = np.arange(len(passages), dtype=np.int32)
 
         self.lengths = np.array([len(each.terms) // TERM.itemsize for each in passages])
-        self._words = Postings(np.frombuffer(b"".join(each.terms for each in passages), TERM))
+        terms = np.frombuffer(b"".join(each.terms for each in passages), TERM)
+        self._words = Postings(terms)
         self._row_of_word = np.repeat(rows, self.lengths)
+
+        self._firsts = np.cumsum(self.lengths) - self.lengths
+        breaks = np.flatnonzero(terms == BREAK).reshape(-1, 3) - self._firsts[:, None]
+        self.title_lengths, self.text_starts = breaks[:, 0], breaks[:, 1] + 1
+        self.ordinals = np.array([each.ordinal for each in passages])
+        spans = zip(self._firsts.tolist(), self.title_lengths.tolist(), strict=True)
+        self.title_hashes = {hash(tuple(terms[first : first + n].tolist())) for first, n in spans}
 
         pooled = np.frombuffer(b"".join(each.pooled or b"" for each in passages), POOLED)
         self.pooled: Floats = pooled.astype(np.float32).reshape(len(passages), -1)
@@ -68,9 +76,11 @@ class Segment:
     def __len__(self) -> int:
         return len(self.refs)
 
-    def occurrences(self, phrase: Phrase) -> Rows:
-        """Return a passage's row once for each time that the phrase stands in it."""
-        return self._row_of_word[self._starts_of(phrase)]
+    def occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
+        """Return the row of each occurrence of a phrase, and its position in that passage."""
+        starts = self._starts_of(phrase)
+        rows = self._row_of_word[starts]
+        return rows, (starts - self._firsts[rows]).astype(np.int32)
 
     def sparse_scores(self, query: SparseVector) -> Floats:
         scores = np.zeros(len(self), np.float32)

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from wikkg_runtime.models import Floats, SparseVector
 _K1, _B = 0.9, 0.4
 # Bounds the memory that building a segment takes, and the cost of rebuilding one.
 _SEGMENT_PASSAGES = 32_768
-_KEYS = np.dtype(np.int64)
+_KEYS, _ROWS = np.dtype(np.int64), np.dtype(np.int32)
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -32,26 +32,32 @@ class Snapshot:
         self.refs = [ref for segment in segments for ref in segment.refs]
         self.keys = _joined([segment.keys for segment in segments], _KEYS)
         self.documents = _joined([segment.documents for segment in segments], _KEYS)
+        self.ordinals = _joined([segment.ordinals for segment in segments], _KEYS)
+        self.title_lengths = _joined([segment.title_lengths for segment in segments], _KEYS)
+        self.text_starts = _joined([segment.text_starts for segment in segments], _KEYS)
         self.live = np.isin(self.keys, live_keys)
         self._size = len(live_keys)
         lengths = _joined([segment.lengths for segment in segments], _KEYS)
         mean_length = lengths[self.live].mean() if self._size else 1
         self._saturation = _K1 * (1 - _B + _B * lengths / mean_length)
 
-    def frequencies(self, phrase: Phrase) -> tuple[Rows, NDArray[np.intp]]:
-        """Return the live rows that hold a phrase, and how often each does."""
-        placed = zip(self.segments, self._firsts, strict=True)
-        found = [segment.occurrences(phrase) + first for segment, first in placed]
-        rows = _joined(found, np.dtype(np.int32))
-        return np.unique(rows[self.live[rows]], return_counts=True)
+    def occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
+        """Return the row of each live occurrence of a phrase, and its position in that passage."""
+        found = [segment.occurrences(phrase) for segment in self.segments]
+        shifted = [rows + first for (rows, _), first in zip(found, self._firsts, strict=True)]
+        rows, positions = _joined(shifted, _ROWS), _joined([each for _, each in found], _ROWS)
+        live = self.live[rows]
+        return rows[live], positions[live]
 
-    def bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
-        scores = np.zeros(len(self.refs), np.float32)
-        for phrase, weight in phrases.items():
-            rows, counts = self.frequencies(phrase)
-            idf = math.log(1 + (self._size - len(rows) + 0.5) / (len(rows) + 0.5))
-            scores[rows] += weight * idf * counts / (counts + self._saturation[rows])
-        return scores
+    def bm25(self, phrase: Phrase) -> tuple[Rows, Floats]:
+        """Return the rows that hold a phrase, in order, and its term of their BM25 sum."""
+        rows, counts = np.unique(self.occurrences(phrase)[0], return_counts=True)
+        idf = math.log(1 + (self._size - len(rows) + 0.5) / (len(rows) + 0.5))
+        return rows, (idf * counts / (counts + self._saturation[rows])).astype(np.float32)
+
+    def may_be_title(self, phrase: Phrase) -> bool:
+        hashed = hash(phrase)
+        return any(hashed in segment.title_hashes for segment in self.segments)
 
     def splade(self, query: SparseVector) -> Floats:
         return _joined([each.sparse_scores(query) for each in self.segments], np.dtype(np.float32))

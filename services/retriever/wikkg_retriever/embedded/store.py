@@ -28,6 +28,7 @@ from wikkg_retriever.metadata import attributes
 from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint
 from wikkg_retriever.store import NoSuchCollection, Stale, View, guard_origin
 from wikkg_runtime.database import Database
+from wikkg_runtime.text import name_key
 
 _UNSTAGED = """FROM documents d WHERE collection = ? AND id > ?
     AND NOT EXISTS (SELECT 1 FROM passages WHERE document = d.key AND encoding = ?)"""
@@ -194,7 +195,7 @@ class EmbeddedStore:
             return True
 
     @contextmanager
-    def view(self, name: str, filters: Sequence[Filter]) -> Iterator[View]:
+    def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
         with self._database.read() as db:
             # The transaction's first query fixes what it sees. Making it under the lock keeps the
             # cached snapshot from being newer than that.
@@ -205,8 +206,8 @@ class EmbeddedStore:
                     db, live.key, live.generation, old if encoding == live.key else None
                 )
                 self._snapshots[name] = live.key, snapshot
-            documents = passing_documents(db, live.collection, filters) if filters else None
-            yield EmbeddedView(db, live.encoders, snapshot, documents)
+            documents = passing_documents(db, live.collection, filters, ids)
+            yield EmbeddedView(db, live.key, live.encoders, snapshot, documents)
 
 
 def _encoding(db: sqlite3.Connection, name: str, *, live: bool) -> _Encoding | None:
@@ -293,4 +294,13 @@ def _add_passages(
         db.execute(
             "INSERT INTO contents VALUES (?, ?, ?)",
             [key, each.passage.SerializeToString(), each.token_vectors],
+        )
+        db.executemany(
+            "INSERT OR IGNORE INTO acronyms VALUES (?, ?, ?, ?, ?)",
+            [
+                (key, encoding, name_key(side), name.text, name.stands_for)
+                for name in each.passage.names
+                if name.stands_for
+                for side in (name.text, name.stands_for)
+            ],
         )

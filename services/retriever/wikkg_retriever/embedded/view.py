@@ -2,18 +2,27 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Passage
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Hit
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Acronym, Hit
 from wikkg_retriever import vectors
 from wikkg_retriever.embedded.segment import Rows
 from wikkg_retriever.embedded.snapshot import Snapshot
-from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef, Scores
+from wikkg_retriever.records import (
+    OPENING_WORDS,
+    EncodedQuery,
+    EncoderNames,
+    Mentions,
+    PassageRef,
+    Place,
+    Scored,
+)
 from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats
 
@@ -25,42 +34,51 @@ class EmbeddedView:
     def __init__(
         self,
         db: sqlite3.Connection,
+        encoding: int,
         encoders: EncoderNames,
         snapshot: Snapshot,
         documents: Sequence[int] | None,
     ) -> None:
         self.encoders = encoders
-        self._db, self._snapshot = db, snapshot
+        self._db, self._encoding, self._snapshot = db, encoding, snapshot
         self._visible = snapshot.live
         if documents is not None:
             self._visible = snapshot.live & np.isin(snapshot.documents, documents)
         self._rows: dict[PassageRef, int] = {}
+        self._postings: dict[Phrase, tuple[Rows, Floats]] = {}
 
     @property
     def size(self) -> int:
         return int(self._visible.sum())
 
     def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        found = set()
-        for scores in self._sparse_scores(query).values():
-            found |= self._top(scores, self._visible & (scores > 0), depth)
+        sparse = [self._bm25(query.phrases)]
+        if query.sparse is not None:
+            sparse.append(self._snapshot.splade(query.sparse))
+        found = {
+            ref for each in sparse for ref in self._top(each, self._visible & (each > 0), depth)
+        }
         if query.token_vectors is not None:
             cosines = self._snapshot.cosines(vectors.pool(query.token_vectors))
             found |= self._top(cosines, self._visible, depth)
         return found
 
-    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scores]:
-        rows = [self._rows[ref] for ref in refs]
-        scored = [
-            {channel: every[rows] for channel, every in self._sparse_scores(query).items()}
-            for query in queries
-        ]
+    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
+        rows = np.array([self._rows[ref] for ref in refs], np.int32)
+        by_token = [np.empty((len(refs), 0), np.float32)] * len(queries)
         if dense := [query.token_vectors for query in queries if query.token_vectors is not None]:
-            blobs = self._read("c.token_vectors", refs)
-            matches = vectors.best_matches(np.concatenate(dense), [blob for (blob,) in blobs])
-            parts = np.split(matches, np.cumsum([len(each) for each in dense[:-1]]), axis=1)
-            for scores, part in zip(scored, parts, strict=True):
-                scores[CHANNEL_COLBERT] = part.sum(axis=1).round(_MAXSIM_DECIMALS)
+            blobs = [blob for (blob,) in self._read("c.token_vectors", refs)]
+            matches = vectors.best_matches(np.concatenate(dense), blobs)
+            by_token = np.split(matches, np.cumsum([len(each) for each in dense[:-1]]), axis=1)
+        scored = []
+        for query, tokens in zip(queries, by_token, strict=True):
+            by_phrase = self._by_phrase(query.phrases, rows)
+            channels = {CHANNEL_BM25: by_phrase.sum(axis=1)}
+            if query.sparse is not None:
+                channels[CHANNEL_SPLADE] = self._snapshot.splade(query.sparse)[rows]
+            if dense:
+                channels[CHANNEL_COLBERT] = tokens.sum(axis=1).round(_MAXSIM_DECIMALS)
+            scored.append(Scored(channels, by_phrase, tokens))
         return scored
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
@@ -81,23 +99,91 @@ class EmbeddedView:
             hits.append(hit)
         return hits
 
+    def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
+        rows = self._read("d.title, c.message", refs)
+        return [(title, Passage.FromString(message)) for title, message in rows]
+
+    def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
+        found = set()
+        for phrase in filter(self._snapshot.may_be_title, phrases):
+            rows, positions = self._occurrences(phrase)
+            if ((positions == 0) & (self._snapshot.title_lengths[rows] == len(phrase))).any():
+                found.add(phrase)
+        return found
+
+    def mentions(
+        self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
+    ) -> list[Mentions]:
+        preferred = self._bm25(prefer)
+        return [self._mentions(phrase, preferred, limit) for phrase in phrases]
+
+    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
+        rows = self._db.execute(
+            """SELECT passage, short, long FROM acronyms
+               WHERE encoding = ? AND name IN (SELECT value FROM json_each(?))""",
+            [self._encoding, json.dumps(keys)],
+        ).fetchall()
+        visible = self._visible[self._snapshot.keys.searchsorted([row[0] for row in rows])]
+        uses = Counter(row[1:] for row, shown in zip(rows, visible, strict=True) if shown)
+        ordered = sorted(uses, key=lambda pair: (-uses[pair], pair))
+        return [Acronym(short=short, long=long) for short, long in ordered]
+
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
     ) -> tuple[list[int], list[int]]:
-        rows = [self._mentioning(phrases) for phrases in topics]
+        rows = [
+            np.unique(np.concatenate([self._occurrences(each)[0] for each in phrases or [()]]))
+            for phrases in topics
+        ]
         both = [len(np.intersect1d(rows[a], rows[b], assume_unique=True)) for a, b in pairs]
         return [len(each) for each in rows], both
 
-    def _mentioning(self, phrases: Sequence[Phrase]) -> Rows:
-        found = [self._snapshot.frequencies(phrase)[0] for phrase in phrases]
-        rows: Rows = np.unique(np.concatenate([np.empty(0, np.int32), *found]))
-        return rows[self._visible[rows]]
+    def _occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
+        rows, positions = self._snapshot.occurrences(phrase)
+        return rows[self._visible[rows]], positions[self._visible[rows]]
 
-    def _sparse_scores(self, query: EncodedQuery) -> Scores:
-        scores = {CHANNEL_BM25: self._snapshot.bm25(query.phrases)}
-        if query.sparse is not None:
-            scores[CHANNEL_SPLADE] = self._snapshot.splade(query.sparse)
+    def _mentions(self, phrase: Phrase, preferred: Floats, limit: int) -> Mentions:
+        index = self._snapshot
+        every_row, positions = self._occurrences(phrase)
+        earliest = np.argsort(positions)
+        rows, firsts = np.unique(every_row[earliest], return_index=True)
+        positions = positions[earliest][firsts]
+        is_title = (positions == 0) & (index.title_lengths[rows] == len(phrase))
+        offsets = positions - index.text_starts[rows]
+        in_title = offsets < 0
+        offsets = np.where(index.ordinals[rows] == 0, np.maximum(offsets, 0), np.inf)
+        merit = preferred[rows] + 1e3 * (2.0 * is_title + (offsets < OPENING_WORDS))
+        floor = np.partition(merit, -limit)[-limit] if len(rows) > limit else 0
+        best = sorted(
+            np.flatnonzero(merit >= floor), key=lambda i: (-merit[i], index.refs[rows[i]])
+        )
+        places = []
+        for i in best[:limit]:
+            self._rows[ref := index.refs[rows[i]]] = int(rows[i])
+            places.append(Place(ref, bool(is_title[i]), bool(in_title[i]), float(offsets[i])))
+        documents = index.documents[rows]
+        return Mentions(len(np.unique(documents)), len(np.unique(documents[is_title])), places)
+
+    def _weights(self, phrase: Phrase) -> tuple[Rows, Floats]:
+        if phrase not in self._postings:
+            self._postings[phrase] = self._snapshot.bm25(phrase)
+        return self._postings[phrase]
+
+    def _bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
+        scores = np.zeros(len(self._visible), np.float32)
+        for phrase, weight in phrases.items():
+            rows, weights = self._weights(phrase)
+            scores[rows] += weight * weights
         return scores
+
+    def _by_phrase(self, phrases: Mapping[Phrase, float], wanted: Rows) -> Floats:
+        matrix = np.zeros((len(wanted), len(phrases)), np.float32)
+        for column, (phrase, weight) in enumerate(phrases.items()):
+            rows, weights = self._weights(phrase)
+            if len(rows):
+                nearest = rows.searchsorted(wanted).clip(max=len(rows) - 1)
+                matrix[:, column] = np.where(rows[nearest] == wanted, weight * weights[nearest], 0)
+        return matrix
 
     def _top(self, scores: Floats, eligible: NDArray[np.bool_], depth: int) -> set[PassageRef]:
         refs, rows = self._snapshot.refs, np.flatnonzero(eligible)

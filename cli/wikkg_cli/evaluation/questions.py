@@ -1,0 +1,157 @@
+"""Reads questions from JSON Lines, from a table, or from TREC topics."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wikkg.errors import InvalidArgument
+from wikkg_cli.files import content_suffix, parse_record, read_text, text_lines
+
+_MAX_LINE = 10_000_000
+_DELIMITERS = ",;\t"
+# What each field may be called, in lower case and with "_" for spaces.
+_ID = ("_id", "id", "qid", "query_id", "question_id")
+_TEXT = ("question", "query", "text")
+_ANSWERS = ("answers", "answer")
+_DOCUMENTS = ("documents", "document", "document_ids", "document_id")
+_TOPIC = re.compile(r"<num>\s*(?:Number:)?\s*([^\s<]+).*?<title>\s*(?:Topic:)?([^<]+)", re.DOTALL)
+
+Record = tuple[int, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
+    answers: tuple[str, ...] = ()
+    documents: tuple[str, ...] = ()
+    # The QIDs that it mentions, or None if it was not labelled for that.
+    entities: tuple[str, ...] | None = None
+
+
+def read_questions(path: Path) -> list[Question]:
+    """Read them all, or refuse the file: a score over some of the questions would mislead."""
+    is_json = content_suffix(path) in (".jsonl", ".ndjson", ".json")
+    questions: dict[str, Question] = {}
+    for line, record in _json_records(path) if is_json else _text_records(path):
+        try:
+            question = _question(record, str(len(questions) + 1))
+            if questions.setdefault(question.id, question) is not question:
+                raise InvalidArgument(
+                    f"An earlier question has the id {question.id!r}. Change one."
+                )
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{path}, line {line}: {error}") from None
+    if not questions:
+        raise InvalidArgument(f"{path} holds no questions.")
+    return list(questions.values())
+
+
+def _json_records(path: Path) -> Iterator[Record]:
+    for number, line in text_lines(path, _MAX_LINE):
+        try:
+            yield number, parse_record(line)
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{path}, line {number}: {error}") from None
+
+
+def _text_records(path: Path) -> Iterator[Record]:
+    text = read_text(path)
+    if "<top>" in text:
+        for topic in _TOPIC.finditer(text):
+            line = text.count("\n", 0, topic.start()) + 1
+            yield line, {"id": topic[1], "text": " ".join(topic[2].split())}
+    elif table := _find_table(text):
+        yield from _table_records(path, *table)
+    elif all(line.count("\t") == 1 for line in text.splitlines() if line.strip()):
+        for number, row in enumerate(text.splitlines(), 1):
+            if row.strip():
+                yield number, dict(zip(("id", "text"), row.split("\t"), strict=True))
+    else:
+        raise InvalidArgument(
+            f'{path} has no column named "question", and is not TREC topics. Add a header row.'
+        )
+
+
+def _find_table(text: str) -> tuple[str, int, str] | None:
+    """Return the text from the header row on, the lines before it, and the delimiter."""
+    lines = text.splitlines(keepends=True)
+    headers = [
+        (len(cells), -skipped, delimiter)
+        for skipped, line in enumerate(lines[:20])
+        for delimiter in _DELIMITERS
+        if (
+            cells := {
+                _field(c)
+                for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            }
+        )
+        & set(_TEXT)
+    ]
+    if not headers:
+        return None
+    _, first, delimiter = max(headers)
+    return "".join(lines[-first:]), -first, delimiter
+
+
+def _table_records(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[Record]:
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        header = next(rows)
+        for cells in rows:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise csv.Error(f"it has more cells than the header; quote any {delimiter!r}")
+            if any(cell.strip() for cell in cells) and cells != header:
+                record: dict[str, Any] = dict(zip(map(_field, header), cells, strict=False))
+                for name in record.keys() & {*_ANSWERS, *_DOCUMENTS, "entities"}:
+                    record[name] = _list_in_cell(record[name])
+                yield skipped + rows.line_num, record
+    except csv.Error as error:
+        raise InvalidArgument(f"{path}, line {skipped + rows.line_num}: {error}.") from None
+
+
+def _list_in_cell(cell: str) -> Any:
+    try:
+        return json.loads(cell) if cell.startswith('["') else cell.split("|")
+    except ValueError:
+        return [cell]
+
+
+def _question(record: dict[str, Any], default_id: str) -> Question:
+    nested = record.get("metadata")
+    fields = {
+        _field(k): v for k, v in ((nested if isinstance(nested, dict) else {}) | record).items()
+    }
+
+    def values(names: tuple[str, ...]) -> tuple[str, ...]:
+        found = next((fields[name] for name in names if name in fields), None)
+        listed = (
+            each.get("qid") if isinstance(each, dict) else each
+            for each in (found if isinstance(found, list) else [found])
+        )
+        return tuple(filter(None, (_as_text(each) for each in listed if each is not None)))
+
+    if not values(_TEXT):
+        raise InvalidArgument('It has no "question". Give it one, or remove it.')
+    return Question(
+        id=(*values(_ID), default_id)[0],
+        text=values(_TEXT)[0],
+        answers=values(_ANSWERS),
+        documents=values(_DOCUMENTS),
+        entities=values(("entities",)) if "entities" in fields else None,
+    )
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _field(name: str) -> str:
+    return "_".join(name.lower().split())

@@ -1,0 +1,45 @@
+"""The configurations that an ablation compares."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wikkg import SearchOptions
+from wikkg.errors import InvalidArgument
+from wikkg.v1.collection_pb2 import Encoders
+
+# The run that was given for re-ranking.
+INPUT = "input"
+
+
+class System(NamedTuple):
+    options: SearchOptions
+    # The system that lacks only what this one adds, against which queries are helped or hurt.
+    without: str | None = None
+
+
+SYSTEMS = {
+    "bm25": System({"channels": ["bm25"], "expand": False}),
+    "splade": System({"channels": ["splade"], "expand": False}),
+    "colbert": System({"channels": ["colbert"], "expand": False}),
+    "hybrid": System({"expand": False, "hop": False}),
+    "expansion": System({"hop": False}, "hybrid"),
+    "expansion-no-nli": System({"hop": False, "nli": False}, "expansion"),
+    "hops": System({"expand": False}, "hybrid"),
+    "default": System({}, "hybrid"),
+    "paper": System({"pipeline": "paper"}, "hybrid"),
+}
+
+
+def choose_systems(names: Sequence[str], ablate: bool, encoders: Encoders) -> list[str]:
+    for unknown in set(names) - SYSTEMS.keys():
+        raise InvalidArgument(f"There is no system {unknown!r}. Choose from {', '.join(SYSTEMS)}.")
+    models = {"colbert": encoders.dense, "splade": encoders.sparse}
+    possible = [name for name in SYSTEMS if models.get(name) != "none"]
+    return possible if ablate else list(dict.fromkeys(names)) or ["default"]
+
+
+def choose_baseline(asked: str | None, systems: Sequence[str]) -> str:
+    if asked and asked not in systems:
+        raise InvalidArgument(f"The baseline must be one of the systems run: {', '.join(systems)}.")
+    usual = (name for name in (INPUT, "colbert", "bm25") if name in systems)
+    return asked or next(usual, systems[0])

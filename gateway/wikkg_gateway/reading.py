@@ -1,0 +1,23 @@
+"""Chooses the passages that the generator reads."""
+
+from collections.abc import Sequence
+
+from wikkg.v1.retriever_pb2 import Hit
+
+# FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
+_CLOSE_PASSAGES, _CLOSE_MARGIN = 3, 0.1
+_HOP_PASSAGES, _HOP_MARGIN = 4, 0.3
+
+
+def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:
+    """Take the best few and, with each, both ends of its hop."""
+    chosen: dict[str, Hit] = {}
+    for rank, each in enumerate(ranked[:_HOP_PASSAGES]):
+        behind = ranked[0].score - each.score
+        start = each.hop.from_passage_id
+        named = each.HasField("hop") and not start
+        close = rank < _CLOSE_PASSAGES and behind <= _CLOSE_MARGIN
+        if close or (behind <= _HOP_MARGIN and (named or start in chosen)):
+            chosen |= {other.passage_id: other for other in ranked if other.passage_id == start}
+            chosen[each.passage_id] = each
+    return list(chosen.values())

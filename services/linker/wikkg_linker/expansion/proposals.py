@@ -1,0 +1,101 @@
+"""Expansions on their way through the filters."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from wikkg.v1 import kg_pb2 as kg
+from wikkg.v1.linker_pb2 import Entity, Expansion
+from wikkg_linker.senses import Linked, entity
+from wikkg_linker.spans import Span, item_names
+from wikkg_runtime.text import name_key
+
+_MAX_ALIASES = 20
+# Each edge in words, and whether its subject is the narrower of its two ends.
+_EDGES = {
+    kg.RELATION_INSTANCE_OF: ("is a", True),
+    kg.RELATION_SUBCLASS_OF: ("is a kind of", True),
+    kg.RELATION_PART_OF: ("is part of", True),
+    kg.RELATION_HAS_PART: ("includes", False),
+    kg.RELATION_DIFFERENT_FROM: ("is", None),
+}
+
+
+class Kind(Enum):
+    """In order of precedence, where a mention has too many expansions."""
+
+    ACRONYM = auto()
+    ALIAS = auto()
+    NARROWER = auto()  # a member, a subclass or a part
+    RELATED = auto()
+
+
+@dataclass
+class Proposal:
+    """It stands until a filter gives a reason. An acronym has no `linked` and no `item`."""
+
+    kind: Kind
+    span: Span
+    expansion: Expansion
+    linked: Linked | None = None
+    item: kg.Item | None = None
+    in_first_hits: bool = False
+
+    @property
+    def stands(self) -> bool:
+        return not self.expansion.reason
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.expansion.mention, self.expansion.text
+
+    @property
+    def gloss(self) -> str:
+        return ": ".join(
+            filter(None, [self.expansion.entity.label, self.expansion.entity.description])
+        )
+
+    @property
+    def hypothesis(self) -> str:
+        """The fact that the expansion rests on, which holds only for the chosen sense."""
+        if self.expansion.alias:
+            return f"{self.expansion.mention} is {self.expansion.entity.description or 'a name'}."
+        subject, value = reversed(self.pair) if self.expansion.incoming else self.pair
+        return f"{subject} {_EDGES[self.expansion.relation][0]} {value}."
+
+    def drop(self, reason: str) -> None:
+        self.expansion.reason = self.expansion.reason or reason
+
+
+def expansion_of(span: Span, text: str, of: Entity) -> Expansion:
+    return Expansion(mention=span.text, start=span.start, end=span.end, text=text, entity=of)
+
+
+def aliases(linked: Linked) -> Iterator[Proposal]:
+    span = linked.found.span
+    for name in item_names(linked.item)[:_MAX_ALIASES]:
+        if name_key(name) not in span.names():
+            expansion = expansion_of(span, name, entity(linked.item))
+            expansion.alias = True
+            yield Proposal(Kind.ALIAS, span, expansion, linked, linked.item)
+
+
+def neighbours(linked: Linked, found: Iterable[kg.Neighbour]) -> Iterator[Proposal]:
+    for each in found:
+        if each.of == linked.item.id and item_names(each.item):
+            yield over_edge(linked, each, item_names(each.item)[0])
+
+
+def over_edge(linked: Linked, edge: kg.Neighbour, name: str) -> Proposal:
+    expansion = expansion_of(linked.found.span, name, entity(edge.item))
+    expansion.relation, expansion.incoming = edge.relation, edge.incoming
+    kind = Kind.NARROWER if _EDGES[edge.relation][1] == edge.incoming else Kind.RELATED
+    return Proposal(kind, linked.found.span, expansion, linked, edge.item)
+
+
+def distinct(proposals: Iterable[Proposal]) -> list[Proposal]:
+    """Keep the first proposal of the same words for a mention."""
+    first: dict[tuple[int, str], Proposal] = {}
+    for each in proposals:
+        first.setdefault((each.span.first, name_key(each.expansion.text)), each)
+    return list(first.values())

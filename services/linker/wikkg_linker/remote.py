@@ -1,0 +1,73 @@
+"""The graph and the collection, as kg and the retriever serve them."""
+
+from collections.abc import Sequence
+
+from wikkg.v1 import retriever_pb2 as retriever
+from wikkg.v1.kg_pb2 import GetNeighboursRequest, LookupNamesRequest, Neighbour
+from wikkg.v1.kg_pb2_grpc import KgServiceStub
+from wikkg.v1.linker_pb2 import AnalyseRequest
+from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_linker.sources import Counts, Lookup
+from wikkg_runtime.calling import Channel
+
+
+class RemoteGraph:
+    def __init__(self, channel: Channel) -> None:
+        self._kg = KgServiceStub(channel)
+
+    async def lookup(self, names: Sequence[str], limit: int) -> Lookup:
+        reply = await self._kg.LookupNames(LookupNamesRequest(names=names, limit=limit))
+        return Lookup({senses.name: senses.items for senses in reply.senses}, reply.graph_empty)
+
+    async def neighbours(
+        self, ids: Sequence[str], limit: int, *, outgoing_only: bool = False
+    ) -> Sequence[Neighbour]:
+        if not ids:
+            return []
+        request = GetNeighboursRequest(
+            ids=dict.fromkeys(ids), limit=limit, outgoing_only=outgoing_only
+        )
+        return (await self._kg.GetNeighbours(request)).neighbours
+
+
+class RemoteCorpus:
+    def __init__(self, channel: Channel, request: AnalyseRequest) -> None:
+        self._retriever = RetrieverServiceStub(channel)
+        self._collection, self._filters = request.collection, request.filters
+
+    async def count(self, pairs: Sequence[tuple[str, str]]) -> Counts:
+        names = list(dict.fromkeys(name for pair in pairs for name in pair))
+        places = {name: index for index, name in enumerate(names)}
+        reply = await self._retriever.CountMentions(
+            retriever.CountMentionsRequest(
+                collection=self._collection,
+                filters=self._filters,
+                topics=[retriever.Topic(names=[name]) for name in names],
+                pairs=[retriever.TopicPair(first=places[a], second=places[b]) for a, b in pairs],
+            )
+        )
+        alone = dict(zip(names, reply.topics, strict=True))
+        return Counts(reply.passages, alone, dict(zip(pairs, reply.pairs, strict=True)))
+
+    async def acronyms(self, names: Sequence[str]) -> Sequence[retriever.Acronym]:
+        request = retriever.LookupAcronymsRequest(
+            collection=self._collection, filters=self._filters, names=names
+        )
+        return (await self._retriever.LookupAcronyms(request)).acronyms
+
+    async def best_by_words(self, query: str, count: int) -> list[str]:
+        request = self._search(query, count)
+        request.channels.append(retriever.CHANNEL_BM25)
+        return [
+            f"{hit.title}\n{hit.text}" for hit in (await self._retriever.Retrieve(request)).hits
+        ]
+
+    async def names_in_hits(self, query: str, count: int) -> Sequence[str]:
+        request = self._search(query, count)
+        request.with_names = True
+        return (await self._retriever.Retrieve(request)).names
+
+    def _search(self, query: str, count: int) -> retriever.RetrieveRequest:
+        return retriever.RetrieveRequest(
+            collection=self._collection, filters=self._filters, query=query, top_k=count
+        )

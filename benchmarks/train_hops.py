@@ -21,7 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import softplus
 
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, WeightedText
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25
 from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_retriever import fusion
 from wikkg_retriever.embedded import EmbeddedStore
@@ -41,11 +41,11 @@ SETS = [
     ("2wiki", "train", 250, 0.6),
     ("musique-untitled", "train", 100, 2.0),
     ("2wiki-untitled", "train", 250, 1.0),
-    ("nq", "dev", 300, 1.0),
-    ("scifact", "train", 200, 1.0),
+    ("nq", "dev", 300, 4.0),
+    ("scifact", "train", 200, 4.0),
 ]
 LEXICAL_SHARE = 0.3
-HIDDEN, EPOCHS, BATCH, DECAY = 16, 15, 48, 1e-3
+HIDDEN, EPOCHS, BATCH, DECAY = 16, 15, 48, 7e-4
 HOPS = 3
 
 
@@ -115,7 +115,7 @@ async def gather(data: Path, networks: Networks) -> list[Example]:
             for encoded, channels, share in [*full, lexical]:
                 with store.view(name, ()) as view:
                     pool = Pool(view, Query(encoded), fusion.weights_of(channels))
-                    fans = explore(pool, [WeightedText(text=question.text, weight=1)], networks)
+                    fans = explore(pool, [question.text], networks)
                 ids, documents = np.unique(
                     [ref.document_id for ref in pool.refs], return_inverse=True
                 )

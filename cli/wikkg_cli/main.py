@@ -49,7 +49,8 @@ def main() -> None:
         # Bytes that are not UTF-8 arrive as surrogates, which no message can carry.
         for argument in sys.argv[1:]:
             if argument != argument.encode(errors="replace").decode():
-                raise SystemExit(f"error: The argument {argument!r} is not valid UTF-8. Retype it.")
+                print(f"error: The argument {argument!r} is not UTF-8. Retype it.", file=sys.stderr)
+                sys.exit(2)
         app(prog_name="wikkg")
     except Exception as error:
         from wikkg.errors import InvalidArgument, WikKGError

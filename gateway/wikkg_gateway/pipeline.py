@@ -169,7 +169,8 @@ class Pipeline:
         with _timed("retriever", question):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)
-        question.explanation.readings.extend(retrieve.readings)
+        for reading in retrieve.readings:
+            question.explanation.readings.add(text=reading.text, weight=reading.weight)
         question.explanation.context.extend(retrieve.context)
         question.explanation.candidates = found.candidates
         return found

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wikkg.v1.linker_pb2 import Expansion, Mention
-from wikkg.v1.retriever_pb2 import Hit, WeightedText
+from wikkg.v1.retriever_pb2 import Hit, Reading, WeightedText
 from wikkg_runtime.text import name_key
 
 # Each reading costs another query encoding and another set of candidates.
@@ -17,10 +17,12 @@ def appended(query: str, expansions: Sequence[Expansion]) -> str:
     return " ".join([query, *dict.fromkeys(each.text for each in expansions if each.kept)])
 
 
-def readings(query: str, expansions: Sequence[Expansion]) -> list[WeightedText]:
+def readings(query: str, expansions: Sequence[Expansion]) -> list[Reading]:
     """The query again, with a mention replaced by what the collection has in its place."""
     return [
-        WeightedText(text=_with(query, each), weight=each.weight)
+        Reading(
+            text=_with(query, each), weight=each.weight, replaced=each.mention, substitute=each.text
+        )
         for each in _substitutes(expansions)
     ]
 

@@ -1,9 +1,11 @@
 """Means with their intervals, paired tests, and the questions that a stage moved most."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 _RESAMPLES = 2000
@@ -17,7 +19,7 @@ class Estimate:
     mean: float
     low: float
     high: float
-    p: float | None
+    p: float | None = None
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,17 @@ class Mover:
 
 
 def estimate(values: Sequence[float], baseline: Sequence[float] | None) -> Estimate:
-    random, sample = np.random.default_rng(0), np.array(values)
-    means = [random.choice(sample, len(sample)).mean() for _ in range(_RESAMPLES)]
-    low, high = np.percentile(means, [2.5, 97.5]).tolist()
-    p = None if baseline is None else paired_p(values, baseline)
-    return Estimate(float(sample.mean()), low, high, p)
+    mean = ratio(np.array(values), np.ones(len(values)))
+    return mean if baseline is None else replace(mean, p=paired_p(values, baseline))
+
+
+def ratio(above: NDArray[Any], below: NDArray[Any]) -> Estimate:
+    """Estimate one sum over another, by resampling the questions that each has a term for."""
+    random = np.random.default_rng(0)
+    samples = (random.integers(len(above), size=len(above)) for _ in range(_RESAMPLES))
+    ratios = [above[sample].sum() / max(1, below[sample].sum()) for sample in samples]
+    low, high = np.percentile(ratios, [2.5, 97.5]).tolist()
+    return Estimate(float(above.sum() / max(1, below.sum())), low, high)
 
 
 def paired_p(values: Sequence[float], baseline: Sequence[float]) -> float | None:

@@ -82,7 +82,7 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         links = running.run(
             "linking", labelled, partial(running.link, client), progress / "linking.jsonl"
         )
-        result.linking = measures.linking_scores(labelled, links) | measures.latency(links)
+        result.linking = measures.linking_scores(labelled, links)
 
     (folder / "report.json").write_text(json.dumps(asdict(result), indent=2) + "\n")
     for log in progress.iterdir():

@@ -12,6 +12,7 @@ import numpy as np
 import sacrebleu
 
 from wikkg.errors import InvalidArgument
+from wikkg_cli.evaluation.comparison import Estimate, ratio
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.running import Reply
 from wikkg_cli.evaluation.trec import Qrels
@@ -79,29 +80,25 @@ def bleu(questions: Sequence[Question], replies: Sequence[Reply]) -> float | Non
     return float(metric.corpus_score([answer for _, answer in answered], references).score)
 
 
-def linking_scores(questions: Sequence[Question], replies: Sequence[Reply]) -> dict[str, float]:
+def linking_scores(questions: Sequence[Question], replies: Sequence[Reply]) -> dict[str, Estimate]:
     """Named mentions' entities against the gold ones. A name that the graph lacks counts as wrong.
 
     Sense accuracy is over the gold entities that a mention has among several senses.
     """
-    right = linked = gold_total = 0
-    choices = []
+    rows = []
     for question, reply in zip(questions, replies, strict=True):
         gold, names = set(question.entities or ()), set(reply.names)
-        right, linked, gold_total = (
-            right + len(gold & names),
-            linked + len(names),
-            gold_total + len(gold),
+        ambiguous = [senses for senses in reply.senses if len(senses) > 1]
+        offered, first = {id for each in ambiguous for id in each}, {each[0] for each in ambiguous}
+        rows.append(
+            [len(each) for each in (gold & names, names, gold, gold & first, gold & offered)]
         )
-        for entity in gold:
-            if rivals := [each for each in reply.senses if len(each) > 1 and entity in each]:
-                choices.append(any(senses[0] == entity for senses in rivals))
+    right, linked, labelled, chosen, choices = np.array(rows).T
     return {
-        "precision": right / max(1, linked),
-        "recall": right / max(1, gold_total),
-        "F1": 2 * right / max(1, linked + gold_total),
-        "sense_accuracy": sum(choices) / max(1, len(choices)),
-        "ambiguous_mentions": len(choices),
+        "precision": ratio(right, linked),
+        "recall": ratio(right, labelled),
+        "F1": ratio(2 * right, linked + labelled),
+        "sense_accuracy": ratio(chosen, choices),
     }
 
 

@@ -34,7 +34,7 @@ class Report:
     questions: int
     baseline: str | None = None
     systems: dict[str, Result] = field(default_factory=dict)
-    linking: dict[str, float] = field(default_factory=dict)
+    linking: dict[str, Estimate] = field(default_factory=dict)
 
 
 def compare(
@@ -80,12 +80,13 @@ def show(report: Report) -> None:
         if moved := result.helped[:_MOVERS_SHOWN] + result.hurt[:_MOVERS_SHOWN]:
             lines += ["", f"{name} against {result.against}, {next(iter(result.measures))}:"]
             lines += [f"  {each.change:+.2f}  {plain(each.text[:110])}" for each in moved]
-    if report.linking:
-        figures = (
-            f"{name.replace('_', ' ')} {value:.4g}" for name, value in report.linking.items()
-        )
-        lines += ["", f"Linking: {', '.join(figures)}"]
+    for name, value in report.linking.items():
+        lines.append(f"Linking {name.replace('_', ' ')}: {value.mean:.3f} ({_interval(value)})")
     out.print("\n".join(lines), soft_wrap=True)
+
+
+def _interval(value: Estimate) -> str:
+    return f"{value.low:.3f}–{value.high:.3f}"
 
 
 def _table(report: Report) -> list[str]:
@@ -102,7 +103,7 @@ def _table(report: Report) -> list[str]:
                 )
             row[measure] = f"{value.mean:.3f}{mark}"
             if index == 0:
-                row["95% interval"] = f"{value.low:.3f}–{value.high:.3f}"
+                row["95% interval"] = _interval(value)
         row |= {} if result.bleu is None else {"BLEU": f"{result.bleu:.1f}"}
         rows.append(
             row | {name.replace("_", " "): f"{ms:,.0f}" for name, ms in result.latency.items()}

@@ -26,7 +26,7 @@ from wikkg._rules import validate_pb2 as buf_dot_validate_dot_validate__pb2
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11wikkg/v1/kg.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"d\n\x04\x45\x64ge\x12\x30\n\x08relation\x18\x01 \x01(\x0e\x32\x12.wikkg.v1.RelationB\n\xbaH\x07\x82\x01\x04\x10\x01 \x00\x12*\n\x06target\x18\x02 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\"\xc0\x01\n\x04Item\x12&\n\x02id\x18\x01 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0f\n\x07\x61liases\x18\x04 \x03(\t\x12\x17\n\x0fwikipedia_title\x18\x05 \x01(\t\x12\x11\n\tsitelinks\x18\x06 \x01(\r\x12\x1d\n\x05\x65\x64ges\x18\x07 \x03(\x0b\x32\x0e.wikkg.v1.Edge\x12\x10\n\x08pagerank\x18\x08 \x01(\x02\"X\n\x12LookupNamesRequest\x12\x19\n\x05names\x18\x01 \x03(\tB\n\xbaH\x07\x92\x01\x04\x10\xa0\x8d\x06\x12\x1d\n\x05limit\x18\x02 \x01(\rB\t\xbaH\x06*\x04\x18\x64(\x01H\x00\x88\x01\x01\x42\x08\n\x06_limit\"5\n\x06Senses\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05items\x18\x02 \x03(\x0b\x32\x0e.wikkg.v1.Item\"L\n\x13LookupNamesResponse\x12 \n\x06senses\x18\x01 \x03(\x0b\x32\x10.wikkg.v1.Senses\x12\x13\n\x0bgraph_empty\x18\x02 \x01(\x08\"\x88\x01\n\x14GetNeighboursRequest\x12/\n\x03ids\x18\x01 \x03(\tB\"\xbaH\x1f\x92\x01\x1c\x10\x90N\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1e\n\x05limit\x18\x02 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x15\n\routgoing_only\x18\x03 \x01(\x08\x42\x08\n\x06_limit\"m\n\tNeighbour\x12\n\n\x02of\x18\x01 \x01(\t\x12$\n\x08relation\x18\x02 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x03 \x01(\x08\x12\x1c\n\x04item\x18\x04 \x01(\x0b\x32\x0e.wikkg.v1.Item\"@\n\x15GetNeighboursResponse\x12\'\n\nneighbours\x18\x01 \x03(\x0b\x32\x13.wikkg.v1.Neighbour\"\x11\n\x0fGetGraphRequest\"0\n\x10GetGraphResponse\x12\r\n\x05items\x18\x01 \x01(\r\x12\r\n\x05\x65\x64ges\x18\x02 \x01(\r\";\n\x0fPutItemsRequest\x12(\n\x05items\x18\x01 \x03(\x0b\x32\x0e.wikkg.v1.ItemB\t\xbaH\x06\x92\x01\x03\x10\x90N\"\x12\n\x10PutItemsResponse\"\x12\n\x10RankItemsRequest\"\x13\n\x11RankItemsResponse*\xa6\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x18\n\x14RELATION_INSTANCE_OF\x10\x1f\x12\x19\n\x14RELATION_SUBCLASS_OF\x10\x97\x02\x12\x15\n\x10RELATION_PART_OF\x10\xe9\x02\x12\x16\n\x11RELATION_HAS_PART\x10\x8f\x04\x12\x1c\n\x17RELATION_DIFFERENT_FROM\x10\xe1\x0e\x32\xb3\x01\n\tKgService\x12O\n\x0bLookupNames\x12\x1c.wikkg.v1.LookupNamesRequest\x1a\x1d.wikkg.v1.LookupNamesResponse\"\x03\x90\x02\x01\x12U\n\rGetNeighbours\x12\x1e.wikkg.v1.GetNeighboursRequest\x1a\x1f.wikkg.v1.GetNeighboursResponse\"\x03\x90\x02\x01\x32\xab\x02\n\x0cGraphService\x12W\n\x08GetGraph\x12\x19.wikkg.v1.GetGraphRequest\x1a\x1a.wikkg.v1.GetGraphResponse\"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/graph\x12^\n\x08PutItems\x12\x19.wikkg.v1.PutItemsRequest\x1a\x1a.wikkg.v1.PutItemsResponse\"\x1b\x90\x02\x02\x82\xd3\xe4\x93\x02\x12\"\r/v1/graph:put:\x01*\x12\x62\n\tRankItems\x12\x1a.wikkg.v1.RankItemsRequest\x1a\x1b.wikkg.v1.RankItemsResponse\"\x1c\x90\x02\x02\x82\xd3\xe4\x93\x02\x13\"\x0e/v1/graph:rank:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x11wikkg/v1/kg.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\"d\n\x04\x45\x64ge\x12\x30\n\x08relation\x18\x01 \x01(\x0e\x32\x12.wikkg.v1.RelationB\n\xbaH\x07\x82\x01\x04\x10\x01 \x00\x12*\n\x06target\x18\x02 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\"\xc0\x01\n\x04Item\x12&\n\x02id\x18\x01 \x01(\tB\x1a\xbaH\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x0f\n\x07\x61liases\x18\x04 \x03(\t\x12\x17\n\x0fwikipedia_title\x18\x05 \x01(\t\x12\x11\n\tsitelinks\x18\x06 \x01(\r\x12\x1d\n\x05\x65\x64ges\x18\x07 \x03(\x0b\x32\x0e.wikkg.v1.Edge\x12\x10\n\x08pagerank\x18\x08 \x01(\x02\"L\n\x12LookupNamesRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\x1d\n\x05limit\x18\x02 \x01(\rB\t\xbaH\x06*\x04\x18\x64(\x01H\x00\x88\x01\x01\x42\x08\n\x06_limit\"5\n\x06Senses\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1d\n\x05items\x18\x02 \x03(\x0b\x32\x0e.wikkg.v1.Item\"L\n\x13LookupNamesResponse\x12 \n\x06senses\x18\x01 \x03(\x0b\x32\x10.wikkg.v1.Senses\x12\x13\n\x0bgraph_empty\x18\x02 \x01(\x08\"\x88\x01\n\x14GetNeighboursRequest\x12/\n\x03ids\x18\x01 \x03(\tB\"\xbaH\x1f\x92\x01\x1c\x10\x90N\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1e\n\x05limit\x18\x02 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x15\n\routgoing_only\x18\x03 \x01(\x08\x42\x08\n\x06_limit\"m\n\tNeighbour\x12\n\n\x02of\x18\x01 \x01(\t\x12$\n\x08relation\x18\x02 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x03 \x01(\x08\x12\x1c\n\x04item\x18\x04 \x01(\x0b\x32\x0e.wikkg.v1.Item\"@\n\x15GetNeighboursResponse\x12\'\n\nneighbours\x18\x01 \x03(\x0b\x32\x13.wikkg.v1.Neighbour\"\x11\n\x0fGetGraphRequest\"0\n\x10GetGraphResponse\x12\r\n\x05items\x18\x01 \x01(\r\x12\r\n\x05\x65\x64ges\x18\x02 \x01(\r\";\n\x0fPutItemsRequest\x12(\n\x05items\x18\x01 \x03(\x0b\x32\x0e.wikkg.v1.ItemB\t\xbaH\x06\x92\x01\x03\x10\x90N\"\x12\n\x10PutItemsResponse\"\x12\n\x10RankItemsRequest\"\x13\n\x11RankItemsResponse*\xa6\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x18\n\x14RELATION_INSTANCE_OF\x10\x1f\x12\x19\n\x14RELATION_SUBCLASS_OF\x10\x97\x02\x12\x15\n\x10RELATION_PART_OF\x10\xe9\x02\x12\x16\n\x11RELATION_HAS_PART\x10\x8f\x04\x12\x1c\n\x17RELATION_DIFFERENT_FROM\x10\xe1\x0e\x32\xb3\x01\n\tKgService\x12O\n\x0bLookupNames\x12\x1c.wikkg.v1.LookupNamesRequest\x1a\x1d.wikkg.v1.LookupNamesResponse\"\x03\x90\x02\x01\x12U\n\rGetNeighbours\x12\x1e.wikkg.v1.GetNeighboursRequest\x1a\x1f.wikkg.v1.GetNeighboursResponse\"\x03\x90\x02\x01\x32\xab\x02\n\x0cGraphService\x12W\n\x08GetGraph\x12\x19.wikkg.v1.GetGraphRequest\x1a\x1a.wikkg.v1.GetGraphResponse\"\x14\x90\x02\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/graph\x12^\n\x08PutItems\x12\x19.wikkg.v1.PutItemsRequest\x1a\x1a.wikkg.v1.PutItemsResponse\"\x1b\x90\x02\x02\x82\xd3\xe4\x93\x02\x12\"\r/v1/graph:put:\x01*\x12\x62\n\tRankItems\x12\x1a.wikkg.v1.RankItemsRequest\x1a\x1b.wikkg.v1.RankItemsResponse\"\x1c\x90\x02\x02\x82\xd3\xe4\x93\x02\x13\"\x0e/v1/graph:rank:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,8 +39,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EDGE'].fields_by_name['target']._serialized_options = b'\272H\027r\0252\023^Q[1-9][0-9]{0,17}$'
   _globals['_ITEM'].fields_by_name['id']._loaded_options = None
   _globals['_ITEM'].fields_by_name['id']._serialized_options = b'\272H\027r\0252\023^Q[1-9][0-9]{0,17}$'
-  _globals['_LOOKUPNAMESREQUEST'].fields_by_name['names']._loaded_options = None
-  _globals['_LOOKUPNAMESREQUEST'].fields_by_name['names']._serialized_options = b'\272H\007\222\001\004\020\240\215\006'
   _globals['_LOOKUPNAMESREQUEST'].fields_by_name['limit']._loaded_options = None
   _globals['_LOOKUPNAMESREQUEST'].fields_by_name['limit']._serialized_options = b'\272H\006*\004\030d(\001'
   _globals['_GETNEIGHBOURSREQUEST'].fields_by_name['ids']._loaded_options = None
@@ -59,38 +57,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GRAPHSERVICE'].methods_by_name['PutItems']._serialized_options = b'\220\002\002\202\323\344\223\002\022\"\r/v1/graph:put:\001*'
   _globals['_GRAPHSERVICE'].methods_by_name['RankItems']._loaded_options = None
   _globals['_GRAPHSERVICE'].methods_by_name['RankItems']._serialized_options = b'\220\002\002\202\323\344\223\002\023\"\016/v1/graph:rank:\001*'
-  _globals['_RELATION']._serialized_start=1118
-  _globals['_RELATION']._serialized_end=1284
+  _globals['_RELATION']._serialized_start=1106
+  _globals['_RELATION']._serialized_end=1272
   _globals['_EDGE']._serialized_start=90
   _globals['_EDGE']._serialized_end=190
   _globals['_ITEM']._serialized_start=193
   _globals['_ITEM']._serialized_end=385
   _globals['_LOOKUPNAMESREQUEST']._serialized_start=387
-  _globals['_LOOKUPNAMESREQUEST']._serialized_end=475
-  _globals['_SENSES']._serialized_start=477
-  _globals['_SENSES']._serialized_end=530
-  _globals['_LOOKUPNAMESRESPONSE']._serialized_start=532
-  _globals['_LOOKUPNAMESRESPONSE']._serialized_end=608
-  _globals['_GETNEIGHBOURSREQUEST']._serialized_start=611
-  _globals['_GETNEIGHBOURSREQUEST']._serialized_end=747
-  _globals['_NEIGHBOUR']._serialized_start=749
-  _globals['_NEIGHBOUR']._serialized_end=858
-  _globals['_GETNEIGHBOURSRESPONSE']._serialized_start=860
-  _globals['_GETNEIGHBOURSRESPONSE']._serialized_end=924
-  _globals['_GETGRAPHREQUEST']._serialized_start=926
-  _globals['_GETGRAPHREQUEST']._serialized_end=943
-  _globals['_GETGRAPHRESPONSE']._serialized_start=945
-  _globals['_GETGRAPHRESPONSE']._serialized_end=993
-  _globals['_PUTITEMSREQUEST']._serialized_start=995
-  _globals['_PUTITEMSREQUEST']._serialized_end=1054
-  _globals['_PUTITEMSRESPONSE']._serialized_start=1056
-  _globals['_PUTITEMSRESPONSE']._serialized_end=1074
-  _globals['_RANKITEMSREQUEST']._serialized_start=1076
-  _globals['_RANKITEMSREQUEST']._serialized_end=1094
-  _globals['_RANKITEMSRESPONSE']._serialized_start=1096
-  _globals['_RANKITEMSRESPONSE']._serialized_end=1115
-  _globals['_KGSERVICE']._serialized_start=1287
-  _globals['_KGSERVICE']._serialized_end=1466
-  _globals['_GRAPHSERVICE']._serialized_start=1469
-  _globals['_GRAPHSERVICE']._serialized_end=1768
+  _globals['_LOOKUPNAMESREQUEST']._serialized_end=463
+  _globals['_SENSES']._serialized_start=465
+  _globals['_SENSES']._serialized_end=518
+  _globals['_LOOKUPNAMESRESPONSE']._serialized_start=520
+  _globals['_LOOKUPNAMESRESPONSE']._serialized_end=596
+  _globals['_GETNEIGHBOURSREQUEST']._serialized_start=599
+  _globals['_GETNEIGHBOURSREQUEST']._serialized_end=735
+  _globals['_NEIGHBOUR']._serialized_start=737
+  _globals['_NEIGHBOUR']._serialized_end=846
+  _globals['_GETNEIGHBOURSRESPONSE']._serialized_start=848
+  _globals['_GETNEIGHBOURSRESPONSE']._serialized_end=912
+  _globals['_GETGRAPHREQUEST']._serialized_start=914
+  _globals['_GETGRAPHREQUEST']._serialized_end=931
+  _globals['_GETGRAPHRESPONSE']._serialized_start=933
+  _globals['_GETGRAPHRESPONSE']._serialized_end=981
+  _globals['_PUTITEMSREQUEST']._serialized_start=983
+  _globals['_PUTITEMSREQUEST']._serialized_end=1042
+  _globals['_PUTITEMSRESPONSE']._serialized_start=1044
+  _globals['_PUTITEMSRESPONSE']._serialized_end=1062
+  _globals['_RANKITEMSREQUEST']._serialized_start=1064
+  _globals['_RANKITEMSREQUEST']._serialized_end=1082
+  _globals['_RANKITEMSRESPONSE']._serialized_start=1084
+  _globals['_RANKITEMSRESPONSE']._serialized_end=1103
+  _globals['_KGSERVICE']._serialized_start=1275
+  _globals['_KGSERVICE']._serialized_end=1454
+  _globals['_GRAPHSERVICE']._serialized_start=1457
+  _globals['_GRAPHSERVICE']._serialized_end=1756
 # @@protoc_insertion_point(module_scope)

@@ -385,6 +385,42 @@ class WeightedText(_message.Message):
 Global___WeightedText: _TypeAlias = WeightedText  # noqa: Y015
 
 @_typing.final
+class Reading(_message.Message):
+    """The query in other words. It counts only for passages that have those words and lack the query's,
+    so it finds more passages without reordering those that the query matches as typed.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    REPLACED_FIELD_NUMBER: _builtins.int
+    SUBSTITUTE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """The whole query, reworded."""
+    weight: _builtins.float
+    """Where it scores higher than the query in a channel, a passage gains this part of the difference."""
+    replaced: _builtins.str
+    """The words of the query that it leaves out."""
+    substitute: _builtins.str
+    """The words that it has in their place."""
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        weight: _builtins.float = ...,
+        replaced: _builtins.str = ...,
+        substitute: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replaced", b"replaced", "substitute", b"substitute", "text", b"text", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015
+
+@_typing.final
 class RetrieveRequest(_message.Message):
     """A search."""
 
@@ -426,10 +462,8 @@ class RetrieveRequest(_message.Message):
         """The channels to rank by. Empty: all that the collection has."""
 
     @_builtins.property
-    def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeightedText]:
-        """Other wordings of the whole query. In each channel, a passage that one of them suits better
-        than the query does gains that difference, times the weight.
-        """
+    def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+        """Other wordings of the query. The one that suits a passage best counts."""
 
     @_builtins.property
     def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeightedText]:
@@ -451,7 +485,7 @@ class RetrieveRequest(_message.Message):
         top_k: _builtins.int = ...,
         filters: _abc.Iterable[Global___Filter] | None = ...,
         channels: _abc.Iterable[Global___Channel.ValueType] | None = ...,
-        readings: _abc.Iterable[Global___WeightedText] | None = ...,
+        readings: _abc.Iterable[Global___Reading] | None = ...,
         terms: _abc.Iterable[Global___WeightedText] | None = ...,
         top_passages: _builtins.int = ...,
         paper_fusion: _builtins.bool = ...,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wikkg.errors import InvalidArgument
 from wikkg_linker.mentions import find_mentions
-from wikkg_linker.senses import Linked, choose_sense, comparisons
+from wikkg_linker.senses import Linked, choose_sense, comparisons, contenders
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.sources import Corpus, Graph
 from wikkg_linker.spans import Text, candidates, spans
@@ -33,7 +33,7 @@ async def link(
         lambda: find_mentions(text, candidates(text, found.items), pinned)
     )
     support = await sense_support(mentions, corpus) if corpus else {}
-    rivals = [(each.span, item) for each in mentions if len(each.items) > 1 for item in each.items]
+    rivals = [(each.span, item) for each in mentions for item in contenders(each, support)]
     cosines = await similarities.of([pair for rival in rivals for pair in comparisons(*rival)])
     linked = [choose_sense(mention, cosines, support, pinned) for mention in mentions]
     for unused in set(pinned) - {each.item.id for each in linked if each.pinned}:

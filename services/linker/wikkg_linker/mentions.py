@@ -152,6 +152,8 @@ def _capitalised(text: Text, weighed: Sequence[Found]) -> Iterator[Found]:
 def _is_concept(found: Found) -> bool:
     """Take nouns and verbs, but an everyday word only for a major class, or if it stands alone."""
     span, words = found.span, found.span.words
+    if words[0] == "the" and len(words) > 2:
+        words = words[1:]
     if words[0] in STOPWORDS or words[-1] in STOPWORDS or span.key.isdigit():
         return False
     everyday = len(words) == 1 and (lexicon.is_common(words[0]) or len(words[0]) < 3)

@@ -12,13 +12,18 @@ from wikkg_linker.spans import Span, item_names
 from wikkg_linker.weights import DECIMALS, Features, logit
 from wikkg_runtime.text import STOPWORDS, name_key, words
 
-_MIN_NAME_PROBABILITY = 0.1
+_MIN_NAME_PROBABILITY, _MIN_SUPPORT = 0.1, 0.6
 _CONTEXT_WORDS = 15
-# Set by hand: no labelled questions come with a collection. Full support multiplies the odds by 20.
-_SUPPORT_WEIGHT = 3
+# Set by hand: no labelled questions come with a collection. Full support multiplies the odds by 55.
+_SUPPORT_WEIGHT = 4
 # A mention is ambiguous if its second sense has this probability. A text that is nothing but the
 # mention gives only the prior to go by, so there it takes less.
 _RIVAL, _RIVAL_WITHOUT_CONTEXT = 0.25, 0.02
+# About the most that context adds to one sense's log odds over another's.
+_REACH = 5
+
+Cosines = Mapping[tuple[str, str], float]
+Support = Mapping[tuple[str, str], float]
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Linked:
     found: Found
     senses: Sequence[tuple[Item, float]]
     pinned: bool
+    # How well the collection bears out the first sense.
+    support: float
 
     @property
     def item(self) -> Item:
@@ -47,6 +54,7 @@ class Linked:
             or self.found.name_probability >= _MIN_NAME_PROBABILITY
             or self.found.span.is_whole_text
             or self.pinned
+            or self.support >= _MIN_SUPPORT
             or not all(map(is_proper, self.found.items))  # the context preferred it to a concept
         )
 
@@ -110,9 +118,9 @@ def comparisons(span: Span, item: Item) -> list[tuple[str, str]]:
     return [(text.text[first:last], gloss(item)), (masked, item.description or gloss(item))]
 
 
-def sense_features(found: Found, item: Item, cosines: Mapping[tuple[str, str], float]) -> Features:
+def sense_features(found: Found, item: Item, cosines: Cosines) -> Features:
     span, text, proper = found.span, found.span.of, is_proper(item)
-    whole, context = (cosines[pair] for pair in comparisons(span, item))
+    whole, context = (cosines.get(pair, 0) for pair in comparisons(span, item))
     before = text.words[span.first - 1] if span.first else ""
     beside = {before, *text.words[span.stop : span.stop + 1]} - STOPWORDS - {""}
     kinds = {word.removesuffix("s") for word in words(item.description)}
@@ -128,7 +136,8 @@ def sense_features(found: Found, item: Item, cosines: Mapping[tuple[str, str], f
         "described": bool(item.description),
         "age": -math.log10(int(item.id[1:])),  # the best known things got their items first
         "label_is_the_name": name_key(item.label) in span.names(),
-        "inflected": span.key not in map(name_key, item_names(item)),
+        "inflected": span.bare_key
+        not in (name_key(n).removeprefix("the ") for n in item_names(item)),
         "same_capitals": text.is_cased and span.text in [item.label, *item.aliases],
         "proper": proper,
         "proper_for_likely_name": proper * found.name_probability,
@@ -138,23 +147,34 @@ def sense_features(found: Found, item: Item, cosines: Mapping[tuple[str, str], f
     }
 
 
+def contenders(found: Found, support: Support) -> list[Item]:
+    """Return the senses that are worth embedding: those that context could still put first."""
+    priors = [_logit(found, item, {}, support) for item in found.items]
+    close = [
+        item
+        for item, prior in zip(found.items, priors, strict=True)
+        if prior > max(priors) - _REACH
+    ]
+    return close if len(close) > 1 else []
+
+
+def _logit(found: Found, item: Item, cosines: Cosines, support: Support) -> float:
+    borne_out = support.get((found.span.key, item.id), 0)
+    return logit("sense", sense_features(found, item, cosines)) + _SUPPORT_WEIGHT * borne_out
+
+
 def choose_sense(
     found: Found,
-    cosines: Mapping[tuple[str, str], float],
-    support: Mapping[tuple[str, str], float],
+    cosines: Cosines,
+    support: Support,
     pinned: Collection[str],
 ) -> Linked:
     chosen = next((item for item in found.items if item.id in pinned), None)
     if chosen or len(found.items) < 2:
         odds = [float(chosen in (None, item)) for item in found.items]
     else:
-        odds = [
-            math.exp(
-                logit("sense", sense_features(found, item, cosines))
-                + _SUPPORT_WEIGHT * support.get((found.span.key, item.id), 0)
-            )
-            for item in found.items
-        ]
+        odds = [math.exp(_logit(found, item, cosines, support)) for item in found.items]
     shares = [round(odd / sum(odds), DECIMALS) for odd in odds]
     senses = sorted(zip(found.items, shares, strict=True), key=lambda sense: -sense[1])
-    return Linked(found, senses, pinned=chosen is not None)
+    borne_out = support.get((found.span.key, senses[0][0].id), 0) if senses else 0
+    return Linked(found, senses, chosen is not None, borne_out)

@@ -86,6 +86,10 @@ class Span:
         return " ".join(self.words)
 
     @property
+    def bare_key(self) -> str:
+        return self.key.removeprefix("the ")
+
+    @property
     def is_whole_text(self) -> bool:
         return self.of.content <= set(self.words)
 
@@ -93,14 +97,14 @@ class Span:
         return self.first < other.stop and other.first < self.stop
 
     def names(self) -> list[str]:
-        """Return its words as they stand, then with the last one's inflection undone."""
+        """Return its words as they stand, without their article, and without their inflection."""
         key, last = self.key, self.words[-1]
         stems = [
             key.removesuffix(ending) + restored
             for ending, restored in _INFLECTIONS
             if last.endswith(ending) and len(last) >= len(ending) + 3 and not last.endswith("ss")
         ]
-        return [key, *stems]
+        return list(dict.fromkeys([key, self.bare_key, *stems]))
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,8 @@ def candidates(text: Text, found: Mapping[str, Sequence[Item]]) -> list[Candidat
     """Pair each span with the items that were found for its names."""
     paired = []
     for span in spans(text):
+        if span.bare_key != span.key and span.key not in found:
+            continue  # the article is no part of any name here
         if items := {item.id: item for name in span.names() for item in found.get(name, ())}:
             paired.append(Candidate(span, list(items.values())))
     return paired

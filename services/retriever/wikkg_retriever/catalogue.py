@@ -38,7 +38,7 @@ class Catalogue:
         return created
 
     async def reindex(self, name: str, asked: Encoders) -> AsyncIterator[int]:
-        """Encode every document again, yielding how many are done, then switch over at once."""
+        """Encode every document anew, yielding how many are done, then switch over at once."""
         store = self._store
         present = await asyncio.to_thread(store.encoders, name)
         if (wanted := _with(present, asked)) == present:
@@ -49,7 +49,10 @@ class Catalogue:
             done, after = await asyncio.to_thread(store.begin_reindex, name, wanted), ""
             yield done
             while batch := await asyncio.to_thread(store.unstaged, name, after, _DOCUMENTS_AT_ONCE):
-                for document, encoded in zip(batch, await encoder.documents(batch), strict=True):
+                earlier = [await asyncio.to_thread(store.encoded, name, each) for each in batch]
+                for document, encoded in zip(
+                    batch, await encoder.documents(batch, earlier), strict=True
+                ):
                     await asyncio.to_thread(store.stage, name, document, encoded)
                 done, after = done + len(batch), batch[-1].id
                 yield done

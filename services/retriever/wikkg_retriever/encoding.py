@@ -48,12 +48,17 @@ class Encoder:
             sparse=(await self.sparse.encode([text]))[0] if self.sparse else None,
         )
 
-    async def documents(self, documents: Sequence[Document]) -> list[EncodedDocument]:
+    async def documents(
+        self, documents: Sequence[Document], earlier: Sequence[EncodedDocument | None] = ()
+    ) -> list[EncodedDocument]:
+        """`earlier` has the same documents under other encoders. What still holds is reused."""
         analysed = await asyncio.to_thread(lambda: [self._analyse(each) for each in documents])
+        for pairs, old in zip(analysed, earlier, strict=False):
+            if old:
+                self._reuse([passage for _, passage in pairs], old)
         pending = [pair for pairs in analysed for pair in pairs]
         for first in range(0, len(pending), _PASSAGES_AT_ONCE):
-            texts, passages = zip(*pending[first : first + _PASSAGES_AT_ONCE], strict=True)
-            await self._add_vectors(texts, passages)
+            await self._add_vectors(pending[first : first + _PASSAGES_AT_ONCE])
         return [EncodedDocument(self.names, [each for _, each in pairs]) for pairs in analysed]
 
     def _analyse(self, document: Document) -> list[tuple[str, EncodedPassage]]:
@@ -76,15 +81,24 @@ class Encoder:
             pairs.append((f"{cut.heading} {text}".strip(), encoded))
         return pairs
 
-    async def _add_vectors(self, texts: Sequence[str], passages: Sequence[EncodedPassage]) -> None:
-        if self.dense:
-            for passage, tokens in zip(
-                passages, await self.dense.encode_passages(texts), strict=True
-            ):
+    def _reuse(self, passages: Sequence[EncodedPassage], old: EncodedDocument) -> None:
+        by_text = {each.passage.text: each for each in old.passages}
+        for new in passages:
+            if same := by_text.get(new.passage.text):
+                if old.encoders.dense == self.names.dense:
+                    new.token_vectors, new.pooled = same.token_vectors, same.pooled
+                if old.encoders.sparse == self.names.sparse:
+                    new.sparse = same.sparse
+
+    async def _add_vectors(self, pairs: Sequence[tuple[str, EncodedPassage]]) -> None:
+        if self.dense and (todo := [pair for pair in pairs if pair[1].token_vectors is None]):
+            encoded = await self.dense.encode_passages([text for text, _ in todo])
+            for (_, passage), tokens in zip(todo, encoded, strict=True):
                 passage.token_vectors, passage.pooled = (
                     vectors.compress(tokens),
                     vectors.pool(tokens),
                 )
-        if self.sparse:
-            for passage, sparse in zip(passages, await self.sparse.encode(texts), strict=True):
+        if self.sparse and (todo := [pair for pair in pairs if pair[1].sparse is None]):
+            weights = await self.sparse.encode([text for text, _ in todo])
+            for (_, passage), sparse in zip(todo, weights, strict=True):
                 passage.sparse = sparse

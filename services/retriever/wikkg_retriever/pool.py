@@ -2,16 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from wikkg_retriever import fusion
 from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
 from wikkg_retriever.store import View
+from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats
 
 # At this depth for each channel, MaxSim over the candidates ranks as exhaustive ColBERT does.
 DEPTH = 100
+_OTHER_DEPTH = 20
+
+
+class Reworded(NamedTuple):
+    encoded: EncodedQuery
+    weight: float
+    replaced: Phrase
+    substitute: Phrase
 
 
 @dataclass(frozen=True)
@@ -19,12 +29,8 @@ class Query:
     """The query as typed, its other readings, and the context that says which sense it means."""
 
     typed: EncodedQuery
-    readings: Sequence[tuple[EncodedQuery, float]] = field(default_factory=list)
+    readings: Sequence[Reworded] = field(default_factory=list)
     context: Sequence[tuple[EncodedQuery, float]] = field(default_factory=list)
-
-    @property
-    def parts(self) -> list[EncodedQuery]:
-        return [self.typed, *(part for part, _ in (*self.readings, *self.context))]
 
 
 class Pool:
@@ -40,7 +46,9 @@ class Pool:
         self.fused = fusion.fuse(self.scored.channels, weights)
 
     def gather(self, depth: int) -> set[PassageRef]:
-        return {ref for part in self.query.parts for ref in self.view.candidates(part, depth)}
+        others = [each[0] for each in (*self.query.readings, *self.query.context)]
+        found = self.view.candidates(self.query.typed, depth)
+        return found.union(*(self.view.candidates(part, _OTHER_DEPTH) for part in others))
 
     def add(self, refs: Iterable[PassageRef]) -> None:
         if not (new := sorted(set(refs) - self.positions.keys())):
@@ -62,15 +70,25 @@ class Pool:
         return sorted(range(len(self.refs)), key=list(keys).__getitem__)
 
     def _score(self, refs: Sequence[PassageRef]) -> Scored:
-        typed, *others = self.view.scores(self.query.parts, refs)
-        channels = dict(typed.channels)
-        for channel, own in typed.channels.items():
-            scores = (other.channels[channel] for other in others)
-            # A passage moves towards the score of the reading that suits it best.
-            for _, weight in self.query.readings:
-                channels[channel] = np.maximum(
-                    channels[channel], own + weight * (next(scores) - own)
-                )
-            for _, weight in self.query.context:
-                channels[channel] = channels[channel] + weight * next(scores)
+        context = self.query.context
+        typed, *steering = self.view.scores(
+            [self.query.typed, *(part for part, _ in context)], refs
+        )
+        channels = {channel: scores.copy() for channel, scores in typed.channels.items()}
+        for reading in self.query.readings:
+            rows = self._rows_for(reading, refs)
+            (reworded,) = self.view.scores([reading.encoded], [refs[row] for row in rows])
+            for channel, scores in reworded.channels.items():
+                own = typed.channels[channel][rows]
+                raised = own + reading.weight * (scores - own)
+                channels[channel][rows] = np.maximum(channels[channel][rows], raised)
+        for scored, (_, weight) in zip(steering, context, strict=True):
+            for channel, scores in scored.channels.items():
+                channels[channel] += weight * scores
         return Scored(channels, typed.by_phrase, typed.by_token)
+
+    def _rows_for(self, reading: Reworded, refs: Sequence[PassageRef]) -> list[int]:
+        phrases = [EncodedQuery({words: 1}) for words in (reading.substitute, reading.replaced)]
+        has_new, has_old = (each.by_phrase[:, 0] > 0 for each in self.view.scores(phrases, refs))
+        rows: list[int] = np.flatnonzero(has_new & ~has_old).tolist()
+        return rows

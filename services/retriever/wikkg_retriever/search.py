@@ -16,11 +16,14 @@ from wikkg.v1.retriever_pb2 import (
 from wikkg_retriever import fusion
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.hops import follow
-from wikkg_retriever.pool import DEPTH, Pool, Query
+from wikkg_retriever.pool import DEPTH, Pool, Query, Reworded
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
 from wikkg_retriever.store import Stale, Store
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
+
+# The names in a reading of this weight count as the query's own.
+_SAME_MEANING = 0.7
 
 
 class Searcher:
@@ -39,7 +42,12 @@ class Searcher:
         encoder = await Encoder.load(self._models, names, only=weights)
         query = Query(
             _with_terms(await encoder.query(request.query), request.terms),
-            [(await encoder.query(each.text), each.weight) for each in request.readings],
+            [
+                Reworded(
+                    await encoder.query(r.text), r.weight, phrase(r.replaced), phrase(r.substitute)
+                )
+                for r in request.readings
+            ],
             [(await encoder.query(each.text), each.weight) for each in request.context],
         )
 
@@ -55,7 +63,7 @@ class Searcher:
 
 
 def _search(pool: Pool, request: RetrieveRequest) -> RetrieveResponse:
-    texts = [WeightedText(text=request.query, weight=1), *request.readings]
+    texts = [request.query, *(r.text for r in request.readings if r.weight >= _SAME_MEANING)]
     hops = follow(pool, texts) if request.hop and pool.refs else {}
     if request.top_k > DEPTH:
         pool.add(pool.gather(request.top_k))

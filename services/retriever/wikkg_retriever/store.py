@@ -117,6 +117,9 @@ class Store(Protocol):
 
     def document(self, name: str, id: str) -> tuple[Document, list[Passage]] | None: ...
 
+    def encoded(self, name: str, document: Document) -> EncodedDocument | None:
+        """Return a document's live passages with their vectors, unless it has changed or gone."""
+
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         """List documents without their text, in the order of their ids."""
 

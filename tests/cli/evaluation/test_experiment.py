@@ -107,7 +107,7 @@ def test_linking_is_measured_without_a_collection(client, settings, name, tmp_pa
         '{"text": "Is Bombay big?", "entities": [{"qid": "Q1156"}, "Q1"]}'
     )
     report = evaluate(client, settings, Experiment(str(tmp_path / "q.jsonl"), name, out=tmp_path))
-    assert (report.linking["precision"], report.linking["recall"]) == (1, 0.5)
+    assert (report.linking["precision"].mean, report.linking["recall"].mean) == (1, 0.5)
 
 
 def test_an_ir_datasets_name(client, settings, lexical, tmp_path):

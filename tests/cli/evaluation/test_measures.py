@@ -44,15 +44,8 @@ def test_bleu_takes_any_gold_answer_as_a_reference():
 def test_linking():
     question = Question("1", "?", entities=("Q1", "Q2", "Q3", "Q4"))
     reply = Reply("1", names=["Q1", "Q9", "local:x"], senses=[["Q1", "Q8"], ["Q9", "Q2"], ["Q3"]])
-    assert measures.linking_scores([question], [reply]) == pytest.approx(
-        {
-            "precision": 1 / 3,
-            "recall": 1 / 4,
-            "F1": 2 / 7,
-            "sense_accuracy": 0.5,
-            "ambiguous_mentions": 2,
-        }
-    )
+    means = {name: each.mean for name, each in measures.linking_scores([question], [reply]).items()}
+    assert means == {"precision": 1 / 3, "recall": 1 / 4, "F1": 2 / 7, "sense_accuracy": 0.5}
 
 
 def test_an_interval_is_about_two_standard_errors_wide():

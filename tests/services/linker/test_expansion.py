@@ -59,7 +59,7 @@ def kept(reply):
 
 @pytest.mark.parametrize("pipeline", ["default", "paper"])
 def test_at_most_five_expansions_of_a_term_are_kept(client, collection, pipeline):
-    there = collection(all=f"Orchard fruit: {', '.join(FRUITS)}.")
+    there = collection(named=f"Orchard fruit: {', '.join(FRUITS)}.", unnamed=", ".join(FRUITS))
     reply = client.search("orchard fruit", nli=False, pipeline=pipeline, **there)
     scores = [each.score for each in reply.expansions]
     assert scores == sorted(scores, reverse=True)

@@ -160,6 +160,15 @@ def test_reindex_adds_splade_whose_scores_are_the_references(client, name, splad
     assert scores[CHANNEL_SPLADE].raw == pytest.approx(expected.item(), rel=0.02)
 
 
+def test_reindex_does_not_run_the_encoder_that_stays(client, name, splade, monkeypatch):
+    client.ingest(notes("abcd"), collection=name)
+    before = ranking(client.search("rates", collection=name))
+    monkeypatch.delattr(Colbert, "_passages")
+    client.reindex(name, sparse=splade)
+    client.reindex(name, sparse="none")
+    assert ranking(client.search("rates", collection=name)) == before
+
+
 def test_a_failed_reindex_leaves_the_collection_as_it_was(client, lexical, tmp_path):
     client.ingest(notes("b"), collection=lexical)
     with pytest.raises(FailedPrecondition, match="cannot be loaded"):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM
 from wikkg.v1.linker_pb2 import Expansion, Signals
 from wikkg_linker.expansion import need, proposals
 from wikkg_linker.expansion.acronyms import acronym_proposals
@@ -22,8 +23,8 @@ _MAX_CONTRADICTION = 0.9
 # Bounds the work for a very long query. Its other mentions are linked, and searched as typed.
 _MAX_MENTIONS = 16
 _NEIGHBOURS, _NEIGHBOURS_FOR_A_LIST = 8, 200
-# Of the expansions that the collection never mentions, this many a mention are scored and shown.
-_ABSENT_SHOWN = 3
+# Of the expansions that the collection has no use for, this many a mention are scored and shown.
+_NEEDLESS_SHOWN = 3
 
 
 class Expander:
@@ -48,11 +49,12 @@ class Expander:
         )
 
         counts = await corpus.count([each.pair for each in proposed])
-        proposed = _without_most_absent(proposals.distinct(proposed), counts)
-        await self._score(text.text, proposed, counts)
         open_spans = [each.found.span for each in unmatched]
         for each in proposed:
             each.drop(need.objection(each, counts, settled=each.span not in open_spans))
+        proposed = _without_most_dropped(proposals.distinct(proposed))
+        await self._score(text.text, proposed, counts)
+        for each in proposed:
             if each.kind is Kind.RELATED and each.expansion.score < _MIN_SCORE:
                 each.drop(f"its score is under {_MIN_SCORE}")
         proposed.sort(key=lambda p: (p.span.first, p.kind.value, -p.expansion.score))
@@ -122,11 +124,12 @@ def _expandable(mentions: Sequence[Linked]) -> list[Linked]:
     return names_first[:_MAX_MENTIONS]
 
 
-def _without_most_absent(proposed: Sequence[Proposal], counts: Counts) -> list[Proposal]:
-    absent, shown = Counter[Span](), []
+def _without_most_dropped(proposed: Sequence[Proposal]) -> list[Proposal]:
+    """Scoring is the slow step. A rejected sense is always worth showing."""
+    dropped, shown = Counter[Span](), []
     for each in proposed:
-        is_absent = not counts.alone[each.expansion.text]
-        absent[each.span] += is_absent
-        if not is_absent or absent[each.span] <= _ABSENT_SHOWN:
+        dropped[each.span] += not each.stands
+        is_rival = each.expansion.relation == RELATION_DIFFERENT_FROM
+        if each.stands or is_rival or dropped[each.span] <= _NEEDLESS_SHOWN:
             shown.append(each)
     return shown

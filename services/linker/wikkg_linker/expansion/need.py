@@ -7,13 +7,15 @@ from wikkg_linker.expansion.proposals import Kind, Proposal
 from wikkg_linker.senses import are_confusable
 from wikkg_linker.sources import Counts
 from wikkg_linker.spans import Span
-from wikkg_runtime.text import STOPWORDS, name_key, words
+from wikkg_runtime.text import STOPWORDS, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.
 LIST_LENGTH = 5
 
 _ACRONYM_WEIGHT = 0.8
-_NARROWER_WEIGHT = 0.6
+_MIN_ALIAS_WEIGHT = 0.3
+_MIN_LETTERS = 3
+_NARROWER_WEIGHT = 0.5
 _RELATED_WEIGHT = 0.2
 # Words that begin alike count as one.
 _PREFIX = 5
@@ -39,16 +41,22 @@ def objection(proposal: Proposal, counts: Counts, settled: bool) -> str:
         return "the collection never mentions it"
     if content <= proposal.span.of.content:
         return "the query has its words already"
+    if kind is not Kind.RELATED and counts.alone[text] == counts.together[mention, text]:
+        return "every passage that has it has the query's words too"
+    if len(text) < _MIN_LETTERS:
+        return "it is too short to mean one thing"
     if kind is Kind.ACRONYM:
-        apart = counts.alone[text] > counts.together[mention, text]
-        return "" if apart else "every passage that has it has the query's form too"
+        return ""
     if settled:
         return "the best match already has the query's own words"
-    is_label = kind is Kind.ALIAS and item and name_key(item.label) == name_key(text)
-    if kind is not Kind.RELATED and not is_label and all(map(lexicon.is_common, content)):
+    if (
+        kind is not Kind.RELATED
+        and not proposal.is_usual_name
+        and all(map(lexicon.is_common, content))
+    ):
         return "as a name it is too everyday to trust"
-    if kind is Kind.ALIAS and counts.alone[text] <= counts.together[mention, text]:
-        return "every passage that has it has the query's form too"
+    if kind is Kind.ALIAS and grounds(proposal, counts)[0] < _MIN_ALIAS_WEIGHT:
+        return "the collection prefers the query's own name, or the sense is in doubt"
     if kind is Kind.NARROWER and not (proposal.in_first_hits or proposal.span.is_whole_text):
         return "none of the first hits mentions it"
     return ""
@@ -63,7 +71,9 @@ def grounds(proposal: Proposal, counts: Counts) -> tuple[float, str]:
             return _ACRONYM_WEIGHT, "the documents define it as the same thing"
         case Kind.ALIAS:
             why = f"passages with this name: {other}; with the query's: {own}"
-            return sure * other / (other + own), why
+            # Where a thing's nickname is also a word, the counts say nothing about the need.
+            is_name = proposal.is_usual_name and proposal.linked and proposal.linked.named
+            return sure * (1 if is_name else other / (other + own)), why
         case Kind.NARROWER:
             return sure * _NARROWER_WEIGHT, "the collection mentions it, and the query takes it in"
         case Kind.RELATED:

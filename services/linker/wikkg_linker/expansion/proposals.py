@@ -50,6 +50,10 @@ class Proposal:
         return self.expansion.mention, self.expansion.text
 
     @property
+    def is_usual_name(self) -> bool:
+        return self.expansion.alias and self.expansion.text == self.expansion.entity.label
+
+    @property
     def gloss(self) -> str:
         return ": ".join(
             filter(None, [self.expansion.entity.label, self.expansion.entity.description])
@@ -72,8 +76,10 @@ def expansion_of(span: Span, text: str, of: Entity) -> Expansion:
 
 
 def aliases(linked: Linked) -> Iterator[Proposal]:
-    span = linked.found.span
-    for name in item_names(linked.item)[:_MAX_ALIASES]:
+    span, names = linked.found.span, item_names(linked.item)
+    # A noun cannot take a verb's place, and "coding" is linked to "code" only by its stem.
+    is_verb = span.key.endswith(("ing", "ed")) and span.key not in map(name_key, names)
+    for name in names[: 0 if is_verb else _MAX_ALIASES]:
         if name_key(name) not in span.names():
             expansion = expansion_of(span, name, entity(linked.item))
             expansion.alias = True
@@ -94,8 +100,9 @@ def over_edge(linked: Linked, edge: kg.Neighbour, name: str) -> Proposal:
 
 
 def distinct(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Keep the first proposal of the same words for a mention."""
+    """Keep a mention's first proposal of each alias, and of each other item."""
     first: dict[tuple[int, str], Proposal] = {}
     for each in proposals:
-        first.setdefault((each.span.first, name_key(each.expansion.text)), each)
+        same = name_key(each.expansion.text) if each.expansion.alias else each.expansion.entity.id
+        first.setdefault((each.span.first, same), each)
     return list(first.values())

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from wikkg_retriever.records import EncodedPassage
-from wikkg_runtime.models import SparseVector
-
 FORMAT_VERSION = 1
 
 TERM = np.dtype("<u8")
@@ -78,18 +75,3 @@ CREATE TABLE IF NOT EXISTS acronyms (
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS acronyms_by_name ON acronyms (encoding, name);
 """
-
-
-def index_columns(passage: EncodedPassage) -> tuple[bytes, bytes | None, bytes | None]:
-    """Return the terms, pooled and sparse columns of a passage's row."""
-    return (
-        passage.terms.astype(TERM).tobytes(),
-        None if passage.pooled is None else passage.pooled.astype(POOLED).tobytes(),
-        None if passage.sparse is None else _entries(passage.sparse),
-    )
-
-
-def _entries(vector: SparseVector) -> bytes:
-    entries = np.empty(len(vector.terms), SPARSE_ENTRY)
-    entries["term"], entries["weight"] = vector
-    return entries.tobytes()

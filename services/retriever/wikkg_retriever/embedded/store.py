@@ -21,14 +21,14 @@ from wikkg.v1.retriever_pb2 import (
     Outcome,
 )
 from wikkg_retriever.embedded.filters import passing_documents
-from wikkg_retriever.embedded.schema import FORMAT_VERSION, SCHEMA, index_columns
+from wikkg_retriever.embedded.passages import add_passages, read_passages
+from wikkg_retriever.embedded.schema import FORMAT_VERSION, SCHEMA
 from wikkg_retriever.embedded.snapshot import Snapshot, catch_up
 from wikkg_retriever.embedded.view import EmbeddedView
 from wikkg_retriever.metadata import attributes
 from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint
 from wikkg_retriever.store import NoSuchCollection, Stale, View, guard_origin
 from wikkg_runtime.database import Database
-from wikkg_runtime.text import name_key
 
 _UNSTAGED = """FROM documents d WHERE collection = ? AND id > ?
     AND NOT EXISTS (SELECT 1 FROM passages WHERE document = d.key AND encoding = ?)"""
@@ -131,7 +131,7 @@ class EmbeddedStore:
                 [live.collection, document.id, *new, document.title, metadata, document.text],
             ).lastrowid
             _set_attributes(db, live.collection, key, metadata)
-            _add_passages(db, live.key, key, encoded)
+            add_passages(db, live.key, key, encoded)
             _advance(db, live.collection)
             return OUTCOME_UPDATED if old else OUTCOME_ADDED
 
@@ -148,12 +148,15 @@ class EmbeddedStore:
             if not (stored := _stored(db, live.collection, id)):
                 return None
             (document,) = _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
-            messages = db.execute(
-                """SELECT message FROM passages JOIN contents ON passage = key
-                   WHERE document = ? AND encoding = ? ORDER BY ordinal""",
-                [stored.key, live.key],
-            )
-            return document, [Passage.FromString(message) for (message,) in messages]
+            return document, [each.passage for each in read_passages(db, live.key, stored.key)]
+
+    def encoded(self, name: str, document: Document) -> EncodedDocument | None:
+        with self._database.read() as db:
+            live = _live(db, name)
+            stored = _stored(db, live.collection, document.id)
+            if not stored or stored.fingerprint.digest != Fingerprint.of(document).digest:
+                return None
+            return EncodedDocument(live.encoders, read_passages(db, live.key, stored.key))
 
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         with self._database.read() as db:
@@ -182,7 +185,7 @@ class EmbeddedStore:
             if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
                 keys = [stored.key, staged.key]
                 db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
-                _add_passages(db, staged.key, stored.key, encoded)
+                add_passages(db, staged.key, stored.key, encoded)
 
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
         with self._database.write() as db:
@@ -280,27 +283,3 @@ def _set_attributes(
         "INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, ?, ?)",
         [(document, collection, name, *value) for name, value in attributes(json.loads(metadata))],
     )
-
-
-def _add_passages(
-    db: sqlite3.Connection, encoding: int, document: int | None, encoded: EncodedDocument
-) -> None:
-    for ordinal, each in enumerate(encoded.passages):
-        key = db.execute(
-            """INSERT INTO passages (encoding, document, ordinal, terms, pooled, sparse)
-               VALUES (?, ?, ?, ?, ?, ?)""",
-            [encoding, document, ordinal, *index_columns(each)],
-        ).lastrowid
-        db.execute(
-            "INSERT INTO contents VALUES (?, ?, ?)",
-            [key, each.passage.SerializeToString(), each.token_vectors],
-        )
-        db.executemany(
-            "INSERT OR IGNORE INTO acronyms VALUES (?, ?, ?, ?, ?)",
-            [
-                (key, encoding, name_key(side), name.text, name.stands_for)
-                for name in each.passage.names
-                if name.stands_for
-                for side in (name.text, name.stands_for)
-            ],
-        )

@@ -34,13 +34,12 @@ def prefixes(text: str) -> set[str]:
     return {word[:_PREFIX] for word in words(text) if word not in STOPWORDS}
 
 
-def in_query(bridge: Bridge, query: str, weight: float) -> list[float]:
+def in_query(bridge: Bridge, query: str) -> list[float]:
     asked = prefixes(query)
     return [
         len(prefixes(bridge.text)) / max(1, len(asked)),
         bridge.text != bridge.text.lower(),
         query[1:] != query[1:].lower(),
-        weight,
     ]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Span
-from wikkg.v1.retriever_pb2 import Hop, WeightedText
+from wikkg.v1.retriever_pb2 import Hop
 from wikkg_retriever.hops import features
 from wikkg_retriever.hops.bridges import Bridge, find_bridges
 from wikkg_retriever.hops.features import Link
@@ -35,8 +35,11 @@ class Fan:
     features: Floats
 
 
-def follow(pool: Pool, texts: Sequence[WeightedText]) -> dict[int, Hop]:
-    """Return, by position in the pool, how each passage rose. The pool grows as needed."""
+def follow(pool: Pool, texts: Sequence[str]) -> dict[int, Hop]:
+    """Return, by position in the pool, how each passage rose. The pool grows as needed.
+
+    `texts` are the query, then those of its readings that say the same thing.
+    """
     networks = shipped()
     scores, reasons = relax(pool, explore(pool, texts, networks), networks)
     hops = {}
@@ -50,12 +53,12 @@ def follow(pool: Pool, texts: Sequence[WeightedText]) -> dict[int, Hop]:
     return hops
 
 
-def explore(pool: Pool, texts: Sequence[WeightedText], networks: Networks) -> list[Fan]:
+def explore(pool: Pool, texts: Sequence[str], networks: Networks) -> list[Fan]:
     fans = []
     if links := [link for text in texts for link in _links_from_query(pool, text)]:
         pool.add(link.place.ref for link in links)
         fans.append(_fan(pool, QUERY, links, features.entry_features(pool, links)))
-    asked, tried = features.prefixes(texts[0].text), set[int]()
+    asked, tried = features.prefixes(texts[0]), set[int]()
     for count in _SOURCES_BY_ROUND:
         best = pool.ranked(relax(pool, fans, networks)[0])[:count]
         leaving = {
@@ -97,12 +100,10 @@ def _fan(pool: Pool, source: int, links: Sequence[Link], table: Floats) -> Fan:
     return Fan(source, links, [pool.positions[link.place.ref] for link in links], table)
 
 
-def _links_from_query(pool: Pool, query: WeightedText) -> list[Link]:
-    names = NameFinder(query.text).find(query.text, [Span(end=len(query.text))])
-    bridges = find_bridges(pool.view, query.text, names, any_case=True)[:_MAX_QUERY_BRIDGES]
-    return _links(
-        pool, QUERY, bridges, lambda bridge: features.in_query(bridge, query.text, query.weight)
-    )
+def _links_from_query(pool: Pool, query: str) -> list[Link]:
+    names = NameFinder(query).find(query, [Span(end=len(query))])
+    bridges = find_bridges(pool.view, query, names, any_case=True)[:_MAX_QUERY_BRIDGES]
+    return _links(pool, QUERY, bridges, lambda bridge: features.in_query(bridge, query))
 
 
 def _links_from_passage(pool: Pool, source: int, asked: set[str]) -> list[Link]:

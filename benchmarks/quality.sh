@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Measures the figures of docs/results.md: benchmarks/quality.sh DATA OUT
+# DATA is the test data folder. WIKKG_HOME must hold its Wikidata slice. Each set is indexed, into a
+# collection of its own name, the first time.
+set -euo pipefail
+data=$1 out=$2
+python "$(dirname "$0")/make_variants.py" "$data" "$out/sets"
+
+measure() { # NAME DATASET COLLECTION FLAGS...
+    [ -f "$out/$1/report.json" ] || wikkg eval "$2" -c "$3" --out "$out/$1" "${@:4}"
+}
+search() { measure "$1" "$data/beir/$1" "$1" --no-answers "${@:2}"; }
+three=bm25,colbert,default
+
+search musique --ablate --measure R@5 --measure nDCG@10
+search dbpedia-entity --ablate
+search fiqa --systems $three,paper
+measure nq-alias "$out/sets/nq-alias" nq --no-answers --systems colbert,default,paper
+measure mintaka "$data/wikidata/linking/mintaka-dev.jsonl" default --skip 500
+search scifact --systems $three,paper
+for set in hotpotqa 2wiki; do
+    search $set --systems $three,paper --measure R@5 --measure nDCG@10
+done
+search multihop-rag --systems $three
+for year in 2019 2020; do
+    set=$data/beir/trec-dl-$year
+    search trec-dl-$year --systems $three,paper --qrels "$set/qrels.official.trec" --rerank "$set/runs/bm25.top100.trec" --baseline colbert
+done
+measure hotpotqa-untitled "$out/sets/hotpotqa-untitled" hotpotqa-untitled --no-answers --systems expansion,default --measure R@5
+search nq --systems $three
+measure nq-answers "$data/beir/nq" nq --limit 300 -k 10
+measure hotpotqa-answers "$data/beir/hotpotqa" hotpotqa --systems colbert,default -k 10
+for set in nq hotpotqa; do
+    measure $set-paper "$data/beir/$set" $set --systems default,paper --limit 50 -k 10
+done

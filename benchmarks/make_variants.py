@@ -1,4 +1,4 @@
-"""Derive BEIR folders: documents without titles, and questions that use a Wikidata alias.
+"""Derive BEIR folders: documents without titles, BM25's passages for TREC, and aliased questions.
 
     python benchmarks/make_variants.py DATA OUT
 
@@ -18,7 +18,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from wikkg_cli.evaluation.trec import read_qrels
+from wikkg_cli.evaluation.trec import read_qrels, read_run
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_runtime.settings import load_settings
 from wikkg_runtime.text import STOPWORDS, name_key, words
@@ -74,6 +74,13 @@ def main() -> None:
         shutil.copyfile(beir / name / "queries.jsonl", untitled / "queries.jsonl")
         documents = read(beir / name / "corpus.jsonl.gz")
         write(untitled / "corpus.jsonl", (each | {"title": ""} for each in documents))
+
+    for name in ("trec-dl-2019", "trec-dl-2020"):
+        start_folder(beir / name, pool := out / name)
+        shutil.copyfile(beir / name / "queries.jsonl", pool / "queries.jsonl")
+        ranked = set().union(*read_run(beir / name / "runs/bm25.top100.trec").values())
+        documents = read(beir / name / "corpus.jsonl.gz")
+        write(pool / "corpus.jsonl", (each for each in documents if each["_id"] in ranked))
 
     graph = SqliteGraph(load_settings().home / "kg.sqlite", 10)
     for name in ("nq", "hotpotqa", "2wiki", "musique"):

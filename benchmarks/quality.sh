@@ -17,14 +17,15 @@ search dbpedia-entity --ablate
 search fiqa --systems $three,paper
 measure nq-alias "$out/sets/nq-alias" nq --no-answers --systems colbert,default,paper
 measure mintaka "$data/wikidata/linking/mintaka-dev.jsonl" default --skip 500
+search multihop-rag --systems $three
 search scifact --systems $three,paper
 for set in hotpotqa 2wiki; do
     search $set --systems $three,paper --measure R@5 --measure nDCG@10
 done
-search multihop-rag --systems $three
 for year in 2019 2020; do
     set=$data/beir/trec-dl-$year
-    search trec-dl-$year --systems $three,paper --qrels "$set/qrels.official.trec" --rerank "$set/runs/bm25.top100.trec" --baseline colbert
+    measure trec-dl-$year "$out/sets/trec-dl-$year" trec-dl-$year --systems $three,paper \
+        --qrels "$set/qrels.official.trec" --rerank "$set/runs/bm25.top100.trec" --baseline colbert
 done
 measure hotpotqa-untitled "$out/sets/hotpotqa-untitled" hotpotqa-untitled --no-answers --systems expansion,default --measure R@5
 search nq --systems $three

@@ -21,7 +21,7 @@ from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_cli.evaluation.questions import Question, read_questions
 from wikkg_cli.evaluation.running import Reply
 from wikkg_kg.sqlite import SqliteGraph
-from wikkg_linker.senses import gloss
+from wikkg_linker.context import gloss
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Span, Text, spans
 from wikkg_runtime.models import Models

@@ -17,10 +17,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
+from wikkg.v1.kg_pb2 import Neighbour
 from wikkg_kg.sqlite import SqliteGraph
+from wikkg_linker.context import fits
 from wikkg_linker.mentions import is_proper, name_features, name_model, weigh
-from wikkg_linker.senses import comparisons, sense_features
+from wikkg_linker.senses import sense_features
 from wikkg_linker.similarity import Similarities
+from wikkg_linker.sources import Graph, Lookup
 from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
 from wikkg_runtime.models import Models
@@ -41,6 +44,19 @@ class Example(NamedTuple):
     found: list[Candidate]
     right: dict[int, int]
     weight: float
+
+
+class LocalGraph:
+    def __init__(self, store: SqliteGraph) -> None:
+        self._store = store
+
+    async def lookup(self, names: Sequence[str], limit: int) -> Lookup:
+        return Lookup(self._store.lookup(names, limit), self._store.is_empty())
+
+    async def neighbours(
+        self, ids: Sequence[str], limit: int, *, outgoing_only: bool = False
+    ) -> Sequence[Neighbour]:
+        return self._store.neighbours(ids, limit, outgoing_only)
 
 
 def write_lexicon(articles: Path) -> None:
@@ -86,9 +102,7 @@ def gold_candidates(found: Sequence[Candidate], gold: list[dict[str, Any]]) -> d
     return chosen
 
 
-def read_examples(folder: Path) -> Iterator[Example]:
-    settings = load_settings()
-    graph = SqliteGraph(settings.home / "kg.sqlite", settings.lock_timeout_seconds)
+def read_examples(folder: Path, graph: SqliteGraph) -> Iterator[Example]:
     for question, gold, weight in questions(folder):
         text = Text(question)
         names = [name for span in spans(text) for name in span.names()]
@@ -106,15 +120,14 @@ def name_choices(examples: Sequence[Example], model: str) -> Iterator[Choice]:
             yield [dict.fromkeys(features, 0), features], named, weight
 
 
-async def sense_choices(examples: Sequence[Example]) -> list[Choice]:
+async def sense_choices(examples: Sequence[Example], graph: Graph) -> list[Choice]:
     similarities = Similarities(Models(load_settings()))
     choices: list[Choice] = []
     for text, found, right, weight in examples:
         for index, each in enumerate(weigh(text, found)):
             if index in right and len(each.items) > 1:
-                pairs = [pair for item in each.items for pair in comparisons(each.span, item)]
-                cosines = await similarities.of(pairs)
-                options = [sense_features(each, item, cosines) for item in each.items]
+                fitted = await fits([(each.span, item) for item in each.items], graph, similarities)
+                options = [sense_features(each, i, fitted[each.span, i.id]) for i in each.items]
                 choices.append((options, right[index], weight))
     return choices
 
@@ -145,11 +158,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     write_lexicon(data / "wikispeedia/articles.jsonl.gz")
-    examples = list(read_examples(data / "wikidata/linking"))
+    graph = SqliteGraph(load_settings().home / "kg.sqlite", 10)
+    examples = list(read_examples(data / "wikidata/linking", graph))
     models = sorted({name_model(example.text) for example in examples})
     weights = {model: fit(list(name_choices(examples, model))) for model in models}
     (OUT / "weights.json").write_text(json.dumps(weights))  # the sense model builds on these
-    weights["sense"] = fit(asyncio.run(sense_choices(examples)))
+    weights["sense"] = fit(asyncio.run(sense_choices(examples, LocalGraph(graph))))
     (OUT / "weights.json").write_text(json.dumps(weights, indent=2) + "\n")
 
 

@@ -78,6 +78,10 @@ def text_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str | Non
                     line = text.readline(max_characters)
                 yield number, None
             elif line := line.lstrip("\ufeff").strip():
+                if number == 1 and line.startswith("["):
+                    raise Unreadable(
+                        f"{path} is one JSON array. Write a record a line: jq -c '.[]'."
+                    )
                 yield number, line
 
 

@@ -54,6 +54,8 @@ class _Run:
         for path in self._paths:
             try:
                 with opened(path) as file:
+                    if not file.content.peek(1):
+                        raise Unreadable(f"{path} is empty. Download it again.")
                     for item in self._items(path, read_dump(file.content)):
                         batch.append(item)
                         if len(batch) == _ITEMS_AT_ONCE:

@@ -10,7 +10,7 @@ from wikkg import Client
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document
 from wikkg.v1.retriever_pb2 import OUTCOME_FAILED, DocumentStatus, Outcome
-from wikkg_cli.sources import Entry, Source, find_sources
+from wikkg_cli.sources import Entry, Records, Source, find_sources
 from wikkg_cli.terminal import counted, meter, notice, out
 from wikkg_gateway.limits import check_document
 from wikkg_runtime.settings import Settings
@@ -119,6 +119,9 @@ class _Run:
 
     def prune(self, client: Client, source: Source) -> int:
         if source.prefix is None:
+            return 0
+        if isinstance(source, Records) and not source.count():  # as a failed export leaves it
+            notice(f"Nothing is pruned from {source.origin}, since it is empty.")
             return 0
         if source.origin in self._partly_read:
             notice(f"Nothing is pruned from {source.origin}, since part of it could not be read.")

@@ -1,5 +1,6 @@
 """The entry point: the commands, and how failures reach the user."""
 
+import io
 import os
 import sys
 
@@ -45,6 +46,8 @@ def main() -> None:
         os.environ.setdefault(name, value)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a document's letters
     try:
         # Bytes that are not UTF-8 arrive as surrogates, which no message can carry.
         for argument in sys.argv[1:]:

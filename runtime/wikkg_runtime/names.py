@@ -9,7 +9,7 @@ from wikkg_runtime.text import STOPWORDS
 # Initials ("J. K.", "U.S."), or a word with its inner marks ("O'Neil", "XR-200", "AT&T", "C++").
 _TOKEN = re.compile(r"(?:[A-Z]\.)+(?![a-z])|[^\W_]+(?:(?:[-&]|['’](?!s\b))[^\W_]+)*[+#]{0,2}")
 _JOINERS = frozenset("of the de del della der den di du da la le van von bin al y upon".split())  # noqa: SIM905
-_BETWEEN_WORDS = re.compile(r"(?:['’]s)?[ \n]| & ")
+_BETWEEN_WORDS = re.compile(r"(?:['’]s)?[ \n\xa0]| & ")
 _ORDINAL_OR_UNIT = re.compile(r"\d+(?:-?[a-z]+)*")
 _DEFINITION = re.compile(r"\(([A-Z][A-Za-z0-9&]{1,9})\)")
 _MAX_NAME_WORDS = 10

@@ -88,12 +88,20 @@ def test_records_that_share_an_id_never_overwrite_silently(wikkg, write):
     assert found(wikkg, "hen") == ["1"]
 
 
-def test_a_line_that_cannot_be_read_is_not_pruned(wikkg, write):
+def test_a_broken_or_empty_export_prunes_nothing(wikkg, write):
     write("a.jsonl", records(("1", "fox"), ("2", "fox")))
     wikkg("index", "a.jsonl")
     write("a.jsonl", records(("1", "fox")) + '{"_id": "2", "te')
     assert "Nothing is pruned" in wikkg("index", "a.jsonl", "--prune", status=1).stderr
+    write("a.jsonl", "")
+    assert "it is empty" in wikkg("index", "a.jsonl", "--prune").stderr
     assert found(wikkg, "fox") == ["1", "2"]
+
+
+def test_a_terminal_without_a_letter_still_shows_the_hit(wikkg, write):
+    write("a.jsonl", records(("1", "Zoë has a fox")))
+    wikkg("index", "a.jsonl")
+    assert "has a fox" in wikkg("search", "fox", env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
 def test_indexing_that_is_killed_goes_on_from_there(wikkg, write, tmp_path):

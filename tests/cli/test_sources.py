@@ -66,6 +66,12 @@ def test_a_bad_line_is_named_and_its_neighbours_are_read(tmp_path, line, cause):
     assert cause in bad.problem
 
 
+def test_a_json_array_is_named_once(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps([json.loads(LINE)], indent=2))
+    (entry,) = entries(tmp_path / "a.json")
+    assert "one JSON array" in entry.problem
+
+
 def test_a_truncated_archive_is_named(tmp_path):
     (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(f"{LINE}\n".encode() * 50)[:-20])
     assert "cut short" in entries(tmp_path / "a.jsonl.gz")[-1].problem

@@ -24,6 +24,10 @@ _TOPIC = re.compile(r"<num>\s*(?:Number:)?\s*([^\s<]+).*?<title>\s*(?:Topic:)?([
 Record = tuple[int, dict[str, Any]]
 
 
+class _Unquoted(csv.excel_tab):
+    quoting = csv.QUOTE_NONE
+
+
 @dataclass(frozen=True)
 class Question:
     id: str
@@ -68,10 +72,12 @@ def _text_records(path: Path) -> Iterator[Record]:
             yield line, {"id": topic[1], "text": " ".join(topic[2].split())}
     elif table := _find_table(text):
         yield from _table_records(path, *table)
-    elif all(line.count("\t") == 1 for line in text.splitlines() if line.strip()):
-        for number, row in enumerate(text.splitlines(), 1):
-            if row.strip():
-                yield number, dict(zip(("id", "text"), row.split("\t"), strict=True))
+    elif all(line.strip().count("\t") == 1 for line in text.splitlines() if line.strip()):
+        # A topic may begin with a quotation mark of its own, so only quoted ids mean quoting.
+        dialect = csv.excel_tab if text.startswith('"') else _Unquoted
+        for number, cells in enumerate(csv.reader(text.splitlines(), dialect), 1):
+            if any(cells):
+                yield number, dict(zip(("id", "text"), cells, strict=False))
     else:
         raise InvalidArgument(
             f'{path} has no column named "question", and is not TREC topics. Add a header row.'

@@ -9,12 +9,15 @@ _QID = re.compile(r"Q[1-9][0-9]{0,17}")
 _PROPERTIES = {f"P{relation}": relation for relation in Relation.values() if relation}
 # Wikidata now keeps a name that all languages share under `mul` alone.
 _LANGUAGES = ("en", "mul")
+_OTHER_TYPES = ("property", "lexeme", "form", "sense", "mediainfo", "entity-schema")
 
 
 def read_item(entity: dict[str, Any]) -> Item | None:
     """Return None for a property, a lexeme or a missing entity. Raise if it is malformed."""
-    if "missing" in entity or entity["type"] != "item":
+    if "missing" in entity or entity["type"] in _OTHER_TYPES:
         return None
+    if entity["type"] != "item":
+        raise ValueError(f"its type is {entity['type']!r}")
     # PHP writes an empty map as [], hence each `or {}`.
     labels, aliases, descriptions, sitelinks, claims = (
         entity.get(key) or {}

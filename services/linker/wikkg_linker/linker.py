@@ -5,8 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from wikkg.errors import InvalidArgument
+from wikkg_linker.context import fits
 from wikkg_linker.mentions import find_mentions
-from wikkg_linker.senses import Linked, choose_sense, comparisons, contenders
+from wikkg_linker.senses import Linked, choose_sense, contenders
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.sources import Corpus, Graph
 from wikkg_linker.spans import Text, candidates, spans
@@ -34,8 +35,8 @@ async def link(
     )
     support = await sense_support(mentions, corpus) if corpus else {}
     rivals = [(each.span, item) for each in mentions for item in contenders(each, support)]
-    cosines = await similarities.of([pair for rival in rivals for pair in comparisons(*rival)])
-    linked = [choose_sense(mention, cosines, support, pinned) for mention in mentions]
+    fitted = await fits(rivals, graph, similarities)
+    linked = [choose_sense(mention, fitted, support, pinned) for mention in mentions]
     for unused in set(pinned) - {each.item.id for each in linked if each.pinned}:
         raise InvalidArgument(
             f"No words of the text are left to mean {unused}. "

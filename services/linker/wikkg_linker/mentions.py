@@ -62,7 +62,9 @@ def name_features(candidate: Candidate, candidates: Sequence[Candidate]) -> Feat
     shares = [lexicon.capital_share(text.words[i]) for i in content]
     beside = {span.first - 1: span.first, span.stop: span.stop}
     beside_words = [
-        i for i, gap in beside.items() if 0 <= i < len(text.words) and text.gap(gap) in " -"
+        i
+        for i, gap in beside.items()
+        if 0 <= i < len(text.words) and text.gap(gap) in ("", " ", "\xa0", "-", " -")
     ]
     proper = [item for item in candidate.items if is_proper(item)]
     others = [

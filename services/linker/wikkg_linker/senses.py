@@ -4,16 +4,16 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item
+from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, RELATION_INSTANCE_OF, Item
 from wikkg.v1.linker_pb2 import Entity, Mention, Sense
 from wikkg_linker import lexicon
+from wikkg_linker.context import Fit
 from wikkg_linker.mentions import Found, is_proper
 from wikkg_linker.spans import Span, item_names
 from wikkg_linker.weights import DECIMALS, Features, logit
 from wikkg_runtime.text import STOPWORDS, name_key, words
 
 _MIN_NAME_PROBABILITY, _MIN_SUPPORT = 0.1, 0.6
-_CONTEXT_WORDS = 15
 # Set by hand: no labelled questions come with a collection. Full support multiplies the odds by 55.
 _SUPPORT_WEIGHT = 4
 # A mention is ambiguous if its second sense has this probability. A text that is nothing but the
@@ -22,7 +22,7 @@ _RIVAL, _RIVAL_WITHOUT_CONTEXT = 0.25, 0.02
 # About the most that context adds to one sense's log odds over another's.
 _REACH = 5
 
-Cosines = Mapping[tuple[str, str], float]
+Fits = Mapping[tuple[Span, str], Fit]
 Support = Mapping[tuple[str, str], float]
 
 
@@ -48,24 +48,20 @@ class Linked:
     @property
     def is_plausible(self) -> bool:
         """Nearly every word is also the title of something, which a query seldom means."""
-        return (
-            self.found.is_name
-            or not is_proper(self.item)
-            or self.found.name_probability >= _MIN_NAME_PROBABILITY
-            or self.found.span.is_whole_text
-            or self.pinned
-            or self.support >= _MIN_SUPPORT
-            or not all(map(is_proper, self.found.items))  # the context preferred it to a concept
-        )
+        found = self.found
+        if found.is_name or found.span.is_whole_text or self.pinned or not is_proper(self.item):
+            return True
+        beat_a_concept = not all(map(is_proper, found.items))
+        hinted = found.name_probability >= _MIN_NAME_PROBABILITY or self.support >= _MIN_SUPPORT
+        return (beat_a_concept or hinted) and not _is_inflected(found.span, self.item)
 
     @property
     def confidence(self) -> float:
         if not self.senses or self.pinned:
             return 1
-        doubt = (
-            self.found.name_probability if self.named and not self.found.span.is_whole_text else 1
-        )
-        return round(doubt * self.senses[0][1], DECIMALS)
+        # Where a concept was among the senses, their probabilities have weighed that doubt already.
+        doubtful = all(map(is_proper, self.found.items)) and not self.found.span.is_whole_text
+        return round((self.found.name_probability if doubtful else 1) * self.senses[0][1], DECIMALS)
 
     @property
     def is_ambiguous(self) -> bool:
@@ -94,11 +90,6 @@ def entity(item: Item) -> Entity:
     return Entity(id=item.id, label=label, description=item.description)
 
 
-def gloss(item: Item) -> str:
-    """Return the text that stands for an item when it is compared with a query."""
-    return ": ".join(filter(None, [entity(item).label, item.description]))
-
-
 def are_confusable(one: Item, other: Item) -> bool:
     """Say whether either is marked "different from" the other, as things often mixed up are."""
     return any(
@@ -108,25 +99,25 @@ def are_confusable(one: Item, other: Item) -> bool:
     )
 
 
-def comparisons(span: Span, item: Item) -> list[tuple[str, str]]:
-    """Pair the words around a mention with an item's gloss: with the name, and without it."""
-    text = span.of
-    first = text.tokens[span.first - _CONTEXT_WORDS].start() if span.first > _CONTEXT_WORDS else 0
-    beyond = span.stop + _CONTEXT_WORDS
-    last = text.tokens[beyond].start() if beyond < len(text.tokens) else len(text.text)
-    masked = f"{text.text[first : span.start]}it{text.text[span.end : last]}"
-    return [(text.text[first:last], gloss(item)), (masked, item.description or gloss(item))]
+def _is_inflected(span: Span, item: Item) -> bool:
+    return span.bare_key not in (name_key(name).removeprefix("the ") for name in item_names(item))
 
 
-def sense_features(found: Found, item: Item, cosines: Cosines) -> Features:
+def sense_features(found: Found, item: Item, fit: Fit) -> Features:
     span, text, proper = found.span, found.span.of, is_proper(item)
-    whole, context = (cosines.get(pair, 0) for pair in comparisons(span, item))
+    numbers = sorted(int(rival.id[1:]) for rival in found.items)
     before = text.words[span.first - 1] if span.first else ""
     beside = {before, *text.words[span.stop : span.stop + 1]} - STOPWORDS - {""}
     kinds = {word.removesuffix("s") for word in words(item.description)}
     return {
-        "similarity": whole,
-        "context_similarity": context,
+        "gloss_fit": fit.gloss,
+        "description_fit": fit.description,
+        "label_fit": fit.description * (not item.description),
+        "class_fit": fit.classes,
+        "classified": any(edge.relation == RELATION_INSTANCE_OF for edge in item.edges),
+        "description_length": math.log1p(len(item.description.split())),
+        "article_has_qualifier": "(" in item.wikipedia_title,
+        "older_namesakes": math.log1p(numbers.index(int(item.id[1:]))),
         "kind_beside": any(word.removesuffix("s") in kinds for word in beside),
         "pagerank": item.pagerank,
         "aliases": math.log1p(len(item.aliases)),
@@ -136,8 +127,7 @@ def sense_features(found: Found, item: Item, cosines: Cosines) -> Features:
         "described": bool(item.description),
         "age": -math.log10(int(item.id[1:])),  # the best known things got their items first
         "label_is_the_name": name_key(item.label) in span.names(),
-        "inflected": span.bare_key
-        not in (name_key(n).removeprefix("the ") for n in item_names(item)),
+        "inflected": _is_inflected(span, item),
         "same_capitals": text.is_cased and span.text in [item.label, *item.aliases],
         "proper": proper,
         "proper_for_likely_name": proper * found.name_probability,
@@ -158,14 +148,15 @@ def contenders(found: Found, support: Support) -> list[Item]:
     return close if len(close) > 1 else []
 
 
-def _logit(found: Found, item: Item, cosines: Cosines, support: Support) -> float:
+def _logit(found: Found, item: Item, fits: Fits, support: Support) -> float:
     borne_out = support.get((found.span.key, item.id), 0)
-    return logit("sense", sense_features(found, item, cosines)) + _SUPPORT_WEIGHT * borne_out
+    features = sense_features(found, item, fits.get((found.span, item.id), Fit()))
+    return logit("sense", features) + _SUPPORT_WEIGHT * borne_out
 
 
 def choose_sense(
     found: Found,
-    cosines: Cosines,
+    fits: Fits,
     support: Support,
     pinned: Collection[str],
 ) -> Linked:
@@ -173,7 +164,7 @@ def choose_sense(
     if chosen or len(found.items) < 2:
         odds = [float(chosen in (None, item)) for item in found.items]
     else:
-        odds = [math.exp(_logit(found, item, cosines, support)) for item in found.items]
+        odds = [math.exp(_logit(found, item, fits, support)) for item in found.items]
     shares = [round(odd / sum(odds), DECIMALS) for odd in odds]
     senses = sorted(zip(found.items, shares, strict=True), key=lambda sense: -sense[1])
     borne_out = support.get((found.span.key, senses[0][0].id), 0) if senses else 0

@@ -52,7 +52,8 @@ def test_questions_as_people_save_them(tmp_path, name, text, encoding):
 @pytest.mark.parametrize(
     "text",
     [
-        '301\twhat is "x", then\n',
+        '301\twhat is "x", then\t\n',
+        '"301"\t"what is ""x"", then"\n',
         '<top>\n<num> Number: 301\n<title> what is "x",\n then\n<desc> More.\n</top>\n',
     ],
 )

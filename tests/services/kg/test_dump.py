@@ -49,7 +49,12 @@ def test_mul_stands_in_for_en_and_adds_its_aliases():
 
 
 def test_a_broken_line_is_reported_and_the_rest_is_read():
-    lines = [json.dumps(entity("Q1")), '{"type": "it', '{"id": "Q2"}', json.dumps(entity("Q3"))]
+    lines = [
+        json.dumps(entity("Q1")),
+        '{"type": "it',
+        '{"id": "Q2", "type": "Item"}',
+        json.dumps(entity("Q3")),
+    ]
     first, broken, untyped, last = read("[\n" + ",\n".join(lines) + "\n]\n")
     assert (first.id, last.id) == ("Q1", "Q3")
     assert broken == Broken(3, "it is not valid JSON")

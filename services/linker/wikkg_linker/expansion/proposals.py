@@ -80,7 +80,9 @@ def aliases(linked: Linked) -> Iterator[Proposal]:
     # A noun cannot take a verb's place, and "coding" is linked to "code" only by its stem.
     is_verb = span.key.endswith(("ing", "ed")) and span.key not in map(name_key, names)
     for name in names[: 0 if is_verb else _MAX_ALIASES]:
-        if name_key(name) not in span.names():
+        if name_key(name).removesuffix("s") not in {
+            each.removesuffix("s") for each in span.names()
+        }:
             expansion = expansion_of(span, name, entity(linked.item))
             expansion.alias = True
             yield Proposal(Kind.ALIAS, span, expansion, linked, linked.item)

@@ -23,6 +23,8 @@ _PLACES_PER_NAME = 6
 # A name in more documents than this is too common to lead anywhere, except to its own document.
 _MAX_DOCUMENTS = 100
 _MAX_QUERY_BRIDGES = 50
+# A smaller gain explains nothing.
+_MIN_GAIN = 0.005
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def relax(
     reasons: dict[int, tuple[int, Link]] = {}
 
     def offer(fan: Fan, offered: Floats) -> None:
-        for index in np.flatnonzero(offered > scores[fan.targets]).tolist():
+        for index in np.flatnonzero(offered > pool.fused.total[fan.targets] + _MIN_GAIN).tolist():
             if offered[index] > scores[target := fan.targets[index]]:
                 scores[target], reasons[target] = offered[index], (fan.source, fan.links[index])
 

@@ -41,7 +41,7 @@ _LINKER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
 
 _NO_GRAPH = StageNote(
     stage="linker",
-    reason="No knowledge graph has been imported, so nothing was linked to Wikidata or expanded. "
+    reason="No knowledge graph has been imported, so nothing was linked to Wikidata. "
     "`wikkg kg import FILE` adds one.",
 )
 

@@ -49,6 +49,12 @@ def name_key(name: str) -> str:
     return " ".join(words(name))
 
 
+def rough_stems(text: str) -> set[str]:
+    """Return how each content word begins, which is enough to tell what two texts share."""
+    content = (word for word in words(text) if word not in STOPWORDS)
+    return {word if word.isdigit() else word.removesuffix("s")[:5] for word in content}
+
+
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield each sentence's start and end. A line that does not run on is a sentence too."""
     ends = [

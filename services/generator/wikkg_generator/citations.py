@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.spelling import Span, occurrences
-from wikkg_runtime.text import STOPWORDS, sentence_spans, words
-
-# Words that begin alike count as one, which is stemming enough for choosing a sentence.
-_STEM_LETTERS = 5
+from wikkg_runtime.text import rough_stems, sentence_spans
 
 
 def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list[Citation]]:
     """Return the answer as its best passage spells it, and its citations."""
-    asked = _stems(question)
+    asked = rough_stems(question)
     if answer.lower().rstrip(".") in ("yes", "no"):
         return answer, _by_sentence(passages, asked, required=asked)
 
@@ -26,13 +23,13 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
 
     for passage in passages:
         if spans := occurrences(answer, passage.title):
-            about = asked | _stems(answer) | _stems(passage.text[:50])
+            about = asked | rough_stems(answer) | rough_stems(passage.text[:50])
             start, end = spans[0]
             return passage.title[start:end], _by_sentence([passage], about, required=about)
 
     # The model reworded something, or joined words from several places.
-    said = _stems(answer)
-    known = set().union(*(_stems(f"{each.title} {each.text}") for each in passages))
+    said = rough_stems(answer)
+    known = set().union(*(rough_stems(f"{each.title} {each.text}") for each in passages))
     supported = said <= known | asked
     return answer, _by_sentence(passages, asked | said, required=said) if supported else []
 
@@ -41,7 +38,9 @@ def _by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) 
     """Cite each passage's sentence with the most wanted words, among those with a required one."""
     citations = []
     for passage in passages:
-        stems = {span: _stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)}
+        stems = {
+            span: rough_stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)
+        }
         if spans := [span for span in stems if stems[span] & required]:
             citations.append(_citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))
     return citations
@@ -52,14 +51,9 @@ def _nearest_the_question(text: str, spans: Sequence[Span], asked: set[str]) -> 
 
     def shared_words(span: Span) -> int:
         around = [text[start:end] for start, end in sentences if start < span[1] and end > span[0]]
-        return len(_stems(" ".join(around)) & asked)
+        return len(rough_stems(" ".join(around)) & asked)
 
     return max(spans, key=shared_words)
-
-
-def _stems(text: str) -> set[str]:
-    kept = (word for word in words(text) if word not in STOPWORDS)
-    return {word.removesuffix("s")[:_STEM_LETTERS] if word.isalpha() else word for word in kept}
 
 
 def _citation(passage: Hit, span: Span) -> Citation:

@@ -154,12 +154,7 @@ def _logit(found: Found, item: Item, fits: Fits, support: Support) -> float:
     return logit("sense", features) + _SUPPORT_WEIGHT * borne_out
 
 
-def choose_sense(
-    found: Found,
-    fits: Fits,
-    support: Support,
-    pinned: Collection[str],
-) -> Linked:
+def choose_sense(found: Found, fits: Fits, support: Support, pinned: Collection[str]) -> Linked:
     chosen = next((item for item in found.items if item.id in pinned), None)
     if chosen or len(found.items) < 2:
         odds = [float(chosen in (None, item)) for item in found.items]

@@ -7,7 +7,7 @@ from wikkg_linker.expansion.proposals import Kind, Proposal
 from wikkg_linker.senses import are_confusable
 from wikkg_linker.sources import Counts
 from wikkg_linker.spans import Span
-from wikkg_runtime.text import STOPWORDS, words
+from wikkg_runtime.text import STOPWORDS, rough_stems, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.
 LIST_LENGTH = 5
@@ -17,14 +17,12 @@ _MIN_ALIAS_WEIGHT = 0.3
 _MIN_LETTERS = 3
 _NARROWER_WEIGHT = 0.5
 _RELATED_WEIGHT = 0.2
-# Words that begin alike count as one.
-_PREFIX = 5
 
 
 def matches_already(span: Span, best: Sequence[str]) -> bool:
     """Say whether the best passages have the mention, along with most of the rest of the query."""
-    own, rest = _prefixes(span.key), _prefixes(" ".join(span.of.content - set(span.words)))
-    held = [_prefixes(text) for text in best]
+    own, rest = rough_stems(span.key), rough_stems(" ".join(span.of.content - set(span.words)))
+    held = [rough_stems(text) for text in best]
     if not rest:
         return sum(own <= each for each in held) >= LIST_LENGTH
     return any(own <= each and 2 * len(rest & each) >= len(rest) for each in held[:1])
@@ -81,7 +79,3 @@ def grounds(proposal: Proposal, counts: Counts) -> tuple[float, str]:
                 _RELATED_WEIGHT * proposal.expansion.score,
                 "it scores well, and the query lacks a match",
             )
-
-
-def _prefixes(text: str) -> set[str]:
-    return {word.removesuffix("s")[:_PREFIX] for word in words(text) if word not in STOPWORDS}

@@ -46,7 +46,8 @@ class Pool:
         self.fused = fusion.fuse(self.scored.channels, weights)
 
     def gather(self, depth: int) -> set[PassageRef]:
-        others = [each[0] for each in (*self.query.readings, *self.query.context)]
+        others = [reading.encoded for reading in self.query.readings]
+        others += [part for part, _ in self.query.context]
         found = self.view.candidates(self.query.typed, depth)
         return found.union(*(self.view.candidates(part, _OTHER_DEPTH) for part in others))
 

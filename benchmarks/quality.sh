@@ -34,3 +34,7 @@ measure hotpotqa-answers "$data/beir/hotpotqa" hotpotqa --systems colbert,defaul
 for set in nq hotpotqa; do
     measure $set-paper "$data/beir/$set" $set --systems default,paper --limit 50 -k 10
 done
+
+wikkg collection reindex musique --sparse "$data/../models/splade-tiny"
+measure musique-splade "$data/beir/musique" musique --no-answers --systems splade,hybrid,default --measure R@5
+wikkg collection reindex musique --sparse none

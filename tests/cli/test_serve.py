@@ -50,7 +50,7 @@ def test_grpcurl_gets_it_by_reflection(apart, client, question):
     command = ["grpcurl", "-plaintext", "-d", request, apart["grpc"], "wikkg.v1.GatewayService/Ask"]
     reply, expected = json.loads(subprocess.check_output(command)), client.ask(question)
     assert reply["answer"] == expected.answer
-    assert [hit["passageId"] for hit in reply["hits"]] == [hit.passage_id for hit in expected.hits]
+    assert [hit["text"] for hit in reply["hits"]] == [hit.text for hit in expected.hits]
 
 
 def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_path):

@@ -12,17 +12,21 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests.support import WIKKG, environment
+from tests.support import WIKKG, environment, eventually
 from wikkg import Client
 from wikkg_cli.demo import load_example
 from wikkg_cli.mesh import in_background
 from wikkg_runtime.models import Models
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.telemetry import configure_tracing
+
+pytest_plugins = ["tests.backends"]
 
 # A developer's own settings, and with them their data, stay out of reach.
-for variable in [name for name in os.environ if name.startswith("WIKKG_")]:
+for variable in [name for name in os.environ if name.startswith(("WIKKG_", "OTEL_"))]:
     if not variable.startswith("WIKKG_TEST_"):
         del os.environ[variable]
+configure_tracing("wikkg", user_text=False)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -61,6 +65,7 @@ def mesh(settings):
     with in_background(settings, public=True) as running:
         with Client(running.addresses["gateway"]) as client:
             load_example(client, settings)
+        eventually(lambda: all(each.health.ready for each in running.servers.values()), 600)
         yield running
 
 

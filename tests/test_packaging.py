@@ -25,7 +25,9 @@ def test_constraints_pin_every_dependency_by_name_and_version_alone():
     assert all(re.fullmatch(r"[\w.-]+==[\w.]+", pin) for pin in pins)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     wanted = project["dependencies"] + project["optional-dependencies"]["dev"]
-    assert {re.split("[<>=]", each)[0] for each in wanted} <= {pin.split("==")[0] for pin in pins}
+    assert {re.split(r"[<>=\[]", each)[0] for each in wanted} <= {
+        pin.split("==")[0] for pin in pins
+    }
     client = tomllib.loads((ROOT / "client/pyproject.toml").read_text())["project"]
     assert set(client["dependencies"]) <= set(wanted)
     assert client["version"] == project["version"]

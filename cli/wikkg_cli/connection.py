@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager
 
 from wikkg import Client
 from wikkg_cli.discovery import running_gateway
-from wikkg_runtime.settings import Settings, load_settings
+from wikkg_runtime.settings import Settings, load_settings, revealed
 from wikkg_runtime.telemetry import configure_logging, configure_tracing
 
 
 def prepare(address: str | None = None) -> Settings:
     settings = load_settings(address=address)
-    configure_logging(settings.log_level or "warning")
+    configure_logging(settings.log_level or "warning", settings.log_user_text)
     return settings
 
 
@@ -23,6 +23,7 @@ def connect(settings: Settings) -> Iterator[Client]:
         if not address:
             from wikkg_cli import mesh
 
-            configure_tracing("wikkg")
+            configure_tracing("wikkg", settings.log_user_text)
             address = stack.enter_context(mesh.in_background(settings)).addresses["gateway"]
-        yield stack.enter_context(Client(address))
+        key = revealed(settings.api_key)
+        yield stack.enter_context(Client(address, api_key=key, ca_file=settings.ca_file))

@@ -19,7 +19,7 @@ EXAMPLE = Path(str(resources.files("wikkg_cli") / "example"))
 
 def run_demo() -> None:
     settings = prepare()
-    settings = settings.model_copy(update={"home": settings.home / "demo", "address": None})
+    settings = settings.in_folder(settings.home / "demo")
     notice("The first run downloads the models, about 2.5 GB.")
     with connect(settings) as client:
         load_example(client, settings)

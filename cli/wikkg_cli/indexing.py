@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from wikkg import Client
 from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import Document
-from wikkg.v1.retriever_pb2 import OUTCOME_FAILED, DocumentStatus, Outcome
+from wikkg.v1.collection_pb2 import OUTCOME_FAILED, Document, DocumentStatus, Outcome
 from wikkg_cli.sources import Entry, Records, Source, find_sources
 from wikkg_cli.terminal import counted, meter, notice, out
 from wikkg_gateway.limits import check_document

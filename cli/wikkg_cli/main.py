@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from wikkg_cli.commands import collections, demo, documents, evaluate, graph, questions, serve
+from wikkg_cli.commands import collections, demo, documents, evaluate, graph, keys, questions, serve
 
 app = typer.Typer(
     help="Answers questions over your own documents, with citations.",
@@ -29,6 +29,7 @@ for command in (
 app.command("eval")(evaluate.evaluate)
 app.add_typer(collections.app, name="collection")
 app.add_typer(graph.app, name="kg")
+app.add_typer(keys.app, name="key")
 
 _ENVIRONMENT = {
     # NumPy's threads would spin after each small product, on the cores that torch needs.

@@ -15,7 +15,7 @@ from wikkg_runtime.telemetry import configure_logging, configure_tracing
 log = logging.getLogger("wikkg.serve")
 
 
-def serve(services: Sequence[str], grpc: str | None, http: str | None) -> None:
+def serve(services: Sequence[str], grpc: str | None, http: str | None, metrics: str | None) -> None:
     for unknown in set(services) - set(mesh.SERVICES):
         raise InvalidArgument(
             f"There is no service {unknown!r}. Choose from {', '.join(mesh.SERVICES)}."
@@ -26,9 +26,11 @@ def serve(services: Sequence[str], grpc: str | None, http: str | None) -> None:
             "Without the gateway there is no --http, and --grpc suits only a lone service. "
             "Use settings such as kg_address."
         )
-    settings = load_settings(**{mesh.address_setting(names[-1]): grpc, "http": http})
-    configure_logging(settings.log_level or "info")
-    configure_tracing(f"wikkg-{names[0]}" if len(names) == 1 else "wikkg")
+    settings = load_settings(
+        **{mesh.address_setting(names[-1]): grpc, "http": http}, metrics=metrics
+    )
+    configure_logging(settings.log_level or "info", settings.log_user_text)
+    configure_tracing(f"wikkg-{names[0]}" if len(names) == 1 else "wikkg", settings.log_user_text)
     asyncio.run(_until_stopped(settings, names))
 
 
@@ -39,11 +41,9 @@ async def _until_stopped(settings: Settings, names: Sequence[str]) -> None:
     async with mesh.run(settings, names, public=True) as running:
         with ExitStack() as stack:
             if "gateway" in names:
-                stack.enter_context(advertise(settings.home, running.addresses["gateway"]))
+                stack.enter_context(advertise(settings.home, running.private_address))
             for name, address in running.addresses.items():
-                if name in ("gateway", "http") or len(names) < len(mesh.SERVICES):
+                if name in ("gateway", "http", "metrics") or len(names) < len(mesh.SERVICES):
                     log.info("Serving %s on %s", name, address)
-            warming = asyncio.create_task(running.warm_up())
             await stop.wait()
-            warming.cancel()
         log.info("Stopping")

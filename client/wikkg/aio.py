@@ -5,21 +5,20 @@ from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 
 import grpc
 
+from wikkg import channels
 from wikkg.errors import calling
 from wikkg.messages import (
-    CHANNEL_OPTIONS,
-    DEFAULT_ADDRESS,
     DEFAULT_COLLECTION,
     Batcher,
     SearchOptions,
+    import_request,
     with_options,
 )
 from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
-from wikkg.v1.collection_pb2 import Collection, Document, Encoders
+from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
 from wikkg.v1.kg_pb2_grpc import GraphServiceStub
-from wikkg.v1.retriever_pb2 import DocumentStatus
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -30,12 +29,26 @@ if TYPE_CHECKING:
 class AsyncClient:
     """A connection to a gateway. Tasks of one event loop may share it. Calls raise WikKGError.
 
-    `timeout` is the deadline in seconds of each call, except ingest and reindex.
+    `timeout` is the deadline in seconds of each call, except those that stream. The connection
+    uses TLS beyond loopback, or if `ca_file` names the authority that signed the gateway's
+    certificate.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        address: str = channels.DEFAULT_ADDRESS,
+        *,
+        timeout: float | None = None,
+        api_key: str | None = None,
+        ca_file: channels.FilePath | None = None,
+    ) -> None:
         self._address, self._timeout = address, timeout
-        self._channel = grpc.aio.insecure_channel(address, CHANNEL_OPTIONS)
+        self._key = channels.key_metadata(api_key)
+        target, options = channels.target(address), channels.CHANNEL_OPTIONS
+        if credentials := channels.gateway_credentials(address, ca_file):
+            self._channel = grpc.aio.secure_channel(target, credentials, options)
+        else:
+            self._channel = grpc.aio.insecure_channel(target, options)
         self._gateway = GatewayServiceStub(self._channel)
         self._collections = CollectionServiceStub(self._channel)
         self._graph = GraphServiceStub(self._channel)
@@ -95,7 +108,7 @@ class AsyncClient:
             yield batcher.flush()
 
         failed = []
-        async for reply in self._stream(self._gateway.Ingest(requests())):
+        async for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
             failed += [status for status in reply.statuses if status.error]
             for status in reply.statuses:
                 if on_status:
@@ -162,10 +175,45 @@ class AsyncClient:
         """Add, change or remove an encoder. `on_progress` gets the documents done and in all."""
         encoders = Encoders(dense=dense, sparse=sparse)
         request = collection_pb2.ReindexRequest(collection=name, encoders=encoders)
-        async for reply in self._stream(self._collections.Reindex(request)):
+        async for reply in self._stream(self._collections.Reindex(request, metadata=self._key)):
             if on_progress:
                 on_progress(reply.done, reply.total)
         return reply.collection
+
+    async def export_documents(self, name: str) -> AsyncIterator[collection_pb2.EncodedPart]:
+        """Yield a collection's documents with their vectors, for `import_documents`."""
+        request = collection_pb2.ExportDocumentsRequest(collection=name)
+        call = self._collections.ExportDocuments(request, metadata=self._key)
+        async for reply in self._stream(call):
+            yield reply.part
+
+    async def import_documents(
+        self,
+        name: str,
+        encoders: Encoders,
+        parts: Iterable[collection_pb2.EncodedPart] | AsyncIterable[collection_pb2.EncodedPart],
+        *,
+        replace: bool = False,
+    ) -> AsyncIterator[DocumentStatus]:
+        """Store exported documents without encoding them, and yield the status of each."""
+        raised: list[Exception] = []
+
+        async def requests() -> AsyncIterator[collection_pb2.ImportDocumentsRequest]:
+            yield import_request(name, encoders, replace)
+            try:
+                async for part in _each(parts):
+                    yield import_request(name, encoders, replace, part)
+            except Exception as error:
+                raised.append(error)
+
+        try:
+            call = self._collections.ImportDocuments(requests(), metadata=self._key)
+            async for reply in self._stream(call):
+                for status in reply.statuses:
+                    yield status
+        finally:
+            if raised:  # it is also why the server found a document cut short
+                raise raised[0]
 
     async def get_graph(self) -> kg_pb2.GetGraphResponse:
         """Count the knowledge graph's items and edges."""
@@ -183,7 +231,7 @@ class AsyncClient:
         self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request
     ) -> Reply:
         with calling("gateway", self._address):
-            return await method(request, timeout=self._timeout)
+            return await method(request, timeout=self._timeout, metadata=self._key)
 
     async def _stream(
         self,
@@ -197,10 +245,10 @@ class AsyncClient:
             call.cancel()
 
 
-async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
-    if isinstance(documents, AsyncIterable):
-        async for document in documents:
-            yield document
+async def _each(things: Iterable[Request] | AsyncIterable[Request]) -> AsyncIterator[Request]:
+    if isinstance(things, AsyncIterable):
+        async for thing in things:
+            yield thing
     else:
-        for document in documents:
-            yield document
+        for thing in things:
+            yield thing

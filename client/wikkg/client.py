@@ -5,21 +5,20 @@ from typing import Self, TypeVar, Unpack
 
 import grpc
 
+from wikkg import channels
 from wikkg.errors import calling
 from wikkg.messages import (
-    CHANNEL_OPTIONS,
-    DEFAULT_ADDRESS,
     DEFAULT_COLLECTION,
     Batcher,
     SearchOptions,
+    import_request,
     with_options,
 )
 from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
-from wikkg.v1.collection_pb2 import Collection, Document, Encoders
+from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
 from wikkg.v1.kg_pb2_grpc import GraphServiceStub
-from wikkg.v1.retriever_pb2 import DocumentStatus
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -28,12 +27,26 @@ Reply = TypeVar("Reply")
 class Client:
     """A connection to a gateway. Threads may share it. Calls raise `wikkg.WikKGError`.
 
-    `timeout` is the deadline in seconds of each call, except ingest and reindex.
+    `timeout` is the deadline in seconds of each call, except those that stream. The connection
+    uses TLS beyond loopback, or if `ca_file` names the authority that signed the gateway's
+    certificate.
     """
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        address: str = channels.DEFAULT_ADDRESS,
+        *,
+        timeout: float | None = None,
+        api_key: str | None = None,
+        ca_file: channels.FilePath | None = None,
+    ) -> None:
         self._address, self._timeout = address, timeout
-        self._channel = grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        self._key = channels.key_metadata(api_key)
+        target, options = channels.target(address), channels.CHANNEL_OPTIONS
+        if credentials := channels.gateway_credentials(address, ca_file):
+            self._channel = grpc.secure_channel(target, credentials, options)
+        else:
+            self._channel = grpc.insecure_channel(target, options)
         self._gateway = GatewayServiceStub(self._channel)
         self._collections = CollectionServiceStub(self._channel)
         self._graph = GraphServiceStub(self._channel)
@@ -90,7 +103,7 @@ class Client:
             yield batcher.flush()
 
         failed = []
-        for reply in self._stream(self._gateway.Ingest(requests())):
+        for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
             failed += [status for status in reply.statuses if status.error]
             for status in reply.statuses:
                 if on_status:
@@ -156,10 +169,43 @@ class Client:
         """Add, change or remove an encoder. `on_progress` gets the documents done and in all."""
         encoders = Encoders(dense=dense, sparse=sparse)
         request = collection_pb2.ReindexRequest(collection=name, encoders=encoders)
-        for reply in self._stream(self._collections.Reindex(request)):
+        for reply in self._stream(self._collections.Reindex(request, metadata=self._key)):
             if on_progress:
                 on_progress(reply.done, reply.total)
         return reply.collection
+
+    def export_documents(self, name: str) -> Iterator[collection_pb2.EncodedPart]:
+        """Yield a collection's documents with their vectors, for `import_documents`."""
+        request = collection_pb2.ExportDocumentsRequest(collection=name)
+        for reply in self._stream(self._collections.ExportDocuments(request, metadata=self._key)):
+            yield reply.part
+
+    def import_documents(
+        self,
+        name: str,
+        encoders: Encoders,
+        parts: Iterable[collection_pb2.EncodedPart],
+        *,
+        replace: bool = False,
+    ) -> Iterator[DocumentStatus]:
+        """Store exported documents without encoding them, and yield the status of each."""
+        raised: list[Exception] = []
+
+        def requests() -> Iterator[collection_pb2.ImportDocumentsRequest]:
+            yield import_request(name, encoders, replace)
+            try:
+                for part in parts:
+                    yield import_request(name, encoders, replace, part)
+            except Exception as error:
+                raised.append(error)
+
+        try:
+            call = self._collections.ImportDocuments(requests(), metadata=self._key)
+            for reply in self._stream(call):
+                yield from reply.statuses
+        finally:
+            if raised:  # it is also why the server found a document cut short
+                raise raised[0]
 
     def get_graph(self) -> kg_pb2.GetGraphResponse:
         """Count the knowledge graph's items and edges."""
@@ -177,7 +223,7 @@ class Client:
         self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request
     ) -> Reply:
         with calling("gateway", self._address):
-            return method(request, timeout=self._timeout)
+            return method(request, timeout=self._timeout, metadata=self._key)
 
     def _stream(self, call: "grpc._CallIterator[Reply]") -> Iterator[Reply]:
         try:

@@ -34,8 +34,20 @@ class FailedPrecondition(WikKGError):
     code = grpc.StatusCode.FAILED_PRECONDITION
 
 
+class Unauthenticated(WikKGError):
+    """The gateway wants an API key, and got none or an unknown one."""
+
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
+class PermissionDenied(WikKGError):
+    """The key is known, and does not allow this."""
+
+    code = grpc.StatusCode.PERMISSION_DENIED
+
+
 class ResourceExhausted(WikKGError):
-    """A message is too large, or the disk is full."""
+    """A service has all the calls that it takes, a message is too large, or the disk is full."""
 
     code = grpc.StatusCode.RESOURCE_EXHAUSTED
 
@@ -65,7 +77,9 @@ def calling(service: str, address: str) -> Iterator[None]:
         kind, details = _BY_CODE.get(call.code(), WikKGError), call.details()
         if any(tuple(entry) == OWN_STATUS for entry in call.trailing_metadata() or ()):
             raise kind(details) from None
-        if kind is Unavailable:
+        if kind is Unavailable and "handshake" in str(details).lower():
+            details = f"at {address} failed the TLS handshake. Check both sides' certificates."
+        elif kind is Unavailable:
             details = f"cannot be reached at {address}. Check that `wikkg serve` runs it there."
         elif kind is DeadlineExceeded:
             details = "did not reply in time. Allow a longer timeout."

@@ -8,23 +8,12 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import Document
+from wikkg.v1.collection_pb2 import Document, EncodedPart, Encoders, ImportDocumentsRequest
 from wikkg.v1.gateway_pb2 import AskRequest, IngestRequest, SearchRequest
 from wikkg.v1.linker_pb2 import Pipeline
 from wikkg.v1.retriever_pb2 import Channel, Filter
 
-DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_COLLECTION = "default"
-
-CHANNEL_OPTIONS = (
-    # Replies are bounded by the server's limits, and can pass gRPC's default of 4 MB.
-    ("grpc.max_receive_message_length", -1),
-    # gRPC's own back-off grows to two minutes, long after a restarted server is back.
-    ("grpc.initial_reconnect_backoff_ms", 200),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    # An http_proxy variable meant for downloads must not carry users' documents off the machine.
-    ("grpc.enable_http_proxy", 0),
-)
 
 _BATCH_DOCUMENTS = 32
 _BATCH_BYTES = 1_000_000
@@ -119,6 +108,12 @@ def _member(enum: type[Channel] | type[Pipeline], name: str) -> Any:
         kind = enum.DESCRIPTOR.name.lower()
         raise InvalidArgument(f"There is no {kind} {name!r}. Choose from {', '.join(members)}.")
     return members[name]
+
+
+def import_request(
+    name: str, encoders: Encoders, replace: bool, part: EncodedPart | None = None
+) -> ImportDocumentsRequest:
+    return ImportDocumentsRequest(collection=name, encoders=encoders, replace=replace, part=part)
 
 
 class Batcher:

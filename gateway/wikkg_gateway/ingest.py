@@ -5,10 +5,15 @@ from collections.abc import AsyncIterator, Sequence
 import grpc
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import CreateCollectionRequest, Document
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_FAILED,
+    CreateCollectionRequest,
+    Document,
+    DocumentStatus,
+)
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
-from wikkg.v1.retriever_pb2 import OUTCOME_FAILED, DocumentStatus, UpsertRequest
+from wikkg.v1.retriever_pb2 import UpsertRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway.limits import check_document
 from wikkg_runtime.settings import Settings

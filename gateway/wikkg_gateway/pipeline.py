@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 import grpc
+from opentelemetry import trace
 
 from wikkg.errors import InvalidArgument, NotFound, WikKGError
 from wikkg.v1.gateway_pb2 import (
@@ -29,7 +30,7 @@ from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway import rewriting
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.reading import choose_passages
-from wikkg_runtime import deadlines
+from wikkg_runtime import deadlines, telemetry
 from wikkg_runtime.settings import Settings
 
 log = logging.getLogger("wikkg.gateway")
@@ -85,6 +86,7 @@ class Pipeline:
             degraded=question.degraded,
             skipped=question.skipped,
             explanation=question.explanation,
+            trace_id=telemetry.trace_id(),
         )
 
     async def ask(self, request: AskRequest) -> AskResponse:
@@ -106,6 +108,7 @@ class Pipeline:
             degraded=question.degraded,
             skipped=question.skipped,
             explanation=question.explanation,
+            trace_id=telemetry.trace_id(),
         )
 
     async def link(self, request: LinkRequest) -> LinkResponse:
@@ -118,6 +121,7 @@ class Pipeline:
             mentions=analysis.mentions,
             expansions=analysis.expansions,
             skipped=[_NO_GRAPH] if analysis.graph_empty else [],
+            trace_id=telemetry.trace_id(),
         )
 
     def _accept(self, text: str, request: SearchRequest | AskRequest) -> Question:
@@ -126,6 +130,9 @@ class Pipeline:
             raise InvalidArgument(
                 "Senses can be chosen only in the default pipeline, with expansion."
             )
+        if self._settings.log_user_text:
+            trace.get_current_span().set_attribute("wikkg.query", text)
+            log.info("Query of %s: %r", request.collection, text)
         return Question(text, request)
 
     async def _understand(self, question: Question) -> AnalyseResponse:
@@ -216,7 +223,8 @@ class Pipeline:
 def _timed(stage: str, question: Question) -> Iterator[None]:
     began = time.perf_counter()
     try:
-        yield
+        with telemetry.stage(stage):
+            yield
     finally:
         elapsed = timedelta(seconds=time.perf_counter() - began)
         question.explanation.times.add(stage=stage, elapsed=elapsed)

@@ -2,13 +2,20 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
+from wikkg_gateway.access import Access
+from wikkg_gateway.forwarding import forwarded
 from wikkg_gateway.ingest import Ingester
 from wikkg_gateway.pipeline import Pipeline
-from wikkg_runtime.calling import connect, method_of
-from wikkg_runtime.models import Models
-from wikkg_runtime.serving import Handler, Service
+from wikkg_runtime.calling import Channel, connect
+from wikkg_runtime.handling import Handler
+from wikkg_runtime.serving import Service
 from wikkg_runtime.settings import Settings
 
 GATEWAY = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"]
@@ -16,14 +23,17 @@ COLLECTIONS = collection_pb2.DESCRIPTOR.services_by_name["CollectionService"]
 GRAPH = kg_pb2.DESCRIPTOR.services_by_name["GraphService"]
 PUBLIC_SERVICES = (GATEWAY, COLLECTIONS, GRAPH)
 
+_REPLICAS_ASKED = 8
+
 
 @asynccontextmanager
-async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
+async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
+    access = Access(settings, private=private)
     async with (
-        connect("kg service", settings.kg_address) as kg,
-        connect("linker", settings.linker_address) as linker,
-        connect("retriever", settings.retriever_address) as retriever,
-        connect("generator", settings.generator_address) as generator,
+        connect("kg service", settings.kg_address, settings) as kg,
+        connect("linker", settings.linker_address, settings) as linker,
+        connect("retriever", settings.retriever_address, settings) as retriever,
+        connect("generator", settings.generator_address, settings) as generator,
     ):
         pipeline = Pipeline(settings, linker, retriever, generator)
         own: dict[str, Handler] = {
@@ -32,8 +42,20 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
             "Link": pipeline.link,
             "Ingest": Ingester(settings, retriever).ingest,
         }
+        handlers = {method: own[method.name] for method in GATEWAY.methods}
+        for service, owner in ((COLLECTIONS, retriever), (GRAPH, kg)):
+            handlers |= {method: forwarded(owner, method, settings) for method in service.methods}
         yield Service(
-            {method: own[method.name] for method in GATEWAY.methods}
-            | {method: method_of(retriever, method) for method in COLLECTIONS.methods}
-            | {method: method_of(kg, method) for method in GRAPH.methods}
+            {method: access.guarded(method, handler) for method, handler in handlers.items()},
+            probe=lambda: _some_replica_is_ready(retriever),
+            guard=access,
         )
+
+
+async def _some_replica_is_ready(retriever: Channel) -> None:
+    """Only the retriever is needed. Without the other services, replies are degraded."""
+    health: Any = HealthStub(retriever)
+    for _ in range(_REPLICAS_ASKED):  # each call goes to the next
+        if (await health.Check(HealthCheckRequest())).status == HealthCheckResponse.SERVING:
+            return
+    raise Unavailable("It is waiting for the retriever.")

@@ -8,19 +8,32 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from opentelemetry.instrumentation.grpc import aio_client_interceptors
 
+from wikkg.channels import CHANNEL_OPTIONS, KEEPALIVE_OPTIONS, target
 from wikkg.errors import calling
-from wikkg.messages import CHANNEL_OPTIONS
-from wikkg_runtime import deadlines
+from wikkg_runtime import deadlines, tls
+from wikkg_runtime.settings import Settings
 
 Channel = grpc.aio.Channel
+Options = list[tuple[str, Any]]
 
 
-def connect(service: str, address: str) -> grpc.aio.Channel:
+def connect(service: str, address: str, settings: Settings) -> grpc.aio.Channel:
     """Open a channel. It connects at its first call, and again whenever the service is back."""
     ours = [kind(service, address) for kind in (_UnaryUnary, _UnaryStream, _StreamStream)]
-    return grpc.aio.insecure_channel(
-        address, CHANNEL_OPTIONS, interceptors=[*ours, *aio_client_interceptors()]
-    )
+    interceptors = [*ours, *aio_client_interceptors(), _Abandoning()]
+    credentials, options = mesh_channel(address, settings)
+    options += KEEPALIVE_OPTIONS
+    if credentials:
+        return grpc.aio.secure_channel(target(address), credentials, options, None, interceptors)
+    return grpc.aio.insecure_channel(target(address), options, None, interceptors)
+
+
+def mesh_channel(
+    address: str, settings: Settings
+) -> tuple[grpc.ChannelCredentials | None, Options]:
+    if address.startswith("unix:") or not (credentials := tls.mesh_client(settings)):
+        return None, [*CHANNEL_OPTIONS]
+    return credentials, [*CHANNEL_OPTIONS, ("grpc.default_authority", tls.MESH_NAME)]
 
 
 def method_of(channel: grpc.aio.Channel, method: MethodDescriptor) -> Callable[..., Any]:
@@ -58,10 +71,7 @@ class _UnaryUnary(_Interceptor, grpc.aio.UnaryUnaryClientInterceptor):
     async def intercept_unary_unary(self, continuation: Any, details: Any, request: Any) -> Any:
         with calling(*self._peer):
             call = await continuation(self._in_time(details), request)
-            try:
-                await call
-            finally:
-                call.cancel()  # if our own caller has gone, the work stops too
+            await call
         return call
 
 
@@ -73,3 +83,15 @@ class _UnaryStream(_Interceptor, grpc.aio.UnaryStreamClientInterceptor):
 class _StreamStream(_Interceptor, grpc.aio.StreamStreamClientInterceptor):
     async def intercept_stream_stream(self, continuation: Any, details: Any, requests: Any) -> Any:
         return self._replies(await continuation(self._in_time(details), requests))
+
+
+class _Abandoning(grpc.aio.UnaryUnaryClientInterceptor):
+    """Cancels a call whose caller has gone. It comes last, as the only one that holds the call."""
+
+    async def intercept_unary_unary(self, continuation: Any, details: Any, request: Any) -> Any:
+        call = await continuation(details, request)
+        try:
+            await call.code()
+        finally:
+            call.cancel()
+        return call

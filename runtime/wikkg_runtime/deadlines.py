@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 _deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
@@ -19,11 +19,14 @@ def begin(seconds: float | None) -> None:
     _deadline.set(None if seconds is None else time.monotonic() + seconds)
 
 
-@contextmanager
-def share(fraction: float, at_most: float) -> Iterator[None]:
+def share(fraction: float, at_most: float) -> AbstractContextManager[None]:
     """Let a stage use part of the time that is left, so that the reply can go without it."""
     left = remaining()
-    seconds = at_most if left is None else min(at_most, left * fraction)
+    return of_its_own(at_most if left is None else min(at_most, left * fraction))
+
+
+@contextmanager
+def of_its_own(seconds: float) -> Iterator[None]:
     token = _deadline.set(time.monotonic() + seconds)
     try:
         yield

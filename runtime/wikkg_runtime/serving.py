@@ -1,35 +1,38 @@
-"""The one way to serve: validation, deadlines, error mapping, tracing, health and reflection."""
+"""The one way to serve: a gRPC server with its credentials, health, reflection and draining."""
 
-import ipaddress
-import logging
+import asyncio
 import re
-import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import Message
-from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from opentelemetry.instrumentation.grpc import aio_server_interceptor, filters
 
-from wikkg.errors import OWN_STATUS, FailedPrecondition, InvalidArgument, WikKGError
-from wikkg_runtime import deadlines
-from wikkg_runtime.calling import call_kind
+from wikkg.channels import KEEPALIVE_MS
+from wikkg_runtime import tls
+from wikkg_runtime.admission import Admission
+from wikkg_runtime.handling import Handler, Handling
+from wikkg_runtime.health import Check, Health
+from wikkg_runtime.listening import listen
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.validation import validate
 
-log = logging.getLogger("wikkg.serving")
+# A caller looks a name up again only when it reconnects, and that is how it finds new replicas.
+_CONNECTION_AGE_MS = 60_000
 
-# A status travels in metadata, percent-encoded, and gRPC drops metadata past 8 KB.
-_MAX_DETAILS_BYTES = 2000
 
-Context = grpc.aio.ServicerContext[Any, Any]
-Handler = Callable[[Any], Any]
+class Guard(Protocol):
+    """Tells callers apart by their keys. A service that has none admits the mesh's certificates."""
+
+    @property
+    def enforced(self) -> bool: ...
+
+    def authenticate(self, authorization: str) -> str:
+        """Raise, or return a word for the log on who is calling."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,21 @@ class Service:
 
     handlers: Mapping[MethodDescriptor, Handler]
     # Each loads something slow ahead of the first request. One-off commands leave that to it.
-    warm_ups: Sequence[Callable[[], Awaitable[object]]] = ()
+    warm_ups: Sequence[Check] = ()
+    # Raises while the back end is away.
+    probe: Check | None = None
+    guard: Guard | None = None
+
+
+@dataclass(frozen=True)
+class Server:
+    """A service that is being served. The address has its real port."""
+
+    address: str
+    health: Health
+    handling: Handling
+    # The credentials that it would need to listen beyond loopback, and does not have.
+    lacking: str | None
 
 
 def handlers_of(servicer: object, *services: ServiceDescriptor) -> dict[MethodDescriptor, Handler]:
@@ -52,117 +69,78 @@ def handlers_of(servicer: object, *services: ServiceDescriptor) -> dict[MethodDe
 
 @asynccontextmanager
 async def serve(
-    name: str, service: Service, address: str, settings: Settings, grace_seconds: float
-) -> AsyncIterator[str]:
-    """Serve for the length of the block, and yield the address with its real port."""
+    name: str,
+    service: Service,
+    address: str,
+    settings: Settings,
+    *,
+    lasting: bool = True,
+    private_address: str | None = None,
+) -> AsyncIterator[Server]:
+    """Serve for the length of the block, at `private_address` too, which is a Unix socket.
+
+    A server that is `lasting` warms up, follows its back end, and drains when it stops.
+    """
     server = grpc.aio.server(
         interceptors=[aio_server_interceptor(filter_=filters.service_prefix("wikkg."))],
         options=[
             # With it on, a second server would silently take half of the first one's calls.
             ("grpc.so_reuseport", 0),
             ("grpc.max_receive_message_length", settings.max_request_bytes),
+            ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+            ("grpc.keepalive_permit_without_calls", 1),
+            ("grpc.max_connection_age_ms", _CONNECTION_AGE_MS),
         ],
     )
+    authenticate = service.guard.authenticate if service.guard else None
+    admission = Admission(name, settings.max_calls)
+    handling = Handling(name, admission, authenticate, settings.log_user_text)
     methods: dict[str, dict[str, grpc.RpcMethodHandler[Any, Any]]] = {}
     for method, handler in service.handlers.items():
         of_service = methods.setdefault(method.containing_service.full_name, {})
-        of_service[method.name] = _rpc_handler(name, method, handler)
+        of_service[method.name] = handling.rpc_handler(method, handler)
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(*entry) for entry in methods.items()]
     )
-    checks = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    status = Health(name, methods)
+    await status.set(not lasting)
+    health_pb2_grpc.add_HealthServicer_to_server(status.servicer, server)
     reflection.enable_server_reflection(
         [*methods, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    address = _bind(server, address)
+    address, lacking = _bind(server, address, service.guard, settings)
+    if private_address:
+        server.add_insecure_port(private_address)
     await server.start()
-    for full_name in methods:
-        await checks.set(full_name, health_pb2.HealthCheckResponse.SERVING)
+    following = (
+        asyncio.create_task(status.follow(service.warm_ups, service.probe)) if lasting else None
+    )
     try:
-        yield address
+        yield Server(address, status, handling, lacking)
     finally:
-        await checks.enter_graceful_shutdown()
-        await server.stop(grace_seconds)
+        if following:
+            following.cancel()
+        await status.set(False)
+        await server.stop(settings.grace_seconds if lasting else 0)
 
 
-def listen(address: str) -> socket.socket:
-    """Bind a TCP socket on loopback, or say why that cannot be done."""
-    host, _, port = address.rpartition(":")
-    host = "127.0.0.1" if host == "localhost" else host.strip("[]")
-    if not is_loopback(host):
-        raise InvalidArgument(
-            f"Cannot listen on {address}: WikKG has no access control, so it listens on loopback "
-            "only. Use 127.0.0.1, behind a proxy that checks its callers."
-        )
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, int(port)), family=family)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0].lower()
-        raise FailedPrecondition(
-            f"Cannot listen on {address}: {cause}. Stop what listens there, or choose another port."
-        ) from None
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _bind(server: grpc.aio.Server, address: str) -> str:
+def _bind(
+    server: grpc.aio.Server, address: str, guard: Guard | None, settings: Settings
+) -> tuple[str, str | None]:
+    if guard:
+        credentials = tls.gateway_server(settings)
+        needs = [] if guard.enforced else ["an API key (`wikkg key create`)"]
+        needs += [] if credentials else ["TLS (tls_cert and tls_key)"]
+    else:
+        credentials = tls.mesh_server(settings)
+        needs = [] if credentials else ["mutual TLS (mesh_ca, mesh_cert and mesh_key)"]
+    lacking = " and ".join(needs) or None
     if address.startswith("unix:"):
         server.add_insecure_port(address)
-        return address
-    listen(address).close()  # gRPC's own failure to bind does not say why
-    return f"{address.rpartition(':')[0]}:{server.add_insecure_port(address)}"
-
-
-def _rpc_handler(
-    service: str, method: MethodDescriptor, handler: Handler
-) -> "grpc.RpcMethodHandler[Any, Any]":
-    async def each_checked(requests: AsyncIterator[Message]) -> AsyncIterator[Message]:
-        async for request in requests:
-            validate(request)
-            yield request
-
-    def start(request: Any, context: Context) -> Any:
-        deadlines.begin(context.time_remaining())
-        if method.client_streaming:
-            return handler(each_checked(request))
-        validate(request)
-        return handler(request)
-
-    async def unary(request: Any, context: Context) -> Any:
-        try:
-            return await start(request, context)
-        except Exception as error:
-            await _abort(context, service, method, error)
-
-    async def stream(request: Any, context: Context) -> AsyncIterator[Any]:
-        try:
-            async for reply in start(request, context):
-                yield reply
-        except Exception as error:
-            await _abort(context, service, method, error)
-
-    make = getattr(grpc, f"{call_kind(method)}_rpc_method_handler")
-    made: grpc.RpcMethodHandler[Any, Any] = make(
-        stream if method.server_streaming else unary,
-        request_deserializer=GetMessageClass(method.input_type).FromString,
-        response_serializer=GetMessageClass(method.output_type).SerializeToString,
-    )
-    return made
-
-
-async def _abort(
-    context: Context, service: str, method: MethodDescriptor, error: Exception
-) -> None:
-    if not isinstance(error, WikKGError):
-        log.error("%s failed", method.full_name, exc_info=error)
-        error = WikKGError(f"The {service} failed with {type(error).__name__}. See its log.")
-    details = " ".join(str(error).split()).encode(errors="replace")[:_MAX_DETAILS_BYTES]
-    log.info("%s: %s", method.full_name, error.code.name)
-    await context.abort(error.code, details.decode(errors="ignore"), (OWN_STATUS,))
+        return address, lacking
+    listen(address, lacking).close()  # gRPC's own failure to bind does not say why
+    if credentials:
+        port = server.add_secure_port(address, credentials)
+    else:
+        port = server.add_insecure_port(address)
+    return f"{address.rpartition(':')[0]}:{port}", lacking

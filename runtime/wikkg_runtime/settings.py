@@ -6,28 +6,65 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from wikkg.channels import DEFAULT_ADDRESS, target
 from wikkg.errors import InvalidArgument
-from wikkg.messages import DEFAULT_ADDRESS
 
 DEFAULT_SPARSE_MODEL = "prithivida/Splade_PP_en_v1"
 _PREFIX = "WIKKG_"
 
 
 def _address(text: str) -> str:
-    port = re.fullmatch(r".+:(\d+)", text)
+    port = re.fullmatch(r"[^,]+:(\d+)", text)
     if not text.startswith("unix:") and not (port and int(port[1]) < 65536):
         raise ValueError("it should be HOST:PORT")
     return text
 
 
+def _replicas(text: str) -> str:
+    for address in [text] if text.startswith("unix:") else text.split(","):
+        _address(address)
+    try:
+        target(text)
+    except InvalidArgument as error:
+        raise ValueError(str(error).rstrip(".")) from None
+    return text
+
+
+def _urls(*schemes: str) -> AfterValidator:
+    def check(text: str) -> str:
+        for url in text.split(","):
+            if "@" in url:
+                raise ValueError("the user and password are settings of their own")
+            if urlsplit(url.strip()).scheme not in schemes or not urlsplit(url.strip()).hostname:
+                raise ValueError(f"it should look like {schemes[0]}://HOST:PORT")
+        return text
+
+    return AfterValidator(check)
+
+
 Address = Annotated[str, AfterValidator(_address)]
+Replicas = Annotated[str, AfterValidator(_replicas)]
+Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_NEO4J_SCHEMES = [f"{name}{tls}" for name in ("bolt", "neo4j") for tls in ("", "+s", "+ssc")]
+# Errors never quote these. A URL may have had a password put in it.
+_SECRET = re.compile(r".*(password|token|url)|api_key")
 
 
 class Settings(BaseSettings):
@@ -36,15 +73,40 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("wikkg"))
-    address: Address | None = None
+    address: Replicas | None = None
     log_level: Literal["debug", "info", "warning", "error"] | None = None
+    log_user_text: bool = False
 
     grpc: Address = DEFAULT_ADDRESS
     http: Address = "127.0.0.1:8080"
-    kg_address: Address = "127.0.0.1:50052"
-    linker_address: Address = "127.0.0.1:50053"
-    retriever_address: Address = "127.0.0.1:50054"
-    generator_address: Address = "127.0.0.1:50055"
+    kg_address: Replicas = "127.0.0.1:50052"
+    linker_address: Replicas = "127.0.0.1:50053"
+    retriever_address: Replicas = "127.0.0.1:50054"
+    generator_address: Replicas = "127.0.0.1:50055"
+    metrics: Address | None = None
+
+    neo4j_url: Annotated[str, _urls(*_NEO4J_SCHEMES)] | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str = "neo4j"
+    opensearch_url: Annotated[str, _urls("https", "http")] | None = None
+    opensearch_user: str = "admin"
+    opensearch_password: SecretStr | None = None
+    opensearch_ca: Place | None = None
+    opensearch_prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_]{0,63}$")] = "wikkg"
+    opensearch_shards: PositiveInt = 1
+    opensearch_replicas: NonNegativeInt = 1
+    triton_address: Replicas | None = None
+
+    keys_file: Place | None = None
+    tls_cert: Place | None = None
+    tls_key: Place | None = None
+    mesh_ca: Place | None = None
+    mesh_cert: Place | None = None
+    mesh_key: Place | None = None
+    metrics_token: SecretStr | None = None
+    api_key: SecretStr | None = None
+    ca_file: Place | None = None
 
     dense_model: str = "colbert-ir/colbertv2.0"
     sparse_model: str = DEFAULT_SPARSE_MODEL
@@ -59,8 +121,15 @@ class Settings(BaseSettings):
     max_document_mb: Annotated[int, Field(gt=0, le=500)] = 20
     max_metadata_kb: PositiveInt = 64
 
+    max_calls: PositiveInt = 64
+    grace_seconds: NonNegativeFloat = 20
     stage_timeout_seconds: PositiveFloat = 300
     lock_timeout_seconds: PositiveFloat = 10
+
+    def in_folder(self, home: Path) -> Self:
+        """Return settings whose data is in that folder, and in no server."""
+        servers = dict.fromkeys(["address", "neo4j_url", "opensearch_url"])
+        return self.model_copy(update={"home": home, **servers})
 
     @property
     def max_document_bytes(self) -> int:
@@ -86,7 +155,13 @@ def load_settings(**flags: object) -> Settings:
         first = error.errors()[0]
         why = first["msg"].removeprefix("Value error, ").replace("Input", "it")
         name = first["loc"][0]
-        raise InvalidArgument(f"The setting {name} cannot be {first['input']!r}: {why}.") from None
+        value = "that" if _SECRET.fullmatch(str(name)) else repr(first["input"])
+        raise InvalidArgument(f"The setting {name} cannot be {value}: {why}.") from None
+
+
+def revealed(secret: SecretStr | None) -> str:
+    # A secret that was read from a file often ends in a line break.
+    return secret.get_secret_value().rstrip("\r\n") if secret else ""
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pytest
 from tests.support import ids
 from wikkg import document
 from wikkg.errors import InvalidArgument, NotFound
-from wikkg.v1.retriever_pb2 import OUTCOME_ADDED, OUTCOME_FAILED
+from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_FAILED
 
 
 @pytest.mark.parametrize(

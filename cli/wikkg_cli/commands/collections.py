@@ -1,12 +1,13 @@
 """`wikkg collection ...`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Dense, Json, Sparse
+from wikkg_cli.commands.options import Address, Collection, Dense, Json, Sparse, finish
 
-app = typer.Typer(help="List, show, drop and reindex collections.", no_args_is_help=True)
+app = typer.Typer(help="List, show, drop, reindex and copy collections.", no_args_is_help=True)
 
 Name = Annotated[str | None, typer.Argument(help="The collection, unless -c gives it.")]
 
@@ -82,3 +83,29 @@ def reindex(
             on_progress=lambda done, total: progress.show(done, done / max(1, total)),
         )
     rendering.show_collection(described)
+
+
+@app.command()
+def copy(
+    name: Annotated[str, typer.Argument(help="The collection to copy.")],
+    new_name: Annotated[str | None, typer.Argument(help="The copy's name, if another.")] = None,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FOLDER", help="Read from this home or backup.")
+    ] = None,
+    target: Annotated[
+        Path | None, typer.Option("--to", metavar="FOLDER", help="Write to this home or backup.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Overwrite documents that differ in the copy.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete documents that only the copy has.")
+    ] = False,
+    address: Address = None,
+) -> None:
+    """Copy a collection without encoding it again: to back up, restore or change back end."""
+    from wikkg_cli import copying
+    from wikkg_cli.connection import prepare
+
+    ends = copying.End(name, source), copying.End(new_name or name, target)
+    finish(copying.copy(prepare(address), *ends, replace=replace, prune=prune))

@@ -17,8 +17,12 @@ def serve(
     http: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Where the gateway serves HTTP.")
     ] = None,
+    metrics: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where to serve /metrics, /healthz and /readyz."),
+    ] = None,
 ) -> None:
     """Run the mesh, or some of its services, until stopped."""
     from wikkg_cli import serving
 
-    serving.serve(services or (), grpc, http)
+    serving.serve(services or (), grpc, http, metrics)

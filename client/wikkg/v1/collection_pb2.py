@@ -27,7 +27,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19wikkg/v1/collection.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"=\n\x08\x45ncoders\x12\x17\n\x05\x64\x65nse\x18\x01 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x08\x12\x18\n\x06sparse\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x08\"z\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\x12\x11\n\tdocuments\x18\x03 \x01(\r\x12\x10\n\x08passages\x18\x04 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\"\x8e\x01\n\x08\x44ocument\x12\x16\n\x02id\x18\x01 \x01(\tB\n\xbaH\x07r\x05\x10\x01\x18\x80\x08\x12\x17\n\x05title\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x10\x12\x0c\n\x04text\x18\x03 \x01(\t\x12)\n\x08metadata\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x18\n\x06origin\x18\x05 \x01(\tB\x08\xbaH\x05r\x03\x18\x80 \"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\"F\n\x04Name\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x1c\n\x04span\x18\x02 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12\x12\n\nstands_for\x18\x03 \x01(\t\"\x83\x01\n\x07Passage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x1c\n\x04span\x18\x03 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12!\n\tsentences\x18\x04 \x03(\x0b\x32\x0e.wikkg.v1.Span\x12\x1d\n\x05names\x18\x05 \x03(\x0b\x32\x0e.wikkg.v1.Name\"}\n\x17\x43reateCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"U\n\x18\x43reateCollectionResponse\x12(\n\ncollection\x18\x01 \x01(\x0b\x32\x14.wikkg.v1.Collection\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"T\n\x14GetCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\"A\n\x15GetCollectionResponse\x12(\n\ncollection\x18\x01 \x01(\x0b\x32\x14.wikkg.v1.Collection\"\x18\n\x16ListCollectionsRequest\"D\n\x17ListCollectionsResponse\x12)\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x14.wikkg.v1.Collection\"U\n\x15\x44ropCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\"\x18\n\x16\x44ropCollectionResponse\"t\n\x0eReindexRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"X\n\x0fReindexResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\x12(\n\ncollection\x18\x03 \x01(\x0b\x32\x14.wikkg.v1.Collection\"g\n\x12GetDocumentRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x13\n\x02id\x18\x02 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\"`\n\x13GetDocumentResponse\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Document\x12#\n\x08passages\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Passage\"\xaa\x01\n\x14ListDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\"\n\tpage_size\x18\x03 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x12\n\npage_token\x18\x04 \x01(\tB\x0c\n\n_page_size\"W\n\x15ListDocumentsResponse\x12%\n\tdocuments\x18\x01 \x03(\x0b\x32\x12.wikkg.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\x16\x44\x65leteDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x03ids\x18\x02 \x03(\tB\x08\xbaH\x05\x92\x01\x02\x08\x01\";\n\x17\x44\x65leteDocumentsResponse\x12\x0f\n\x07\x64\x65leted\x18\x01 \x03(\t\x12\x0f\n\x07missing\x18\x02 \x03(\t2\x8b\x08\n\x11\x43ollectionService\x12x\n\x10\x43reateCollection\x12!.wikkg.v1.CreateCollectionRequest\x1a\".wikkg.v1.CreateCollectionResponse\"\x1d\x90\x02\x02\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/collections:\x01*\x12y\n\rGetCollection\x12\x1e.wikkg.v1.GetCollectionRequest\x1a\x1f.wikkg.v1.GetCollectionResponse\"\'\x90\x02\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/collections/{collection}\x12r\n\x0fListCollections\x12 .wikkg.v1.ListCollectionsRequest\x1a!.wikkg.v1.ListCollectionsResponse\"\x1a\x90\x02\x01\x82\xd3\xe4\x93\x02\x11\x12\x0f/v1/collections\x12y\n\x0e\x44ropCollection\x12\x1f.wikkg.v1.DropCollectionRequest\x1a .wikkg.v1.DropCollectionResponse\"$\x82\xd3\xe4\x93\x02\x1e*\x1c/v1/collections/{collection}\x12q\n\x07Reindex\x12\x18.wikkg.v1.ReindexRequest\x1a\x19.wikkg.v1.ReindexResponse\"/\x82\xd3\xe4\x93\x02)\"$/v1/collections/{collection}:reindex:\x01*0\x01\x12\x85\x01\n\x0bGetDocument\x12\x1c.wikkg.v1.GetDocumentRequest\x1a\x1d.wikkg.v1.GetDocumentResponse\"9\x90\x02\x01\x82\xd3\xe4\x93\x02\x30\x12./v1/collections/{collection}/documents/{id=**}\x12\x83\x01\n\rListDocuments\x12\x1e.wikkg.v1.ListDocumentsRequest\x1a\x1f.wikkg.v1.ListDocumentsResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\x12&/v1/collections/{collection}/documents\x12\x90\x01\n\x0f\x44\x65leteDocuments\x12 .wikkg.v1.DeleteDocumentsRequest\x1a!.wikkg.v1.DeleteDocumentsResponse\"8\x82\xd3\xe4\x93\x02\x32\"-/v1/collections/{collection}/documents:delete:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19wikkg/v1/collection.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1cgoogle/protobuf/struct.proto\"=\n\x08\x45ncoders\x12\x17\n\x05\x64\x65nse\x18\x01 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x08\x12\x18\n\x06sparse\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x08\"z\n\nCollection\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\x12\x11\n\tdocuments\x18\x03 \x01(\r\x12\x10\n\x08passages\x18\x04 \x01(\r\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\"\x8e\x01\n\x08\x44ocument\x12\x16\n\x02id\x18\x01 \x01(\tB\n\xbaH\x07r\x05\x10\x01\x18\x80\x08\x12\x17\n\x05title\x18\x02 \x01(\tB\x08\xbaH\x05r\x03\x18\x80\x10\x12\x0c\n\x04text\x18\x03 \x01(\t\x12)\n\x08metadata\x18\x04 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x18\n\x06origin\x18\x05 \x01(\tB\x08\xbaH\x05r\x03\x18\x80 \"\"\n\x04Span\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\"F\n\x04Name\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x1c\n\x04span\x18\x02 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12\x12\n\nstands_for\x18\x03 \x01(\t\"\x83\x01\n\x07Passage\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x1c\n\x04span\x18\x03 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12!\n\tsentences\x18\x04 \x03(\x0b\x32\x0e.wikkg.v1.Span\x12\x1d\n\x05names\x18\x05 \x03(\x0b\x32\x0e.wikkg.v1.Name\"i\n\x0e\x44ocumentStatus\x12\n\n\x02id\x18\x01 \x01(\t\x12\"\n\x07outcome\x18\x02 \x01(\x0e\x32\x11.wikkg.v1.Outcome\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x18\n\x10passages_encoded\x18\x04 \x01(\r\"l\n\x0fPassageEncoding\x12\"\n\x07passage\x18\x01 \x01(\x0b\x32\x11.wikkg.v1.Passage\x12\x15\n\rtoken_vectors\x18\x02 \x01(\x0c\x12\x0e\n\x06pooled\x18\x03 \x01(\x0c\x12\x0e\n\x06sparse\x18\x04 \x01(\x0c\"s\n\x0b\x45ncodedPart\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Document\x12+\n\x08passages\x18\x02 \x03(\x0b\x32\x19.wikkg.v1.PassageEncoding\x12\x11\n\tcontinued\x18\x03 \x01(\x08\"}\n\x17\x43reateCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"U\n\x18\x43reateCollectionResponse\x12(\n\ncollection\x18\x01 \x01(\x0b\x32\x14.wikkg.v1.Collection\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"T\n\x14GetCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\"A\n\x15GetCollectionResponse\x12(\n\ncollection\x18\x01 \x01(\x0b\x32\x14.wikkg.v1.Collection\"\x18\n\x16ListCollectionsRequest\"D\n\x17ListCollectionsResponse\x12)\n\x0b\x63ollections\x18\x01 \x03(\x0b\x32\x14.wikkg.v1.Collection\"U\n\x15\x44ropCollectionRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\"\x18\n\x16\x44ropCollectionResponse\"t\n\x0eReindexRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12$\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"X\n\x0fReindexResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\r\x12\r\n\x05total\x18\x02 \x01(\r\x12(\n\ncollection\x18\x03 \x01(\x0b\x32\x14.wikkg.v1.Collection\"g\n\x12GetDocumentRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x13\n\x02id\x18\x02 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\"`\n\x13GetDocumentResponse\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Document\x12#\n\x08passages\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Passage\"\xaa\x01\n\x14ListDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x0e\n\x06origin\x18\x02 \x01(\t\x12\"\n\tpage_size\x18\x03 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x12\n\npage_token\x18\x04 \x01(\tB\x0c\n\n_page_size\"W\n\x15ListDocumentsResponse\x12%\n\tdocuments\x18\x01 \x03(\x0b\x32\x12.wikkg.v1.Document\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\x16\x44\x65leteDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x03ids\x18\x02 \x03(\tB\x08\xbaH\x05\x92\x01\x02\x08\x01\";\n\x17\x44\x65leteDocumentsResponse\x12\x0f\n\x07\x64\x65leted\x18\x01 \x03(\t\x12\x0f\n\x07missing\x18\x02 \x03(\t\"V\n\x16\x45xportDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\">\n\x17\x45xportDocumentsResponse\x12#\n\x04part\x18\x01 \x01(\x0b\x32\x15.wikkg.v1.EncodedPart\"\xba\x01\n\x16ImportDocumentsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12,\n\x08\x65ncoders\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.EncodersB\x06\xbaH\x03\xc8\x01\x01\x12#\n\x04part\x18\x03 \x01(\x0b\x32\x15.wikkg.v1.EncodedPart\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"E\n\x17ImportDocumentsResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus*u\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_ADDED\x10\x01\x12\x13\n\x0fOUTCOME_UPDATED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x12\n\x0eOUTCOME_FAILED\x10\x04\x32\xbd\n\n\x11\x43ollectionService\x12x\n\x10\x43reateCollection\x12!.wikkg.v1.CreateCollectionRequest\x1a\".wikkg.v1.CreateCollectionResponse\"\x1d\x90\x02\x02\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/collections:\x01*\x12y\n\rGetCollection\x12\x1e.wikkg.v1.GetCollectionRequest\x1a\x1f.wikkg.v1.GetCollectionResponse\"\'\x90\x02\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/collections/{collection}\x12r\n\x0fListCollections\x12 .wikkg.v1.ListCollectionsRequest\x1a!.wikkg.v1.ListCollectionsResponse\"\x1a\x90\x02\x01\x82\xd3\xe4\x93\x02\x11\x12\x0f/v1/collections\x12y\n\x0e\x44ropCollection\x12\x1f.wikkg.v1.DropCollectionRequest\x1a .wikkg.v1.DropCollectionResponse\"$\x82\xd3\xe4\x93\x02\x1e*\x1c/v1/collections/{collection}\x12q\n\x07Reindex\x12\x18.wikkg.v1.ReindexRequest\x1a\x19.wikkg.v1.ReindexResponse\"/\x82\xd3\xe4\x93\x02)\"$/v1/collections/{collection}:reindex:\x01*0\x01\x12\x85\x01\n\x0bGetDocument\x12\x1c.wikkg.v1.GetDocumentRequest\x1a\x1d.wikkg.v1.GetDocumentResponse\"9\x90\x02\x01\x82\xd3\xe4\x93\x02\x30\x12./v1/collections/{collection}/documents/{id=**}\x12\x83\x01\n\rListDocuments\x12\x1e.wikkg.v1.ListDocumentsRequest\x1a\x1f.wikkg.v1.ListDocumentsResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\x12&/v1/collections/{collection}/documents\x12\x90\x01\n\x0f\x44\x65leteDocuments\x12 .wikkg.v1.DeleteDocumentsRequest\x1a!.wikkg.v1.DeleteDocumentsResponse\"8\x82\xd3\xe4\x93\x02\x32\"-/v1/collections/{collection}/documents:delete:\x01*\x12\x95\x01\n\x0f\x45xportDocuments\x12 .wikkg.v1.ExportDocumentsRequest\x1a!.wikkg.v1.ExportDocumentsResponse\";\x90\x02\x01\x82\xd3\xe4\x93\x02\x32\"-/v1/collections/{collection}/documents:export:\x01*0\x01\x12\x97\x01\n\x0fImportDocuments\x12 .wikkg.v1.ImportDocumentsRequest\x1a!.wikkg.v1.ImportDocumentsResponse\";\x90\x02\x02\x82\xd3\xe4\x93\x02\x32\"-/v1/collections/{collection}/documents:import:\x01*(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -64,6 +64,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETEDOCUMENTSREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
   _globals['_DELETEDOCUMENTSREQUEST'].fields_by_name['ids']._loaded_options = None
   _globals['_DELETEDOCUMENTSREQUEST'].fields_by_name['ids']._serialized_options = b'\272H\005\222\001\002\010\001'
+  _globals['_EXPORTDOCUMENTSREQUEST'].fields_by_name['collection']._loaded_options = None
+  _globals['_EXPORTDOCUMENTSREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
+  _globals['_IMPORTDOCUMENTSREQUEST'].fields_by_name['collection']._loaded_options = None
+  _globals['_IMPORTDOCUMENTSREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
+  _globals['_IMPORTDOCUMENTSREQUEST'].fields_by_name['encoders']._loaded_options = None
+  _globals['_IMPORTDOCUMENTSREQUEST'].fields_by_name['encoders']._serialized_options = b'\272H\003\310\001\001'
   _globals['_COLLECTIONSERVICE'].methods_by_name['CreateCollection']._loaded_options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['CreateCollection']._serialized_options = b'\220\002\002\202\323\344\223\002\024\"\017/v1/collections:\001*'
   _globals['_COLLECTIONSERVICE'].methods_by_name['GetCollection']._loaded_options = None
@@ -80,6 +86,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COLLECTIONSERVICE'].methods_by_name['ListDocuments']._serialized_options = b'\220\002\001\202\323\344\223\002(\022&/v1/collections/{collection}/documents'
   _globals['_COLLECTIONSERVICE'].methods_by_name['DeleteDocuments']._loaded_options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['DeleteDocuments']._serialized_options = b'\202\323\344\223\0022\"-/v1/collections/{collection}/documents:delete:\001*'
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ExportDocuments']._loaded_options = None
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ExportDocuments']._serialized_options = b'\220\002\001\202\323\344\223\0022\"-/v1/collections/{collection}/documents:export:\001*'
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ImportDocuments']._loaded_options = None
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ImportDocuments']._serialized_options = b'\220\002\002\202\323\344\223\0022\"-/v1/collections/{collection}/documents:import:\001*'
+  _globals['_OUTCOME']._serialized_start=2869
+  _globals['_OUTCOME']._serialized_end=2986
   _globals['_ENCODERS']._serialized_start=128
   _globals['_ENCODERS']._serialized_end=189
   _globals['_COLLECTION']._serialized_start=191
@@ -92,38 +104,52 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NAME']._serialized_end=566
   _globals['_PASSAGE']._serialized_start=569
   _globals['_PASSAGE']._serialized_end=700
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=702
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=827
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=829
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=914
-  _globals['_GETCOLLECTIONREQUEST']._serialized_start=916
-  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1000
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1002
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1067
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1069
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1093
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1095
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1163
-  _globals['_DROPCOLLECTIONREQUEST']._serialized_start=1165
-  _globals['_DROPCOLLECTIONREQUEST']._serialized_end=1250
-  _globals['_DROPCOLLECTIONRESPONSE']._serialized_start=1252
-  _globals['_DROPCOLLECTIONRESPONSE']._serialized_end=1276
-  _globals['_REINDEXREQUEST']._serialized_start=1278
-  _globals['_REINDEXREQUEST']._serialized_end=1394
-  _globals['_REINDEXRESPONSE']._serialized_start=1396
-  _globals['_REINDEXRESPONSE']._serialized_end=1484
-  _globals['_GETDOCUMENTREQUEST']._serialized_start=1486
-  _globals['_GETDOCUMENTREQUEST']._serialized_end=1589
-  _globals['_GETDOCUMENTRESPONSE']._serialized_start=1591
-  _globals['_GETDOCUMENTRESPONSE']._serialized_end=1687
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=1690
-  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=1860
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=1862
-  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=1949
-  _globals['_DELETEDOCUMENTSREQUEST']._serialized_start=1951
-  _globals['_DELETEDOCUMENTSREQUEST']._serialized_end=2060
-  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_start=2062
-  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_end=2121
-  _globals['_COLLECTIONSERVICE']._serialized_start=2124
-  _globals['_COLLECTIONSERVICE']._serialized_end=3159
+  _globals['_DOCUMENTSTATUS']._serialized_start=702
+  _globals['_DOCUMENTSTATUS']._serialized_end=807
+  _globals['_PASSAGEENCODING']._serialized_start=809
+  _globals['_PASSAGEENCODING']._serialized_end=917
+  _globals['_ENCODEDPART']._serialized_start=919
+  _globals['_ENCODEDPART']._serialized_end=1034
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=1036
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=1161
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=1163
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=1248
+  _globals['_GETCOLLECTIONREQUEST']._serialized_start=1250
+  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1334
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1336
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1401
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1403
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1427
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1429
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1497
+  _globals['_DROPCOLLECTIONREQUEST']._serialized_start=1499
+  _globals['_DROPCOLLECTIONREQUEST']._serialized_end=1584
+  _globals['_DROPCOLLECTIONRESPONSE']._serialized_start=1586
+  _globals['_DROPCOLLECTIONRESPONSE']._serialized_end=1610
+  _globals['_REINDEXREQUEST']._serialized_start=1612
+  _globals['_REINDEXREQUEST']._serialized_end=1728
+  _globals['_REINDEXRESPONSE']._serialized_start=1730
+  _globals['_REINDEXRESPONSE']._serialized_end=1818
+  _globals['_GETDOCUMENTREQUEST']._serialized_start=1820
+  _globals['_GETDOCUMENTREQUEST']._serialized_end=1923
+  _globals['_GETDOCUMENTRESPONSE']._serialized_start=1925
+  _globals['_GETDOCUMENTRESPONSE']._serialized_end=2021
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_start=2024
+  _globals['_LISTDOCUMENTSREQUEST']._serialized_end=2194
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_start=2196
+  _globals['_LISTDOCUMENTSRESPONSE']._serialized_end=2283
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_start=2285
+  _globals['_DELETEDOCUMENTSREQUEST']._serialized_end=2394
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_start=2396
+  _globals['_DELETEDOCUMENTSRESPONSE']._serialized_end=2455
+  _globals['_EXPORTDOCUMENTSREQUEST']._serialized_start=2457
+  _globals['_EXPORTDOCUMENTSREQUEST']._serialized_end=2543
+  _globals['_EXPORTDOCUMENTSRESPONSE']._serialized_start=2545
+  _globals['_EXPORTDOCUMENTSRESPONSE']._serialized_end=2607
+  _globals['_IMPORTDOCUMENTSREQUEST']._serialized_start=2610
+  _globals['_IMPORTDOCUMENTSREQUEST']._serialized_end=2796
+  _globals['_IMPORTDOCUMENTSRESPONSE']._serialized_start=2798
+  _globals['_IMPORTDOCUMENTSRESPONSE']._serialized_end=2867
+  _globals['_COLLECTIONSERVICE']._serialized_start=2989
+  _globals['_COLLECTIONSERVICE']._serialized_end=4330
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -18,6 +19,38 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Outcome:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OUTCOME_UNSPECIFIED: _Outcome.ValueType  # 0
+    """Not known."""
+    OUTCOME_ADDED: _Outcome.ValueType  # 1
+    """It is new."""
+    OUTCOME_UPDATED: _Outcome.ValueType  # 2
+    """Its text, title or metadata replaced what was stored."""
+    OUTCOME_UNCHANGED: _Outcome.ValueType  # 3
+    """It was stored like this already."""
+    OUTCOME_FAILED: _Outcome.ValueType  # 4
+    """It was refused, and what was stored under its id is untouched."""
+
+class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
+    """What became of one document that was sent."""
+
+OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
+"""Not known."""
+OUTCOME_ADDED: Outcome.ValueType  # 1
+"""It is new."""
+OUTCOME_UPDATED: Outcome.ValueType  # 2
+"""Its text, title or metadata replaced what was stored."""
+OUTCOME_UNCHANGED: Outcome.ValueType  # 3
+"""It was stored like this already."""
+OUTCOME_FAILED: Outcome.ValueType  # 4
+"""It was refused, and what was stored under its id is untouched."""
+Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
 class Encoders(_message.Message):
@@ -230,6 +263,114 @@ class Passage(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Passage: _TypeAlias = Passage  # noqa: Y015
+
+@_typing.final
+class DocumentStatus(_message.Message):
+    """The result for one document. Unless it failed, the document is durable and searchable."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    PASSAGES_ENCODED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The document's id."""
+    outcome: Global___Outcome.ValueType
+    """What became of it."""
+    error: _builtins.str
+    """If it failed: the cause and the way out."""
+    passages_encoded: _builtins.int
+    """How many passages were encoded for it. 0 if its text and title had not changed."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        outcome: Global___Outcome.ValueType = ...,
+        error: _builtins.str = ...,
+        passages_encoded: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "id", b"id", "outcome", b"outcome", "passages_encoded", b"passages_encoded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DocumentStatus: _TypeAlias = DocumentStatus  # noqa: Y015
+
+@_typing.final
+class PassageEncoding(_message.Message):
+    """A passage as its collection's encoders left it. Numbers are little-endian."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSAGE_FIELD_NUMBER: _builtins.int
+    TOKEN_VECTORS_FIELD_NUMBER: _builtins.int
+    POOLED_FIELD_NUMBER: _builtins.int
+    SPARSE_FIELD_NUMBER: _builtins.int
+    token_vectors: _builtins.bytes
+    """For each token, its ColBERT vector at four bits a dimension (the first half of the dimensions
+    in the low bits), then a float16 scale. Empty without ColBERT.
+    """
+    pooled: _builtins.bytes
+    """The mean of those vectors at unit length, as float16. Empty without ColBERT."""
+    sparse: _builtins.bytes
+    """SPLADE's weights: for each, an int32 term and a float32. Empty without SPLADE."""
+    @_builtins.property
+    def passage(self) -> Global___Passage:
+        """The passage."""
+
+    def __init__(
+        self,
+        *,
+        passage: Global___Passage | None = ...,
+        token_vectors: _builtins.bytes = ...,
+        pooled: _builtins.bytes = ...,
+        sparse: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["passage", b"passage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["passage", b"passage", "pooled", b"pooled", "sparse", b"sparse", "token_vectors", b"token_vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PassageEncoding: _TypeAlias = PassageEncoding  # noqa: Y015
+
+@_typing.final
+class EncodedPart(_message.Message):
+    """A document with its encoded passages, or a piece of one. A long document takes several parts,
+    one after another.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENT_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
+    continued: _builtins.bool
+    """Whether the next part has more of them."""
+    @_builtins.property
+    def document(self) -> Global___Document:
+        """Only in a document's first part: the document."""
+
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___PassageEncoding]:
+        """Its next passages, in order."""
+
+    def __init__(
+        self,
+        *,
+        document: Global___Document | None = ...,
+        passages: _abc.Iterable[Global___PassageEncoding] | None = ...,
+        continued: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "document", b"document", "passages", b"passages"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodedPart: _TypeAlias = EncodedPart  # noqa: Y015
 
 @_typing.final
 class CreateCollectionRequest(_message.Message):
@@ -650,3 +791,111 @@ class DeleteDocumentsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteDocumentsResponse: _TypeAlias = DeleteDocumentsResponse  # noqa: Y015
+
+@_typing.final
+class ExportDocumentsRequest(_message.Message):
+    """A collection to export."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportDocumentsRequest: _TypeAlias = ExportDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class ExportDocumentsResponse(_message.Message):
+    """The next part of an export."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PART_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def part(self) -> Global___EncodedPart:
+        """A document, or a piece of one."""
+
+    def __init__(
+        self,
+        *,
+        part: Global___EncodedPart | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportDocumentsResponse: _TypeAlias = ExportDocumentsResponse  # noqa: Y015
+
+@_typing.final
+class ImportDocumentsRequest(_message.Message):
+    """The next part of an import. Every message of a call names the same collection and encoders."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    replace: _builtins.bool
+    """Whether a document may overwrite a different one with its id."""
+    @_builtins.property
+    def encoders(self) -> Global___Encoders:
+        """The encoders of the exported collection. The one imported into must have the same."""
+
+    @_builtins.property
+    def part(self) -> Global___EncodedPart:
+        """A document, or a piece of one. Unset: only create the collection."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        encoders: Global___Encoders | None = ...,
+        part: Global___EncodedPart | None = ...,
+        replace: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders", "part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "encoders", b"encoders", "part", b"part", "replace", b"replace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportDocumentsRequest: _TypeAlias = ImportDocumentsRequest  # noqa: Y015
+
+@_typing.final
+class ImportDocumentsResponse(_message.Message):
+    """The progress of an import."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUSES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def statuses(self) -> _containers.RepeatedCompositeFieldContainer[Global___DocumentStatus]:
+        """What became of the next documents."""
+
+    def __init__(
+        self,
+        *,
+        statuses: _abc.Iterable[Global___DocumentStatus] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["statuses", b"statuses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportDocumentsResponse: _TypeAlias = ImportDocumentsResponse  # noqa: Y015

@@ -75,6 +75,16 @@ class CollectionServiceStub:
                 request_serializer=wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsResponse.FromString,
                 _registered_method=True)
+        self.ExportDocuments = channel.unary_stream(
+                '/wikkg.v1.CollectionService/ExportDocuments',
+                request_serializer=wikkg_dot_v1_dot_collection__pb2.ExportDocumentsRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_collection__pb2.ExportDocumentsResponse.FromString,
+                _registered_method=True)
+        self.ImportDocuments = channel.stream_stream(
+                '/wikkg.v1.CollectionService/ImportDocuments',
+                request_serializer=wikkg_dot_v1_dot_collection__pb2.ImportDocumentsRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_collection__pb2.ImportDocumentsResponse.FromString,
+                _registered_method=True)
 
 
 class CollectionServiceServicer:
@@ -96,7 +106,7 @@ class CollectionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListCollections(self, request, context):
-        """Describes every collection.
+        """Describes every collection that the caller may read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -133,6 +143,22 @@ class CollectionServiceServicer:
 
     def DeleteDocuments(self, request, context):
         """Deletes documents. No search that starts after the reply sees them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportDocuments(self, request, context):
+        """Streams every document with its encoded passages, in the order of their ids. Each is whole, as
+        it stood at some moment of the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportDocuments(self, request_iterator, context):
+        """Stores exported documents, with no model, and streams back a status for each, in order. A
+        collection that does not exist is created. Sending everything again resumes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -180,6 +206,16 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     servicer.DeleteDocuments,
                     request_deserializer=wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsResponse.SerializeToString,
+            ),
+            'ExportDocuments': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportDocuments,
+                    request_deserializer=wikkg_dot_v1_dot_collection__pb2.ExportDocumentsRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_collection__pb2.ExportDocumentsResponse.SerializeToString,
+            ),
+            'ImportDocuments': grpc.stream_stream_rpc_method_handler(
+                    servicer.ImportDocuments,
+                    request_deserializer=wikkg_dot_v1_dot_collection__pb2.ImportDocumentsRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_collection__pb2.ImportDocumentsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -399,6 +435,60 @@ class CollectionService:
             '/wikkg.v1.CollectionService/DeleteDocuments',
             wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsRequest.SerializeToString,
             wikkg_dot_v1_dot_collection__pb2.DeleteDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportDocuments(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wikkg.v1.CollectionService/ExportDocuments',
+            wikkg_dot_v1_dot_collection__pb2.ExportDocumentsRequest.SerializeToString,
+            wikkg_dot_v1_dot_collection__pb2.ExportDocumentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportDocuments(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/wikkg.v1.CollectionService/ImportDocuments',
+            wikkg_dot_v1_dot_collection__pb2.ImportDocumentsRequest.SerializeToString,
+            wikkg_dot_v1_dot_collection__pb2.ImportDocumentsResponse.FromString,
             options,
             channel_credentials,
             insecure,

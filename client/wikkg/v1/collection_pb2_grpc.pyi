@@ -38,7 +38,7 @@ class CollectionServiceStub:
     GetCollection: _grpc.UnaryUnaryMultiCallable[_collection_pb2.GetCollectionRequest, _collection_pb2.GetCollectionResponse]
     """Describes one collection."""
     ListCollections: _grpc.UnaryUnaryMultiCallable[_collection_pb2.ListCollectionsRequest, _collection_pb2.ListCollectionsResponse]
-    """Describes every collection."""
+    """Describes every collection that the caller may read."""
     DropCollection: _grpc.UnaryUnaryMultiCallable[_collection_pb2.DropCollectionRequest, _collection_pb2.DropCollectionResponse]
     """Deletes a collection and all its documents."""
     Reindex: _grpc.UnaryStreamMultiCallable[_collection_pb2.ReindexRequest, _collection_pb2.ReindexResponse]
@@ -51,6 +51,14 @@ class CollectionServiceStub:
     """Lists documents in the order of their ids, without their text."""
     DeleteDocuments: _grpc.UnaryUnaryMultiCallable[_collection_pb2.DeleteDocumentsRequest, _collection_pb2.DeleteDocumentsResponse]
     """Deletes documents. No search that starts after the reply sees them."""
+    ExportDocuments: _grpc.UnaryStreamMultiCallable[_collection_pb2.ExportDocumentsRequest, _collection_pb2.ExportDocumentsResponse]
+    """Streams every document with its encoded passages, in the order of their ids. Each is whole, as
+    it stood at some moment of the call.
+    """
+    ImportDocuments: _grpc.StreamStreamMultiCallable[_collection_pb2.ImportDocumentsRequest, _collection_pb2.ImportDocumentsResponse]
+    """Stores exported documents, with no model, and streams back a status for each, in order. A
+    collection that does not exist is created. Sending everything again resumes.
+    """
 
 @_typing.type_check_only
 class CollectionServiceAsyncStub(CollectionServiceStub):
@@ -62,7 +70,7 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     GetCollection: _aio.UnaryUnaryMultiCallable[_collection_pb2.GetCollectionRequest, _collection_pb2.GetCollectionResponse]  # type: ignore[assignment]
     """Describes one collection."""
     ListCollections: _aio.UnaryUnaryMultiCallable[_collection_pb2.ListCollectionsRequest, _collection_pb2.ListCollectionsResponse]  # type: ignore[assignment]
-    """Describes every collection."""
+    """Describes every collection that the caller may read."""
     DropCollection: _aio.UnaryUnaryMultiCallable[_collection_pb2.DropCollectionRequest, _collection_pb2.DropCollectionResponse]  # type: ignore[assignment]
     """Deletes a collection and all its documents."""
     Reindex: _aio.UnaryStreamMultiCallable[_collection_pb2.ReindexRequest, _collection_pb2.ReindexResponse]  # type: ignore[assignment]
@@ -75,6 +83,14 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     """Lists documents in the order of their ids, without their text."""
     DeleteDocuments: _aio.UnaryUnaryMultiCallable[_collection_pb2.DeleteDocumentsRequest, _collection_pb2.DeleteDocumentsResponse]  # type: ignore[assignment]
     """Deletes documents. No search that starts after the reply sees them."""
+    ExportDocuments: _aio.UnaryStreamMultiCallable[_collection_pb2.ExportDocumentsRequest, _collection_pb2.ExportDocumentsResponse]  # type: ignore[assignment]
+    """Streams every document with its encoded passages, in the order of their ids. Each is whole, as
+    it stood at some moment of the call.
+    """
+    ImportDocuments: _aio.StreamStreamMultiCallable[_collection_pb2.ImportDocumentsRequest, _collection_pb2.ImportDocumentsResponse]  # type: ignore[assignment]
+    """Stores exported documents, with no model, and streams back a status for each, in order. A
+    collection that does not exist is created. Sending everything again resumes.
+    """
 
 class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages collections and their documents. Served by the retriever, and forwarded by the gateway."""
@@ -101,7 +117,7 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collection_pb2.ListCollectionsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_collection_pb2.ListCollectionsResponse, _abc.Awaitable[_collection_pb2.ListCollectionsResponse]]:
-        """Describes every collection."""
+        """Describes every collection that the caller may read."""
 
     @_abc_1.abstractmethod
     def DropCollection(
@@ -144,5 +160,25 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_collection_pb2.DeleteDocumentsResponse, _abc.Awaitable[_collection_pb2.DeleteDocumentsResponse]]:
         """Deletes documents. No search that starts after the reply sees them."""
+
+    @_abc_1.abstractmethod
+    def ExportDocuments(
+        self,
+        request: _collection_pb2.ExportDocumentsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collection_pb2.ExportDocumentsResponse], _abc.AsyncIterator[_collection_pb2.ExportDocumentsResponse]]:
+        """Streams every document with its encoded passages, in the order of their ids. Each is whole, as
+        it stood at some moment of the call.
+        """
+
+    @_abc_1.abstractmethod
+    def ImportDocuments(
+        self,
+        request_iterator: _MaybeAsyncIterator[_collection_pb2.ImportDocumentsRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collection_pb2.ImportDocumentsResponse], _abc.AsyncIterator[_collection_pb2.ImportDocumentsResponse]]:
+        """Stores exported documents, with no model, and streams back a status for each, in order. A
+        collection that does not exist is created. Sending everything again resumes.
+        """
 
 def add_CollectionServiceServicer_to_server(servicer: CollectionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -209,6 +209,9 @@ class SearchResponse(_message.Message):
     DEGRADED_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The id of this call's trace, which its log lines carry too."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
         """Each document's best passage, best first."""
@@ -242,10 +245,11 @@ class SearchResponse(_message.Message):
         degraded: _abc.Iterable[Global___StageNote] | None = ...,
         skipped: _abc.Iterable[Global___StageNote] | None = ...,
         explanation: Global___Explanation | None = ...,
+        trace_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -346,6 +350,7 @@ class AskResponse(_message.Message):
     DEGRADED_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
@@ -356,6 +361,8 @@ class AskResponse(_message.Message):
     """The probability that the model gave to this wording. It is not calibrated."""
     answerer: _builtins.str
     """"reader" if the generator ran. Else empty."""
+    trace_id: _builtins.str
+    """The id of this call's trace, which its log lines carry too."""
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Citation]:
         """The passages that were read and support the answer, best first."""
@@ -398,10 +405,11 @@ class AskResponse(_message.Message):
         degraded: _abc.Iterable[Global___StageNote] | None = ...,
         skipped: _abc.Iterable[Global___StageNote] | None = ...,
         explanation: Global___Explanation | None = ...,
+        trace_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -448,6 +456,9 @@ class LinkResponse(_message.Message):
     MENTIONS_FIELD_NUMBER: _builtins.int
     EXPANSIONS_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
+    TRACE_ID_FIELD_NUMBER: _builtins.int
+    trace_id: _builtins.str
+    """The id of this call's trace, which its log lines carry too."""
     @_builtins.property
     def mentions(self) -> _containers.RepeatedCompositeFieldContainer[_linker_pb2.Mention]:
         """In the order of the text. They never overlap."""
@@ -466,10 +477,11 @@ class LinkResponse(_message.Message):
         mentions: _abc.Iterable[_linker_pb2.Mention] | None = ...,
         expansions: _abc.Iterable[_linker_pb2.Expansion] | None = ...,
         skipped: _abc.Iterable[Global___StageNote] | None = ...,
+        trace_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expansions", b"expansions", "mentions", b"mentions", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expansions", b"expansions", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -516,7 +528,7 @@ class IngestResponse(_message.Message):
     STATUSES_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def statuses(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.DocumentStatus]:
+    def statuses(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.DocumentStatus]:
         """What became of the next documents, in the order in which they were sent."""
 
     @_builtins.property
@@ -526,7 +538,7 @@ class IngestResponse(_message.Message):
     def __init__(
         self,
         *,
-        statuses: _abc.Iterable[_retriever_pb2.DocumentStatus] | None = ...,
+        statuses: _abc.Iterable[_collection_pb2.DocumentStatus] | None = ...,
         created: _collection_pb2.Collection | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created"]  # noqa: Y015

@@ -184,7 +184,7 @@ class GraphServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PutItems(self, request, context):
-        """Stores items in one transaction. An item that is already there is replaced.
+        """Stores items, each whole or not at all. An item that is already there is replaced.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

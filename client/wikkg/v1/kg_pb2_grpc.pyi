@@ -79,7 +79,7 @@ class GraphServiceStub:
     GetGraph: _grpc.UnaryUnaryMultiCallable[_kg_pb2.GetGraphRequest, _kg_pb2.GetGraphResponse]
     """Counts what the graph holds."""
     PutItems: _grpc.UnaryUnaryMultiCallable[_kg_pb2.PutItemsRequest, _kg_pb2.PutItemsResponse]
-    """Stores items in one transaction. An item that is already there is replaced."""
+    """Stores items, each whole or not at all. An item that is already there is replaced."""
     RankItems: _grpc.UnaryUnaryMultiCallable[_kg_pb2.RankItemsRequest, _kg_pb2.RankItemsResponse]
     """Computes PageRank over the whole graph. Call it once, after the last PutItems."""
 
@@ -91,7 +91,7 @@ class GraphServiceAsyncStub(GraphServiceStub):
     GetGraph: _aio.UnaryUnaryMultiCallable[_kg_pb2.GetGraphRequest, _kg_pb2.GetGraphResponse]  # type: ignore[assignment]
     """Counts what the graph holds."""
     PutItems: _aio.UnaryUnaryMultiCallable[_kg_pb2.PutItemsRequest, _kg_pb2.PutItemsResponse]  # type: ignore[assignment]
-    """Stores items in one transaction. An item that is already there is replaced."""
+    """Stores items, each whole or not at all. An item that is already there is replaced."""
     RankItems: _aio.UnaryUnaryMultiCallable[_kg_pb2.RankItemsRequest, _kg_pb2.RankItemsResponse]  # type: ignore[assignment]
     """Computes PageRank over the whole graph. Call it once, after the last PutItems."""
 
@@ -112,7 +112,7 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _kg_pb2.PutItemsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_kg_pb2.PutItemsResponse, _abc.Awaitable[_kg_pb2.PutItemsResponse]]:
-        """Stores items in one transaction. An item that is already there is replaced."""
+        """Stores items, each whole or not at all. An item that is already there is replaced."""
 
     @_abc_1.abstractmethod
     def RankItems(

@@ -49,38 +49,6 @@ CHANNEL_BM25: Channel.ValueType  # 3
 """Stemmed words."""
 Global___Channel: _TypeAlias = Channel  # noqa: Y015
 
-class _Outcome:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    OUTCOME_UNSPECIFIED: _Outcome.ValueType  # 0
-    """Not known."""
-    OUTCOME_ADDED: _Outcome.ValueType  # 1
-    """It is new."""
-    OUTCOME_UPDATED: _Outcome.ValueType  # 2
-    """Its text, title or metadata replaced what was stored."""
-    OUTCOME_UNCHANGED: _Outcome.ValueType  # 3
-    """It was stored like this already."""
-    OUTCOME_FAILED: _Outcome.ValueType  # 4
-    """It was refused, and what was stored under its id is untouched."""
-
-class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
-    """What became of one document that was sent."""
-
-OUTCOME_UNSPECIFIED: Outcome.ValueType  # 0
-"""Not known."""
-OUTCOME_ADDED: Outcome.ValueType  # 1
-"""It is new."""
-OUTCOME_UPDATED: Outcome.ValueType  # 2
-"""Its text, title or metadata replaced what was stored."""
-OUTCOME_UNCHANGED: Outcome.ValueType  # 3
-"""It was stored like this already."""
-OUTCOME_FAILED: Outcome.ValueType  # 4
-"""It was refused, and what was stored under its id is untouched."""
-Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
-
 @_typing.final
 class Filter(_message.Message):
     """A condition on a document's metadata. A document that lacks the key fails it; a list passes if
@@ -269,40 +237,6 @@ class Hit(_message.Message):
 Global___Hit: _TypeAlias = Hit  # noqa: Y015
 
 @_typing.final
-class DocumentStatus(_message.Message):
-    """The result for one document. Unless it failed, the document is durable and searchable."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ID_FIELD_NUMBER: _builtins.int
-    OUTCOME_FIELD_NUMBER: _builtins.int
-    ERROR_FIELD_NUMBER: _builtins.int
-    PASSAGES_ENCODED_FIELD_NUMBER: _builtins.int
-    id: _builtins.str
-    """The document's id."""
-    outcome: Global___Outcome.ValueType
-    """What became of it."""
-    error: _builtins.str
-    """If it failed: the cause and the way out."""
-    passages_encoded: _builtins.int
-    """How many passages were encoded for it. 0 if its text and title had not changed."""
-    def __init__(
-        self,
-        *,
-        id: _builtins.str = ...,
-        outcome: Global___Outcome.ValueType = ...,
-        error: _builtins.str = ...,
-        passages_encoded: _builtins.int = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "id", b"id", "outcome", b"outcome", "passages_encoded", b"passages_encoded"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___DocumentStatus: _TypeAlias = DocumentStatus  # noqa: Y015
-
-@_typing.final
 class UpsertRequest(_message.Message):
     """Documents to store."""
 
@@ -342,13 +276,13 @@ class UpsertResponse(_message.Message):
 
     STATUSES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def statuses(self) -> _containers.RepeatedCompositeFieldContainer[Global___DocumentStatus]:
+    def statuses(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.DocumentStatus]:
         """One for each document, in order."""
 
     def __init__(
         self,
         *,
-        statuses: _abc.Iterable[Global___DocumentStatus] | None = ...,
+        statuses: _abc.Iterable[_collection_pb2.DocumentStatus] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

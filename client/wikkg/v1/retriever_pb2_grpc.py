@@ -62,7 +62,7 @@ class RetrieverServiceServicer:
     """
 
     def Upsert(self, request, context):
-        """Splits, encodes and stores documents, each in its own transaction.
+        """Splits, encodes and stores documents, each whole or not at all.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

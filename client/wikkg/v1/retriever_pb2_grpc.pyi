@@ -34,7 +34,7 @@ class RetrieverServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RetrieverServiceAsyncStub: ...
     Upsert: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.UpsertRequest, _retriever_pb2.UpsertResponse]
-    """Splits, encodes and stores documents, each in its own transaction."""
+    """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]
     """Ranks a collection's documents for a query."""
     CountMentions: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]
@@ -48,7 +48,7 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Upsert: _aio.UnaryUnaryMultiCallable[_retriever_pb2.UpsertRequest, _retriever_pb2.UpsertResponse]  # type: ignore[assignment]
-    """Splits, encodes and stores documents, each in its own transaction."""
+    """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _aio.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]  # type: ignore[assignment]
     """Ranks a collection's documents for a query."""
     CountMentions: _aio.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]  # type: ignore[assignment]
@@ -65,7 +65,7 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _retriever_pb2.UpsertRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.UpsertResponse, _abc.Awaitable[_retriever_pb2.UpsertResponse]]:
-        """Splits, encodes and stores documents, each in its own transaction."""
+        """Splits, encodes and stores documents, each whole or not at all."""
 
     @_abc_1.abstractmethod
     def Retrieve(

@@ -1,19 +1,19 @@
 """Turns HTTP requests into gRPC calls to the gateway, so that both behave alike."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 from opentelemetry import propagate
 from opentelemetry.trace import SpanKind
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
@@ -21,80 +21,106 @@ from wikkg import to_dict
 from wikkg.errors import InvalidArgument, ResourceExhausted, WikKGError
 from wikkg_gateway.http.openapi import openapi
 from wikkg_gateway.http.routes import HttpRoute, http_routes
-from wikkg_runtime.calling import method_of
-from wikkg_runtime.serving import is_loopback
-from wikkg_runtime.telemetry import tracer
+from wikkg_runtime import telemetry
+from wikkg_runtime.admission import Admission
+from wikkg_runtime.calling import Channel, method_of
+from wikkg_runtime.serving import Server
+from wikkg_runtime.settings import Settings
+from wikkg_runtime.web import probe_routes
+
+Reply = TypeVar("Reply")
 
 # As google/rpc/code.proto maps them.
 _HTTP_STATUS = {
     grpc.StatusCode.INVALID_ARGUMENT: 400,
     grpc.StatusCode.FAILED_PRECONDITION: 400,
+    grpc.StatusCode.UNAUTHENTICATED: 401,
+    grpc.StatusCode.PERMISSION_DENIED: 403,
     grpc.StatusCode.NOT_FOUND: 404,
     grpc.StatusCode.RESOURCE_EXHAUSTED: 429,
     grpc.StatusCode.INTERNAL: 500,
     grpc.StatusCode.UNAVAILABLE: 503,
     grpc.StatusCode.DEADLINE_EXCEEDED: 504,
 }
-_READY_TIMEOUT_SECONDS = 2
+_CANCELLED = 499
 
 
-def make_app(gateway: grpc.aio.Channel, retriever: grpc.aio.Channel, max_bytes: int) -> Starlette:
-    async def healthz(request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
-
-    async def readyz(request: Request) -> Response:
-        """Only the retriever is needed. Without the other services, replies are degraded."""
-        health: Any = health_pb2_grpc.HealthStub(retriever)
-        reply = await health.Check(health_pb2.HealthCheckRequest(), timeout=_READY_TIMEOUT_SECONDS)
-        ready = reply.status == health_pb2.HealthCheckResponse.SERVING
-        return JSONResponse({"status": "ok" if ready else "stopping"}, 200 if ready else 503)
-
+def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette:
     async def specification(request: Request) -> Response:
         return JSONResponse(openapi())
 
+    bridge = _Bridge(channel, gateway, settings)
     routes = [
-        Route(
-            route.template.replace("=**", ":path"),
-            _endpoint(route, method_of(gateway, route.method), max_bytes),
-            methods=[route.verb],
-        )
+        Route(route.template.replace("=**", ":path"), bridge.endpoint(route), methods=[route.verb])
         for route in http_routes()
     ]
-    routes += [Route("/healthz", healthz), Route("/readyz", readyz)]
-    routes += [Route("/openapi.json", specification)]
-    return Starlette(
-        routes=routes, exception_handlers={WikKGError: _failed, HTTPException: _refused}
-    )
+    routes += [*probe_routes(lambda: gateway.health.ready), Route("/openapi.json", specification)]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_call})
 
 
-def _endpoint(
-    route: HttpRoute, call: Callable[..., Any], max_bytes: int
-) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        _refuse_other_sites(request)
-        message = await _parse(route, request, max_bytes)
-        parent = propagate.extract(request.headers)
-        with tracer.start_as_current_span(
-            f"{route.verb} {route.template}", parent, SpanKind.SERVER
-        ):
-            called = call(iter([message]) if route.method.client_streaming else message)
-            if not route.method.server_streaming:
-                return JSONResponse(to_dict(await called))
-            # Waiting for the first reply lets a call that fails at once have its HTTP status.
-            replies = aiter(called)
-            first = await anext(replies, None)
+class _Bridge:
+    def __init__(self, channel: Channel, gateway: Server, settings: Settings) -> None:
+        self._channel, self._handling = channel, gateway.handling
+        self._max_bytes = settings.max_request_bytes
+        self._reading = Admission("gateway", settings.max_calls)
+
+    def endpoint(self, route: HttpRoute) -> Callable[[Request], Awaitable[Response]]:
+        call, name = method_of(self._channel, route.method), f"{route.verb} {route.template}"
+
+        async def endpoint(request: Request) -> Response:
+            telemetry.serving.set("gateway")
+            parent = propagate.extract(request.headers)
+            with telemetry.tracer.start_as_current_span(name, parent, SpanKind.SERVER) as span:
+                try:
+                    response = await self._respond(route, call, request)
+                except WikKGError as error:
+                    response = _failure(error)
+                except ClientDisconnect:
+                    response = Response(status_code=_CANCELLED)
+                span.set_attribute("http.response.status_code", response.status_code)
+                response.headers[telemetry.TRACE_ID_HEADER] = telemetry.trace_id()
+                return response
+
+        return endpoint
+
+    async def _respond(
+        self, route: HttpRoute, call: Callable[..., Any], request: Request
+    ) -> Response:
+        # Anything but printable ASCII is no key, and gRPC would refuse to carry it.
+        authorization = ascii(request.headers.get("authorization", ""))[1:-1]
+        try:
+            # The call checks both again. Here they keep a body from being read for nothing.
+            if self._handling.authenticate:
+                self._handling.authenticate(authorization)
+            with self._reading.place():
+                message = await _parse(route, request, self._max_bytes)
+        except WikKGError as error:
+            self._handling.record(route.method, error.code, 0)
+            raise
+        called = call(
+            iter([message]) if route.method.client_streaming else message,
+            metadata=(("authorization", authorization),),
+        )
+        if not route.method.server_streaming:
+            return JSONResponse(to_dict(await _while_connected(request, called, called)))
+        # Waiting for the first reply lets a call that fails at once have its HTTP status.
+        replies = aiter(called)
+        first = await _while_connected(request, called, anext(replies, None))
         return StreamingResponse(_lines(first, replies, called), media_type="application/x-ndjson")
 
-    return endpoint
 
-
-def _refuse_other_sites(request: Request) -> None:
-    """Any web page can make a browser call loopback, by its address or by a name that it owns."""
-    own = f"{request.url.scheme}://{request.url.netloc}"
-    if not is_loopback(request.url.hostname or "") or request.headers.get("origin", own) != own:
-        raise HTTPException(
-            403, "The gateway answers only requests made to a loopback host, by no other site."
-        )
+async def _while_connected(request: Request, call: Any, reply: Awaitable[Reply]) -> Reply:
+    """Wait for a reply, and cancel the call if the caller hangs up first."""
+    replying, leaving = asyncio.ensure_future(reply), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([replying, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not replying.done():
+            raise ClientDisconnect
+        return replying.result()
+    finally:
+        leaving.cancel()
+        if replying.cancel():
+            call.cancel()
 
 
 async def _parse(route: HttpRoute, request: Request, max_bytes: int) -> Message:
@@ -139,14 +165,13 @@ async def _lines(
         call.cancel()
 
 
-async def _failed(request: Request, error: Exception) -> Response:
-    assert isinstance(error, WikKGError)
-    return JSONResponse({"code": error.code.name, "message": str(error)}, _HTTP_STATUS[error.code])
+def _failure(error: WikKGError) -> Response:
+    status = _HTTP_STATUS[error.code]
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return JSONResponse({"code": error.code.name, "message": str(error)}, status, headers)
 
 
-async def _refused(request: Request, error: Exception) -> Response:
+async def _no_such_call(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    if error.status_code == 403:
-        return JSONResponse({"code": "PERMISSION_DENIED", "message": error.detail}, 403)
     message = f"There is no call {request.method} {request.url.path}. /openapi.json lists them."
     return JSONResponse({"code": "NOT_FOUND", "message": message}, error.status_code, error.headers)

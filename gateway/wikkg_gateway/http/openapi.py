@@ -14,6 +14,7 @@ Json = dict[str, Any]
 
 _SCALARS: dict[int, Json] = {
     FieldDescriptor.TYPE_STRING: {"type": "string"},
+    FieldDescriptor.TYPE_BYTES: {"type": "string", "contentEncoding": "base64"},
     FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
     FieldDescriptor.TYPE_UINT32: {"type": "integer", "minimum": 0},
     FieldDescriptor.TYPE_FLOAT: {"type": "number"},
@@ -45,7 +46,11 @@ def openapi() -> Json:
         "openapi": "3.1.0",
         "info": {"title": "WikKG", "version": metadata.version("wikkg")},
         "paths": paths,
-        "components": {"schemas": schemas},
+        "security": [{"key": []}, {}],
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 

@@ -1,16 +1,20 @@
-"""Loads each model once, when it is first needed."""
+"""Provides each model: from Triton, or loaded once, when it is first needed."""
 
 import asyncio
 import importlib
 import logging
 import threading
 from concurrent.futures import Future
-from typing import Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.protocols import DenseEncoder, Embedder, NliModel, SparseEncoder, Writer
 from wikkg_runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from wikkg_runtime.models.triton import Triton
 
 log = logging.getLogger("wikkg.models")
 
@@ -25,6 +29,18 @@ class Models:
         self._settings = settings
         self._hosts: dict[tuple[str, str], Future[Any]] = {}
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if triton := vars(self).get("_triton"):
+            await triton.close()
+
+    async def probe(self, model: Literal["nli", "generator"]) -> None:
+        """Raise if the model is hosted by a server, and that cannot run it now."""
+        if self._triton:
+            await self._triton.probe(model)
+
     async def dense(self, name: str) -> DenseEncoder:
         return cast("DenseEncoder", await self._host("Colbert", name))
 
@@ -35,10 +51,22 @@ class Models:
         return cast("Embedder", await self._host("Similarity", self._settings.similarity_model))
 
     async def nli(self) -> NliModel:
+        if self._triton:
+            return self._triton
         return cast("NliModel", await self._host("Nli", self._settings.nli_model))
 
     async def writer(self) -> Writer:
+        if self._triton:
+            return await self._triton.writer()
         return cast("Writer", await self._host("Seq2Seq", self._settings.generator_model))
+
+    @cached_property
+    def _triton(self) -> "Triton | None":
+        if not self._settings.triton_address:
+            return None
+        from wikkg_runtime.models.triton import Triton
+
+        return Triton(self._settings.triton_address, self._settings)
 
     async def _host(self, kind: str, name: str) -> object:
         host = self._hosts.get((kind, name))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tokenizers import Tokenizer
 from transformers import AutoModelForSequenceClassification
 
 from wikkg_runtime.models.protocols import Verdict
+from wikkg_runtime.models.tokenizing import plain_tokenizer
 from wikkg_runtime.models.torch_host import Tokens, TorchHost
 from wikkg_runtime.settings import Settings
 
@@ -21,8 +21,7 @@ class Nli(TorchHost):
         if not labels.keys() >= set(Verdict._fields):
             raise ValueError("it is not an NLI model, with entailment and contradiction labels")
         self._columns = [labels[label] for label in Verdict._fields]
-        self._pairs = Tokenizer.from_str(self.tokenizer.to_str())
-        self._pairs.encode_special_tokens = True
+        self._pairs = plain_tokenizer(self.tokenizer.to_str())
         self._pairs.enable_truncation(_POSITIONS)
 
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:

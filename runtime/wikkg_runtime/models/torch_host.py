@@ -1,6 +1,7 @@
 """What the in-process models share: device, precision, batching and a thread of their own."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any, TypeVar
 
 import torch
 import transformers
-from tokenizers import Tokenizer
 
 from wikkg.errors import FailedPrecondition, WikKGError
+from wikkg_runtime.models.tokenizing import plain_tokenizer
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import tracer
+from wikkg_runtime.telemetry import stage
 
 Result = TypeVar("Result")
 Tokens = list[int]
@@ -38,15 +39,14 @@ class TorchHost:
         if self.device.type == "cpu" and dtype == torch.bfloat16 and _cpu_has_bfloat16():
             _pack_linear_layers(self.model)
         self.vocabulary: Any = transformers.AutoTokenizer.from_pretrained(folder)
-        # The wrapper changes its settings at each call and is not thread-safe. A copy of the
-        # tokenizer inside it is, as long as it is left alone.
-        self.tokenizer = Tokenizer.from_str(self.vocabulary.backend_tokenizer.to_str())
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # "[SEP]" or "</s>" in a text is just text
+        self.tokenizer = plain_tokenizer(self.vocabulary.backend_tokenizer.to_str())
         if self.tokenizer.get_vocab_size() < 100:
             raise ValueError("it has no tokenizer files")
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=type(self).__name__)
+        self._abandoned = threading.Event()
+        for layers in self.model.modules():
+            for layer in layers if isinstance(layers, torch.nn.ModuleList) else ():
+                layer.register_forward_pre_hook(self._stop_if_abandoned)
 
     def tokens(self, text: str) -> Tokens:
         ids: Tokens = self.tokenizer.encode(text, add_special_tokens=False).ids
@@ -56,9 +56,11 @@ class TorchHost:
         return len(self.tokens(text))
 
     async def run(self, work: Callable[..., Result], *arguments: object) -> Result:
-        """Do some work on the model's thread. If the caller goes first, it is dropped."""
+        """Do some work on the model's thread. If the caller goes, it stops at the next layer."""
+        abandoned = threading.Event()
 
         def infer() -> Result:
+            self._abandoned = abandoned
             with torch.inference_mode():
                 return work(*arguments)
 
@@ -66,6 +68,12 @@ class TorchHost:
             return await asyncio.get_running_loop().run_in_executor(self._thread, infer)
         except (RuntimeError, MemoryError) as error:
             raise WikKGError(f"The model {self.name} failed: {error}") from error
+        finally:
+            abandoned.set()
+
+    def _stop_if_abandoned(self, *_: object) -> None:
+        if self._abandoned.is_set():
+            raise asyncio.CancelledError
 
     async def map(
         self,
@@ -80,7 +88,7 @@ class TorchHost:
         """
         budget = 8192 if self.device.type == "cuda" else cpu_batch_tokens
         results: dict[int, Result] = {}
-        with tracer.start_as_current_span("model", attributes={"model": self.name}):
+        with stage(f"model {type(self).__name__.lower()}"):
             for batch in _batches(rows, budget):
                 done = await self.run(forward, [rows[index] for index in batch])
                 results.update(zip(batch, done, strict=True))

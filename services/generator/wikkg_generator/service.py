@@ -19,7 +19,8 @@ _MAX_TOKENS = 256
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     services = generator.DESCRIPTOR.services_by_name.values()
-    yield Service(handlers_of(GeneratorServicer(models), *services), [models.writer])
+    handlers = handlers_of(GeneratorServicer(models), *services)
+    yield Service(handlers, [models.writer], lambda: models.probe("generator"))
 
 
 class GeneratorServicer:

@@ -22,7 +22,13 @@ def pagerank(
     return ranks
 
 
-def log_scaled(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Bring ranks to [0, 1]. They follow a power law, so a linear scale would leave most at 0."""
+def scaled_ranks(keys: NDArray[np.int64], edges: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Rank sorted keys, given rows of source and target, from 0 to 1.
+
+    Ranks follow a power law, so the scale is logarithmic. A linear one would leave most at 0.
+    """
+    if not len(keys):
+        return np.empty(0)
+    ranks = pagerank(len(keys), *keys.searchsorted(edges).T)
     logs: NDArray[np.float64] = np.log(ranks / ranks.min())
     return logs / logs.max() if logs.max() > 0 else logs

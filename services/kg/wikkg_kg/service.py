@@ -17,12 +17,20 @@ _NEIGHBOURS = 20
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
-    store = SqliteGraph(settings.home / "kg.sqlite", settings.lock_timeout_seconds)
+    store = open_store(settings)
     handlers = handlers_of(KgServicer(store), *kg.DESCRIPTOR.services_by_name.values())
     try:
-        yield Service(handlers, [lambda: asyncio.to_thread(store.is_empty)])
+        yield Service(handlers, probe=lambda: asyncio.to_thread(store.is_empty))
     finally:
         store.close()
+
+
+def open_store(settings: Settings) -> GraphStore:
+    if settings.neo4j_url:
+        from wikkg_kg.neo4j import Neo4jGraph
+
+        return Neo4jGraph(settings.neo4j_url, settings)
+    return SqliteGraph(settings.home / "kg.sqlite", settings.lock_timeout_seconds)
 
 
 class KgServicer:

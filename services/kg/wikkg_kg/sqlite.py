@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour, Relation
-from wikkg_kg.pagerank import log_scaled, pagerank
-from wikkg_kg.store import fame, is_sense, name_keys
+from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour
+from wikkg_kg.pagerank import scaled_ranks
+from wikkg_kg.store import HUB_SCAN, RELATIONS, fame, key_of, name_keys, neighbours_of
 from wikkg_runtime.database import Database
 from wikkg_runtime.text import name_key
 
@@ -36,9 +36,6 @@ CREATE TABLE IF NOT EXISTS edges (
     PRIMARY KEY (target, relation, source)
 ) WITHOUT ROWID;
 """
-_RELATIONS = [relation for relation in Relation.values() if relation]
-# "Human" has ten million members. Only this many are ranked: the oldest, which are the best known.
-_HUB_SCAN = 1000
 
 
 class SqliteGraph:
@@ -52,7 +49,7 @@ class SqliteGraph:
         with self._database.write() as db:
             old: list[Item] = []
             new: list[Item] = []
-            for key, item in {_key(item.id): item for item in items}.items():
+            for key, item in {key_of(item.id): item for item in items}.items():
                 item.ClearField("pagerank")
                 row = db.execute("SELECT message FROM items WHERE key = ?", [key]).fetchone()
                 if not row or row[0] != item.SerializeToString():
@@ -62,7 +59,7 @@ class SqliteGraph:
             db.executemany(
                 "DELETE FROM edges WHERE (target, relation, source) = (?, ?, ?)", _edges(old)
             )
-            messages = [(_key(item.id), item.SerializeToString()) for item in new]
+            messages = [(key_of(item.id), item.SerializeToString()) for item in new]
             db.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", messages)
             db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", _names(new))
             db.executemany("INSERT OR IGNORE INTO edges VALUES (?, ?, ?)", _edges(new))
@@ -73,10 +70,8 @@ class SqliteGraph:
             query = (
                 "SELECT source, target FROM edges JOIN items ON key = target WHERE relation != ?"
             )
-            ends = keys.searchsorted(_integers(db.execute(query, [RELATION_DIFFERENT_FROM])))
-        if not len(keys):
-            return
-        ranks = log_scaled(pagerank(len(keys), ends[0::2], ends[1::2]))
+            edges = _integers(db.execute(query, [RELATION_DIFFERENT_FROM])).reshape(-1, 2)
+        ranks = scaled_ranks(keys, edges)
         rows = ((int(keys[index]), float(ranks[index])) for index in np.flatnonzero(ranks))
         with self._database.write() as db:
             db.execute("DELETE FROM ranks")
@@ -98,7 +93,7 @@ class SqliteGraph:
         with self._database.read() as db:
             for name in dict.fromkeys(names):
                 if keys := db.execute(bearers, [name_key(name), limit]).fetchall():
-                    found[name] = _items(db, [key for (key,) in keys])
+                    found[name] = list(_items(db, [key for (key,) in keys]).values())
         return found
 
     def neighbours(
@@ -107,42 +102,31 @@ class SqliteGraph:
         incoming = """
             SELECT source FROM (SELECT source FROM edges WHERE target = ? AND relation = ? LIMIT ?)
             LEFT JOIN ranks ON key = source ORDER BY pagerank DESC, source LIMIT ?"""
-        found: list[Neighbour] = []
         with self._database.read() as db:
-            for item, relation in product(_items(db, [_key(id) for id in ids]), _RELATIONS):
-                targets = [_key(edge.target) for edge in item.edges if edge.relation == relation]
-                parameters = [_key(item.id), relation, _HUB_SCAN, limit]
-                sources = [] if outgoing_only else db.execute(incoming, parameters).fetchall()
-                for is_incoming, keys in enumerate([targets, [key for (key,) in sources]]):
-                    others = sorted(filter(is_sense, _items(db, keys)), key=lambda o: -o.pagerank)
-                    found += [
-                        Neighbour(of=item.id, relation=relation, incoming=bool(is_incoming), item=o)
-                        for o in others[:limit]
-                    ]
-        return found
-
-
-def _key(qid: str) -> int:
-    return int(qid[1:])
+            sources: dict[tuple[int, int], list[int]] = {
+                pair: [key for (key,) in db.execute(incoming, [*pair, HUB_SCAN, limit])]
+                for pair in product(() if outgoing_only else map(key_of, ids), RELATIONS)
+            }
+            return neighbours_of(ids, sources, lambda keys: _items(db, keys), limit)
 
 
 def _names(items: Sequence[Item]) -> list[tuple[str, int, int]]:
-    return [(name, fame(item), _key(item.id)) for item in items for name in name_keys(item)]
+    return [(name, fame(item), key_of(item.id)) for item in items for name in name_keys(item)]
 
 
 def _edges(items: Sequence[Item]) -> list[tuple[int, int, int]]:
-    return [(_key(e.target), e.relation, _key(item.id)) for item in items for e in item.edges]
+    return [(key_of(e.target), e.relation, key_of(item.id)) for item in items for e in item.edges]
 
 
 def _integers(rows: sqlite3.Cursor) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
     return np.fromiter(chain.from_iterable(rows), np.int64)
 
 
-def _items(db: sqlite3.Connection, keys: Sequence[int]) -> list[Item]:
+def _items(db: sqlite3.Connection, keys: Sequence[int]) -> dict[int, Item]:
     query = "SELECT message, pagerank FROM items LEFT JOIN ranks USING (key) WHERE key = ?"
-    items = []
-    for key in keys:
+    items = {}
+    for key in dict.fromkeys(keys):
         for message, rank in db.execute(query, [key]):
-            items.append(Item.FromString(message))
-            items[-1].pagerank = rank or 0
+            items[key] = Item.FromString(message)
+            items[key].pagerank = rank or 0
     return items

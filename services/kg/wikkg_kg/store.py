@@ -1,10 +1,15 @@
 """What kg needs of a store, and the rules that every store follows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, product
 from typing import Protocol
 
-from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, Item, Neighbour
+from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, Item, Neighbour, Relation
 from wikkg_runtime.text import name_key
+
+RELATIONS = [relation for relation in Relation.values() if relation]
+# "Human" has ten million members. Only this many are ranked: the oldest, which are the best known.
+HUB_SCAN = 1000
 
 # Wikimedia's disambiguation page, human name disambiguation page, category, list, template, module,
 # project page, portal and set index. They are items, but nobody means them.
@@ -16,6 +21,10 @@ _PAGE_DESCRIPTIONS = tuple(
     for site in ("wikimedia", "wikipedia")
     for kind in ("disambiguation", "category", "list", "template")
 )
+
+
+def key_of(qid: str) -> int:
+    return int(qid[1:])
 
 
 def is_sense(item: Item) -> bool:
@@ -36,11 +45,34 @@ def fame(item: Item) -> int:
     return 3 * item.sitelinks + len(item.aliases) + len(item.edges)
 
 
+def neighbours_of(
+    ids: Sequence[str],
+    sources: Mapping[tuple[int, int], Sequence[int]],
+    read: Callable[[Sequence[int]], Mapping[int, Item]],
+    limit: int,
+) -> list[Neighbour]:
+    """`sources` has, by an item's key and a relation, the keys of the items that point to it."""
+    asked = read([key_of(id) for id in ids])
+    targets = [key_of(edge.target) for item in asked.values() for edge in item.edges]
+    known = read([*targets, *chain.from_iterable(sources.values())])
+    found = []
+    for key, relation in product(filter(asked.__contains__, map(key_of, ids)), RELATIONS):
+        item = asked[key]
+        outgoing = [key_of(edge.target) for edge in item.edges if edge.relation == relation]
+        for incoming, keys in ((False, outgoing), (True, sources.get((key, relation), ()))):
+            others = [known[each] for each in keys if each in known and is_sense(known[each])]
+            found += [
+                Neighbour(of=item.id, relation=relation, incoming=incoming, item=other)
+                for other in sorted(others, key=lambda other: -other.pagerank)[:limit]
+            ]
+    return found
+
+
 class GraphStore(Protocol):
     """Every method blocks, and may be called from any thread."""
 
     def put(self, items: Sequence[Item]) -> None:
-        """Store items in one transaction, replacing their names and outgoing edges."""
+        """Store items, each whole or not at all, replacing their names and outgoing edges."""
 
     def rank(self) -> None:
         """Compute every item's PageRank, over all edges but "different from"."""

@@ -18,12 +18,12 @@ from wikkg_runtime.settings import Settings
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     async with (
-        connect("kg service", settings.kg_address) as kg,
-        connect("retriever", settings.retriever_address) as retriever,
+        connect("kg service", settings.kg_address, settings) as kg,
+        connect("retriever", settings.retriever_address, settings) as retriever,
     ):
         servicer = LinkerServicer(kg, retriever, models)
         handlers = handlers_of(servicer, *linker.DESCRIPTOR.services_by_name.values())
-        yield Service(handlers, [models.embedder, models.nli])
+        yield Service(handlers, [models.embedder, models.nli], lambda: models.probe("nli"))
 
 
 class LinkerServicer:

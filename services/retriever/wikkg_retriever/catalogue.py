@@ -49,12 +49,11 @@ class Catalogue:
             done, after = await asyncio.to_thread(store.begin_reindex, name, wanted), ""
             yield done
             while batch := await asyncio.to_thread(store.unstaged, name, after, _DOCUMENTS_AT_ONCE):
-                earlier = [await asyncio.to_thread(store.encoded, name, each) for each in batch]
-                for document, encoded in zip(
-                    batch, await encoder.documents(batch, earlier), strict=True
-                ):
-                    await asyncio.to_thread(store.stage, name, document, encoded)
-                done, after = done + len(batch), batch[-1].id
+                found = await asyncio.to_thread(store.read, name, batch)
+                documents = [document for document, _ in found]
+                encoded = await encoder.documents(documents, [earlier for _, earlier in found])
+                await asyncio.to_thread(store.stage, name, [*zip(documents, encoded, strict=True)])
+                done, after = done + len(batch), batch[-1]
                 yield done
             if await asyncio.to_thread(store.finish_reindex, name, wanted):
                 return

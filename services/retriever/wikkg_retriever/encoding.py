@@ -49,13 +49,12 @@ class Encoder:
         )
 
     async def documents(
-        self, documents: Sequence[Document], earlier: Sequence[EncodedDocument | None] = ()
+        self, documents: Sequence[Document], earlier: Sequence[EncodedDocument] = ()
     ) -> list[EncodedDocument]:
         """`earlier` has the same documents under other encoders. What still holds is reused."""
         analysed = await asyncio.to_thread(lambda: [self._analyse(each) for each in documents])
         for pairs, old in zip(analysed, earlier, strict=False):
-            if old:
-                self._reuse([passage for _, passage in pairs], old)
+            self._reuse([passage for _, passage in pairs], old)
         pending = [pair for pairs in analysed for pair in pairs]
         for first in range(0, len(pending), _PASSAGES_AT_ONCE):
             await self._add_vectors(pending[first : first + _PASSAGES_AT_ONCE])

@@ -1,14 +1,13 @@
 """Stores documents, encoding only those whose content is new."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-from wikkg.v1.collection_pb2 import Document
-from wikkg.v1.retriever_pb2 import OUTCOME_FAILED, DocumentStatus
+from wikkg.v1.collection_pb2 import Document, DocumentStatus
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.records import EncodedDocument, Fingerprint
-from wikkg_retriever.store import OriginConflict, Stale, Store, guard_origin
+from wikkg_retriever.store import Store, is_write, status_of, until_fresh
 from wikkg_runtime.models import Models
 
 
@@ -20,45 +19,42 @@ class Indexer:
         self, name: str, documents: Sequence[Document], replace: bool
     ) -> list[DocumentStatus]:
         statuses: list[DocumentStatus] = []
-        while len(statuses) < len(documents):
+        for run in _runs_of_distinct_ids(documents):
             # Encoding happens outside the write, so the store may find it overtaken by another.
-            rest = documents[len(statuses) :]
-            encoded = await self._encode_changed(name, rest, replace)
-            with suppress(Stale):
-                for index, document in enumerate(rest):
-                    put = asyncio.to_thread(self._put, name, document, encoded.get(index), replace)
-                    statuses.append(await put)
+            statuses += await until_fresh(partial(self._upsert, name, run, replace))
         return statuses
 
-    async def _encode_changed(
+    async def _upsert(
         self, name: str, documents: Sequence[Document], replace: bool
-    ) -> dict[int, EncodedDocument]:
-        changed = await asyncio.to_thread(self._changed, name, documents, replace)
-        if not changed:
-            return {}
-        names = await asyncio.to_thread(self._store.encoders, name)
-        encoder = await Encoder.load(self._models, names)
-        encoded = await encoder.documents([documents[index] for index in changed])
-        return dict(zip(changed, encoded, strict=True))
+    ) -> list[DocumentStatus]:
+        encoded: dict[str, EncodedDocument] = {}
+        if changed := await asyncio.to_thread(self._changed, name, documents, replace):
+            names = await asyncio.to_thread(self._store.encoders, name)
+            made = await (await Encoder.load(self._models, names)).documents(changed)
+            encoded = {each.id: encoding for each, encoding in zip(changed, made, strict=True)}
+        writes = [(document, encoded.get(document.id)) for document in documents]
+        statuses = await asyncio.to_thread(self._store.put, name, writes, replace)
+        for status in filter(is_write, statuses):
+            if status.id in encoded:
+                status.passages_encoded = len(encoded[status.id].passages)
+        return statuses
 
-    def _changed(self, name: str, documents: Sequence[Document], replace: bool) -> list[int]:
+    def _changed(self, name: str, documents: Sequence[Document], replace: bool) -> list[Document]:
         stored = self._store.fingerprints(name, [document.id for document in documents])
         changed = []
-        for index, document in enumerate(documents):
+        for document in documents:
             old, new = stored.get(document.id), Fingerprint.of(document)
-            with suppress(OriginConflict):  # the write will refuse it, and say why
-                if old:
-                    guard_origin(old, new, replace)
-                if not old or old.digest != new.digest:
-                    changed.append(index)
+            same_text = old is not None and old.digest == new.digest
+            if is_write(status_of(document.id, old, new, replace)) and not same_text:
+                changed.append(document)
         return changed
 
-    def _put(
-        self, name: str, document: Document, encoded: EncodedDocument | None, replace: bool
-    ) -> DocumentStatus:
-        try:
-            outcome = self._store.put(name, document, encoded, replace)
-        except OriginConflict as conflict:
-            return DocumentStatus(id=document.id, outcome=OUTCOME_FAILED, error=str(conflict))
-        count = len(encoded.passages) if encoded else 0
-        return DocumentStatus(id=document.id, outcome=outcome, passages_encoded=count)
+
+def _runs_of_distinct_ids(documents: Sequence[Document]) -> Iterator[list[Document]]:
+    run: dict[str, Document] = {}
+    for document in documents:
+        if document.id in run:
+            yield list(run.values())
+            run = {}
+        run[document.id] = document
+    yield list(run.values())

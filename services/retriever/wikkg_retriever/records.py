@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from google.protobuf.json_format import MessageToDict
+
 from wikkg.v1.collection_pb2 import Document, Encoders, Passage
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
 from wikkg_retriever.terms import Phrase, Terms
@@ -58,6 +60,9 @@ class EncodedDocument:
     passages: list[EncodedPassage]
 
 
+Whole = tuple[Document, EncodedDocument]
+
+
 @dataclass(frozen=True)
 class EncodedQuery:
     """A query in the form of each channel that is to search for it."""
@@ -101,8 +106,10 @@ class Fingerprint(NamedTuple):
 
     origin: str
     digest: bytes
+    metadata: str
 
     @classmethod
     def of(cls, document: Document) -> "Fingerprint":
         content = json.dumps([document.title, document.text]).encode()
-        return cls(document.origin, hashlib.sha256(content).digest())
+        metadata = json.dumps(MessageToDict(document.metadata), sort_keys=True)
+        return cls(document.origin, hashlib.sha256(content).digest(), metadata)

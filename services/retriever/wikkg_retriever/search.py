@@ -18,9 +18,10 @@ from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.hops import follow
 from wikkg_retriever.pool import DEPTH, Pool, Query, Reworded
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
-from wikkg_retriever.store import Stale, Store
+from wikkg_retriever.store import Stale, Store, until_fresh
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
+from wikkg_runtime.telemetry import stage
 
 # The names in a reading of this weight count as the query's own.
 _SAME_MEANING = 0.7
@@ -31,10 +32,7 @@ class Searcher:
         self._store, self._models = store, models
 
     async def retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
-        try:
-            return await self._retrieve(request)
-        except Stale:  # a reindex finished while the query was being encoded
-            return await self._retrieve(request)
+        return await until_fresh(lambda: self._retrieve(request))
 
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
@@ -56,15 +54,20 @@ class Searcher:
                 request.collection, request.filters, request.document_ids
             ) as view:
                 if view.encoders != names:
-                    raise Stale
-                return _search(Pool(view, query, weights), request)
+                    raise Stale  # a reindex finished while the query was being encoded
+                with stage("candidates"):
+                    pool = Pool(view, query, weights)
+                return _search(pool, request)
 
         return await asyncio.to_thread(search)
 
 
 def _search(pool: Pool, request: RetrieveRequest) -> RetrieveResponse:
     texts = [request.query, *(r.text for r in request.readings if r.weight >= _SAME_MEANING)]
-    hops = follow(pool, texts) if request.hop and pool.refs else {}
+    hops = {}
+    if request.hop and pool.refs:
+        with stage("hops"):
+            hops = follow(pool, texts)
     if request.top_k > DEPTH:
         pool.add(pool.gather(request.top_k))
     scores = pool.fused.total.copy()

@@ -1,30 +1,35 @@
 """The retriever's calls."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
-from wikkg.errors import NotFound
+from wikkg.errors import NotFound, WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import retriever_pb2 as retriever
+from wikkg_retriever import copying
 from wikkg_retriever.catalogue import Catalogue
 from wikkg_retriever.embedded import EmbeddedStore
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.indexing import Indexer
 from wikkg_retriever.search import Searcher
-from wikkg_retriever.store import Store
+from wikkg_retriever.store import Store, until_fresh
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.text import name_key
 
+log = logging.getLogger("wikkg.retriever")
+
 _PAGE_SIZE = 100
 
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
-    store = EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
+    store = open_store(settings)
     collections = CollectionServicer(store, Catalogue(store, models, settings))
     handlers = handlers_of(collections, collection.DESCRIPTOR.services_by_name["CollectionService"])
     handlers |= handlers_of(
@@ -33,12 +38,23 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
     async def load_encoders() -> None:
         for name in await asyncio.to_thread(store.names):
-            await Encoder.load(models, await asyncio.to_thread(store.encoders, name))
+            try:
+                await Encoder.load(models, await asyncio.to_thread(store.encoders, name))
+            except WikKGError as error:  # the other collections can still be searched
+                log.warning("The collection %s cannot be searched: %s", name, error)
 
     try:
-        yield Service(handlers, [load_encoders])
+        yield Service(handlers, [load_encoders], lambda: asyncio.to_thread(store.names))
     finally:
         store.close()
+
+
+def open_store(settings: Settings) -> Store:
+    if settings.opensearch_url:
+        from wikkg_retriever.opensearch import OpenSearchStore
+
+        return OpenSearchStore(settings.opensearch_url, settings)
+    return EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
 
 
 class RetrieverServicer:
@@ -64,7 +80,7 @@ class RetrieverServicer:
                 size = view.size
             return retriever.CountMentionsResponse(passages=size, topics=alone, pairs=together)
 
-        return await asyncio.to_thread(count)
+        return await until_fresh(lambda: asyncio.to_thread(count))
 
     async def lookup_acronyms(
         self, request: retriever.LookupAcronymsRequest
@@ -74,7 +90,7 @@ class RetrieverServicer:
                 found = view.acronyms([name_key(name) for name in request.names])
             return retriever.LookupAcronymsResponse(acronyms=found)
 
-        return await asyncio.to_thread(look_up)
+        return await until_fresh(lambda: asyncio.to_thread(look_up))
 
 
 class CollectionServicer:
@@ -120,10 +136,12 @@ class CollectionServicer:
     async def get_document(
         self, request: collection.GetDocumentRequest
     ) -> collection.GetDocumentResponse:
-        found = await asyncio.to_thread(self._store.document, request.collection, request.id)
-        if found is None:
+        read = partial(asyncio.to_thread, self._store.read, request.collection, [request.id])
+        if not (found := await until_fresh(read)):
             raise NotFound(f"The collection {request.collection!r} has no document {request.id!r}.")
-        return collection.GetDocumentResponse(document=found[0], passages=found[1])
+        ((document, encoded),) = found
+        passages = [each.passage for each in encoded.passages]
+        return collection.GetDocumentResponse(document=document, passages=passages)
 
     async def list_documents(
         self, request: collection.ListDocumentsRequest
@@ -138,9 +156,22 @@ class CollectionServicer:
     async def delete_documents(
         self, request: collection.DeleteDocumentsRequest
     ) -> collection.DeleteDocumentsResponse:
-        deleted = await asyncio.to_thread(self._store.delete, request.collection, request.ids)
+        delete = partial(asyncio.to_thread, self._store.delete, request.collection, request.ids)
+        deleted = await until_fresh(delete)
         missing = sorted(set(request.ids) - set(deleted))
         return collection.DeleteDocumentsResponse(deleted=deleted, missing=missing)
 
+    async def export_documents(
+        self, request: collection.ExportDocumentsRequest
+    ) -> AsyncIterator[collection.ExportDocumentsResponse]:
+        async for part in copying.export(self._store, request.collection):
+            yield collection.ExportDocumentsResponse(part=part)
+
+    async def import_documents(
+        self, requests: AsyncIterator[collection.ImportDocumentsRequest]
+    ) -> AsyncIterator[collection.ImportDocumentsResponse]:
+        async for statuses in copying.import_(self._store, requests):
+            yield collection.ImportDocumentsResponse(statuses=statuses)
+
     async def _describe(self, name: str) -> collection.Collection:
-        return await asyncio.to_thread(self._store.describe, name)
+        return await until_fresh(lambda: asyncio.to_thread(self._store.describe, name))

@@ -1,12 +1,21 @@
 """What the retriever needs of a store. Every method blocks, and may be called from any thread."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import Protocol, TypeVar
 
 from wikkg.errors import FailedPrecondition, NotFound, Unavailable
-from wikkg.v1.collection_pb2 import Collection, Document, Passage
-from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit, Outcome
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_ADDED,
+    OUTCOME_FAILED,
+    OUTCOME_UNCHANGED,
+    OUTCOME_UPDATED,
+    Collection,
+    Document,
+    DocumentStatus,
+    Passage,
+)
+from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit
 from wikkg_retriever.records import (
     EncodedDocument,
     EncodedQuery,
@@ -15,8 +24,13 @@ from wikkg_retriever.records import (
     Mentions,
     PassageRef,
     Scored,
+    Whole,
 )
 from wikkg_retriever.terms import Phrase
+
+Result = TypeVar("Result")
+
+_ATTEMPTS = 4
 
 
 class NoSuchCollection(NotFound):
@@ -28,22 +42,47 @@ class NoSuchCollection(NotFound):
 
 
 class Stale(Unavailable):
-    """The collection changed while something was being encoded for it. Start that again."""
+    """The collection changed, or a store lost its place, while work was under way. Start again."""
 
-    def __init__(self) -> None:
-        super().__init__("The collection is being changed by another caller. Try again.")
-
-
-class OriginConflict(FailedPrecondition):
-    """A document would overwrite one that came from another input."""
+    def __init__(
+        self, cause: str = "The collection is being changed by another caller. Try again."
+    ) -> None:
+        super().__init__(cause)
 
 
-def guard_origin(stored: Fingerprint, new: Fingerprint, replace: bool) -> None:
-    if new.origin not in ("", stored.origin) and new.digest != stored.digest and not replace:
-        raise OriginConflict(
+class TakenOver(FailedPrecondition):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"Another reindex of {name!r} has taken over. Let that one finish.")
+
+
+async def until_fresh(work: Callable[[], Awaitable[Result]]) -> Result:
+    """Do some work, and do it again, a few times, while it is Stale."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Stale):
+            return await work()
+    return await work()
+
+
+def status_of(
+    id: str, stored: Fingerprint | None, new: Fingerprint, replace: bool
+) -> DocumentStatus:
+    """Decide what storing a document comes to. Only ADDED and UPDATED call for a write."""
+    if stored is None:
+        return DocumentStatus(id=id, outcome=OUTCOME_ADDED)
+    foreign = new.origin not in ("", stored.origin) and not replace
+    if foreign and new.digest != stored.digest:
+        error = (
             f"A different document with this id came from {stored.origin or 'the API'}. Give "
             "this one another id (for a folder, with --source), or overwrite that with --replace."
         )
+        return DocumentStatus(id=id, outcome=OUTCOME_FAILED, error=error)
+    # A mere copy from another input leaves the document with the input that owns it.
+    same = foreign or new == stored
+    return DocumentStatus(id=id, outcome=OUTCOME_UNCHANGED if same else OUTCOME_UPDATED)
+
+
+def is_write(status: DocumentStatus) -> bool:
+    return status.outcome in (OUTCOME_ADDED, OUTCOME_UPDATED)
 
 
 class View(Protocol):
@@ -105,20 +144,19 @@ class Store(Protocol):
     def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]: ...
 
     def put(
-        self, name: str, document: Document, encoded: EncodedDocument | None, replace: bool
-    ) -> Outcome.ValueType:
-        """Store a document in one transaction. `encoded` may be None if its content is stored.
+        self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
+    ) -> list[DocumentStatus]:
+        """Store documents of distinct ids, each whole or not at all, and make them searchable.
 
-        Raises OriginConflict, and Stale if `encoded` is missing or of the wrong encoders.
+        One whose content is stored needs no encoding. Raises Stale if another lacks it, or has
+        that of the wrong encoders.
         """
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         """Delete documents, and return the ids that were there."""
 
-    def document(self, name: str, id: str) -> tuple[Document, list[Passage]] | None: ...
-
-    def encoded(self, name: str, document: Document) -> EncodedDocument | None:
-        """Return a document's live passages with their vectors, unless it has changed or gone."""
+    def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
+        """Return those of the documents that are there, in order, with their live passages."""
 
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         """List documents without their text, in the order of their ids."""
@@ -126,11 +164,11 @@ class Store(Protocol):
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         """Start or resume staging passages for new encoders. Return how many documents are done."""
 
-    def unstaged(self, name: str, after: str, limit: int) -> list[Document]:
-        """List whole documents that have yet to be staged, in the order of their ids."""
+    def unstaged(self, name: str, after: str, limit: int) -> list[str]:
+        """List, in order, the ids of documents that have yet to be staged as they now stand."""
 
-    def stage(self, name: str, document: Document, encoded: EncodedDocument) -> None:
-        """Keep new passages out of sight. Do nothing if the document has changed meanwhile."""
+    def stage(self, name: str, documents: Sequence[Whole]) -> None:
+        """Keep new passages out of sight. Those of a document that changes do not count."""
 
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
         """Switch to the staged passages at once, or return False if a document still lacks them."""

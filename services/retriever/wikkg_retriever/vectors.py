@@ -35,6 +35,12 @@ def decompress(blob: bytes, dimensions: int) -> Floats:
     return vectors
 
 
+def is_sound(blob: bytes, dimensions: int) -> bool:
+    if not blob or len(blob) % _layout(dimensions).itemsize:
+        return False
+    return bool(np.isfinite(np.frombuffer(blob, _layout(dimensions))["scale"]).all())
+
+
 def pool(vectors: Floats) -> Floats:
     """Return the unit vector in the direction of the mean."""
     mean = vectors.mean(axis=0)

@@ -1,18 +1,24 @@
 """The contract that every graph store passes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.backends import empty_graph
 from tests.support import item
 from wikkg_kg.pagerank import pagerank
-from wikkg_kg.sqlite import SqliteGraph
+from wikkg_kg.service import open_store
+from wikkg_kg.store import HUB_SCAN
+from wikkg_runtime.settings import Settings
 
 
-@pytest.fixture
-def store(tmp_path):
-    store = SqliteGraph(tmp_path / "kg.sqlite", lock_timeout=1)
+@pytest.fixture(params=["sqlite", "neo4j"])
+def store(request, tmp_path):
+    server = empty_graph(request.getfixturevalue("neo4j")) if request.param == "neo4j" else {}
+    store = open_store(Settings(home=tmp_path, **server))
     yield store
     store.close()
 
@@ -37,7 +43,20 @@ def test_an_item_is_found_by_any_spelling_of_any_name(store):
         assert found(store, name) == ["Q1"]
 
 
-@pytest.mark.parametrize("name", ["%", "'; DROP TABLE items; --", "*", "a OR b", '"', "", "C"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "%",
+        "'; DROP TABLE items; --",
+        "'}) DETACH DELETE n //",
+        "$limit",
+        "*",
+        "a OR b",
+        '"',
+        "",
+        "C",
+    ],
+)
 def test_a_name_is_never_syntax(store, name):
     store.put([item(1, "a"), item(2, "C++")])
     assert found(store, name) == []
@@ -91,6 +110,43 @@ def test_a_hub_gives_its_highest_ranked_members(store):
         name: items[0].pagerank for name, items in store.lookup(["human", "m40", "m2"], 1).items()
     }
     assert 1 == ranks["human"] > ranks["m40"] > ranks["m2"] == 0
+
+
+def test_a_hub_is_read_only_as_far_as_its_oldest_members(store):
+    last = HUB_SCAN + 50
+    members = [item(number, "member", edges=[(31, 1)]) for number in range(last, 1, -1)]
+    fans = [item(9000, "fan", edges=[(361, last)]), item(9001, "fan", edges=[(361, 700)])]
+    store.put([item(1, "human"), *members, *fans])
+    store.rank()
+    assert around(store, "Q1", limit=2) == [(31, True, "Q700"), (31, True, "Q2")]
+
+
+def test_a_rank_follows_the_graph_and_survives_an_import(store):
+    store.put([item(1, "a", edges=[(31, 2)]), item(2, "b"), item(3, "c")])
+    store.rank()
+    store.put([item(1, "a", edges=[(31, 3)]), item(2, "b", "described")])
+    assert [store.lookup([name], 1)[name][0].pagerank for name in "bc"] == [1, 0]
+    store.rank()
+    assert [store.lookup([name], 1)[name][0].pagerank for name in "bc"] == [0, 1]
+
+
+def test_odd_items_are_stored_as_they_are(store):
+    long = "word " * 5000
+    odd = item(10**17, long, "\0 😀", edges=[(31, 10**17), (279, 5), (279, 5)])
+    store.put([odd])
+    assert (store.lookup([long], 1), store.size()) == ({long: [odd]}, (1, 2))
+    assert found(store, long + "more") == []
+
+
+def test_imports_that_overlap_leave_one_version_of_each_item(store):
+    def put(version):
+        store.put([item(n, f"v{version}", edges=[(31, 100 + version)]) for n in range(1, 40)])
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(put, range(4)))
+    bearers = store.lookup([f"v{version}" for version in range(4)], 100)
+    assert store.size() == (39, 39)
+    assert sorted(each.label for name in bearers for each in bearers[name]) == [*bearers] * 39
 
 
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=30))

@@ -6,14 +6,8 @@ from sentence_transformers import SparseEncoder
 from tests.support import COLBERT, ids, ranking
 from wikkg import document
 from wikkg.errors import FailedPrecondition, WikKGError
-from wikkg.v1.retriever_pb2 import (
-    CHANNEL_BM25,
-    CHANNEL_COLBERT,
-    CHANNEL_SPLADE,
-    OUTCOME_ADDED,
-    OUTCOME_UNCHANGED,
-    OUTCOME_UPDATED,
-)
+from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_UNCHANGED, OUTCOME_UPDATED
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE
 from wikkg_runtime.models.colbert import Colbert
 
 NOTES = {

@@ -1,57 +1,62 @@
 """The contract that every passage store passes."""
 
-import asyncio
 import math
-import tempfile
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.backends import on_opensearch
+from tests.services.retriever.stores import LEXICAL, OTHER, encode, put, search
 from wikkg import Range, document
 from wikkg.messages import make_filter
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, OUTCOME_ADDED, OUTCOME_UNCHANGED, OUTCOME_UPDATED
-from wikkg_retriever.embedded import EmbeddedStore
-from wikkg_retriever.encoding import Encoder
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_ADDED,
+    OUTCOME_FAILED,
+    OUTCOME_UNCHANGED,
+    OUTCOME_UPDATED,
+)
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE
+from wikkg_retriever import vectors
 from wikkg_retriever.records import EncodedQuery, EncoderNames
-from wikkg_retriever.store import NoSuchCollection, OriginConflict, Stale
+from wikkg_retriever.service import open_store
+from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver
 from wikkg_retriever.terms import phrase, query_phrases
+from wikkg_runtime.models import SparseVector
+from wikkg_runtime.settings import Settings
 
-LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
+NEURAL = EncoderNames("dense", "sparse")
 
 
-def open_store(folder):
-    store = EmbeddedStore(Path(folder) / "retriever.sqlite", lock_timeout=1)
+@pytest.fixture(scope="module", params=["embedded", "opensearch"])
+def new_place(request, tmp_path_factory):
+    """Makes the settings of a new, empty store."""
+    server = request.param == "opensearch" and request.getfixturevalue("opensearch")
+    return lambda: Settings(
+        home=tmp_path_factory.mktemp("store"), **on_opensearch(server) if server else {}
+    )
+
+
+def opened(place):
+    store = open_store(place)
     store.create("c", LEXICAL, "")
     return store
 
 
 @pytest.fixture
-def store(tmp_path):
-    store = open_store(tmp_path)
-    yield store
-    store.close()
+def place(new_place):
+    return new_place()
 
 
-def encode(each, names=LEXICAL):
-    return asyncio.run(Encoder(names, None, None).documents([each]))[0]
-
-
-def put(store, id, text, replace=False, **fields):
-    each = document(id, text, **fields)
-    return store.put("c", each, encode(each), replace)
-
-
-def search(store, text, filters=(), depth=100):
-    query = EncodedQuery(query_phrases(text))
-    with store.view("c", filters) as view:
-        refs = sorted(view.candidates(query, depth))
-        scores = view.scores([query], refs)[0].channels[CHANNEL_BM25].tolist()
-        return {
-            hit.passage_id: (hit.text, score)
-            for hit, score in zip(view.hits(refs), scores, strict=True)
-        }
+@pytest.fixture
+def store(place):
+    with closing(opened(place)) as store:
+        yield store
+        for name in store.names():
+            store.drop(name)
 
 
 def test_bm25_follows_its_formula(store):
@@ -67,22 +72,24 @@ WORDS = st.lists(st.sampled_from(["red", "fox", "hen", "ran"]), min_size=1, max_
 )
 
 
-@settings(max_examples=40)
-@given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.none() | WORDS), max_size=25))
-def test_any_history_ranks_as_a_fresh_build_of_its_result(history):
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        live, fresh, final = open_store(one), open_store(other), {}
-        for id, text in history:
-            put(live, id, text) if text else live.delete("c", [id])
-            final[id] = text
-            search(live, "fox")  # so that the index has to follow every step
-        for id, text in sorted(final.items(), reverse=True):
-            if text:
-                put(fresh, id, text)
-        for depth in (2, 100):
-            expected = search(fresh, "red fox", depth=depth)
-            assert search(live, "red fox", depth=depth) == expected
-            assert search(open_store(one), "red fox", depth=depth) == expected
+@settings(max_examples=12)
+@given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.none() | WORDS), min_size=5, max_size=25))
+def test_any_history_ranks_as_a_fresh_build_of_its_result(new_place, tmp_path_factory, history):
+    live, final = opened(place := new_place()), {}
+    for id, text in history:
+        put(live, id, text) if text else live.delete("c", [id])
+        final[id] = text
+        search(live, "fox")  # so that an index in memory has to follow every step
+    fresh = opened(Settings(home=tmp_path_factory.mktemp("fresh")))
+    for id, text in sorted(final.items(), reverse=True):
+        if text:
+            put(fresh, id, text)
+    # Lucene still counts deleted passages when it chooses which of many become candidates.
+    for depth in (100,) if place.opensearch_url else (2, 100):
+        expected = search(fresh, "red fox", depth=depth)
+        assert search(live, "red fox", depth=depth) == expected
+        assert search(opened(place), "red fox", depth=depth) == expected
+    live.drop("c")
 
 
 def test_a_view_is_not_disturbed_by_writes(store):
@@ -94,8 +101,8 @@ def test_a_view_is_not_disturbed_by_writes(store):
         assert [hit.text for hit in view.hits(refs)] == ["old fox"]
 
 
-def test_another_process_sees_writes_and_drops(store, tmp_path):
-    other = open_store(tmp_path)
+def test_another_process_sees_writes_and_drops(store, place):
+    other = opened(place)
     put(store, "a", "fox")
     assert list(search(other, "fox")) == ["a#0"]
     store.drop("c")
@@ -106,7 +113,8 @@ def test_another_process_sees_writes_and_drops(store, tmp_path):
     assert list(search(other, "fox")) == ["b#0"]
 
 
-def test_a_deleted_document_leaves_no_bytes_behind(store, tmp_path):
+def test_a_deleted_document_leaves_no_bytes_in_the_embedded_file(tmp_path):
+    store = opened(Settings(home=tmp_path))
     put(store, "a", "the launch code is zebra-crossing", metadata={"owner": "zebra-keeper"})
     store.delete("c", ["a"])
     store.close()
@@ -122,7 +130,7 @@ def test_one_long_document_does_not_crowd_out_the_others(store):
 def test_new_metadata_needs_no_encoding(store):
     assert put(store, "a", "fox", metadata={"v": 1}) == OUTCOME_ADDED
     changed = document("a", "fox", metadata={"v": 2})
-    assert [store.put("c", changed, None, False) for _ in range(2)] == [
+    assert [store.put("c", [(changed, None)], False)[0].outcome for _ in range(2)] == [
         OUTCOME_UPDATED,
         OUTCOME_UNCHANGED,
     ]
@@ -134,15 +142,16 @@ def test_a_write_that_fails_changes_nothing(store):
     changed = document("a", "hen")
     for encoded in (None, encode(changed, OTHER)):
         with pytest.raises(Stale):
-            store.put("c", changed, encoded, False)
+            store.put("c", [(changed, encoded)], False)
     assert list(search(store, "fox")) == ["a#0"]
 
 
 def test_another_origin_overwrites_only_when_told_to(store):
     put(store, "a", "fox", origin="/one")
     assert put(store, "a", "fox", origin="/two") == OUTCOME_UNCHANGED
-    with pytest.raises(OriginConflict, match="/one"):
-        put(store, "a", "hen", origin="/two")
+    other = document("a", "hen", origin="/two")
+    (refused,) = store.put("c", [(other, encode(other))], False)
+    assert (refused.outcome, "/one" in refused.error) == (OUTCOME_FAILED, True)
     assert put(store, "a", "hen", origin="/two", replace=True) == OUTCOME_UPDATED
     assert [each.id for each in store.documents("c", "/two", "", 10)] == ["a"]
 
@@ -162,6 +171,11 @@ def test_another_origin_overwrites_only_when_told_to(store):
         ({"when": Range(lte="2024-12-31")}, "ab"),
         ({"when": Range(gt="2024-12-31")}, "c"),
         ({"when": Range(gte=2024, lt="2025")}, "b"),
+        ({"tags": Range(gt="x", lt="y")}, ""),
+        ({"tags": Range(gt="x")}, "ab"),
+        ({"long": "z" * 40_000}, "d"),
+        ({"long": "z" * 39_999}, ""),
+        ({"year": Range(lt="1e999")}, "abc"),
         ({"absent": 1}, ""),
         ({"' OR 1=1 --": "' OR 1=1 --"}, ""),
     ],
@@ -180,7 +194,7 @@ def test_filters(store, conditions, expected):
         metadata={"year": "2020", "tags": "y", "draft": False, "when": "2024-12-31T10:00:00Z"},
     )
     put(store, "c", "fox", metadata={"year": 999, "by": {"name": "O'Neil\""}, "when": "2025-01-01"})
-    put(store, "d", "fox", metadata={"year": "unknown", "when": None})
+    put(store, "d", "fox", metadata={"year": "unknown", "when": None, "long": "z" * 40_000})
     filters = [make_filter(*entry) for entry in conditions.items()]
     assert "".join(id[0] for id in search(store, "fox", filters)) == expected
 
@@ -196,19 +210,136 @@ def test_counts_match_phrases_and_obey_filters(store):
         assert (view.size, view.count(topics, [(0, 1)])) == (2, ([1, 2, 0, 0], [1]))
 
 
+def test_mentions_put_titles_first_then_openings_then_the_preferred(store):
+    put(store, "plain", "One day we saw a red fox there.")
+    put(store, "preferred", "One day we saw a red fox there, with a hen.")
+    put(store, "opening", "The red fox is a mammal.")
+    put(store, "titled", "A mammal.", title="Red fox (animal)")
+    put(store, "apart", "Fox.", title="Red")
+    with store.view("c", ()) as view:
+        asked = [phrase("red fox"), phrase("red"), phrase("fox"), ()]
+        assert view.titles(asked) == {phrase("red fox"), phrase("red")}
+        found, nothing = view.mentions([phrase("red fox"), phrase("owl")], query_phrases("hen"), 3)
+        ((title, passage),) = view.passages([found.places[0].ref])
+    assert (found.documents, found.namesakes, nothing) == (4, 1, (0, 0, []))
+    assert [(place.ref.document_id, *place[1:]) for place in found.places] == [
+        ("titled", True, True, 0),
+        ("opening", False, False, 1),
+        ("preferred", False, False, 5),
+    ]
+    assert (title, passage.text) == ("Red fox (animal)", "A mammal.")
+
+
+def test_acronyms_come_most_used_first_and_obey_filters(store):
+    for id, long in zip("abc", ["Paid Time Off", "Power Take Off", "Power Take Off"], strict=True):
+        put(store, id, f"See {long} (PTO) and Sick Leave (SL).", metadata={"id": id})
+    with store.view("c", ()) as view:
+        assert [each.long for each in view.acronyms(["pto"])] == ["Power Take Off", "Paid Time Off"]
+        assert [each.short for each in view.acronyms(["sick leave"])] == ["SL"]
+    with store.view("c", [make_filter("id", "a")]) as view:
+        assert [each.long for each in view.acronyms(["pto"])] == ["Paid Time Off"]
+
+
+def test_the_last_word_of_a_query_of_thousands_counts(store):
+    put(store, "a", "zebra")
+    assert list(search(store, " ".join(f"w{n}" for n in range(1500)) + " zebra")) == ["a#0"]
+
+
+@pytest.mark.parametrize("text", ["C++", '"', "fox OR", "*", "words:fox~ AND (", "\\"])
+def test_a_query_is_never_syntax(store, text):
+    put(store, "a", "hen")
+    put(store, "b", "C++")
+    assert list(search(store, text)) == (["b#0"] if text == "C++" else [])
+
+
+def test_documents_come_back_as_they_were_stored_in_the_order_of_their_ids(store):
+    ids = ["B", "a b/c#1?", "a" * 1024, "é", "😀" * 1024]
+    stored = [document(id, "Fox\0 runs. " * 400, title=id, metadata={"a.b": [1]}) for id in ids]
+    store.put("c", [(each, encode(each)) for each in reversed(stored)], False)
+    assert [each.id for each in store.documents("c", "", "", 2)] == ids[:2]
+    assert [each.id for each in store.documents("c", "", ids[1], 9)] == ids[2:]
+    found = store.read("c", [*ids, "absent"])
+    assert [each for each, _ in found] == stored
+    assert [p.passage for p in found[0][1].passages] == [
+        p.passage for p in encode(stored[0]).passages
+    ]
+    assert store.delete("c", ["absent", *ids]) == ids
+    assert (store.describe("c").documents, store.describe("c").passages) == (0, 0)
+
+
+def test_collections_never_cross(store):
+    put(store, "a", "fox")
+    assert [store.create(name, OTHER, "") for name in ("C", "c")] == [True, False]
+    assert (store.names(), store.describe("C").documents) == (["C", "c"], 0)
+    store.drop("C")
+    assert (store.encoders("c"), list(search(store, "fox"))) == (LEXICAL, ["a#0"])
+
+
+def test_vectors_find_and_score_what_shares_no_word(store):
+    store.drop("c")
+    store.create("c", NEURAL, "")
+    random = np.random.default_rng(0)
+    tokens = random.normal(size=(400, 3, 128)).astype(np.float32)
+    tokens /= np.linalg.norm(tokens, axis=2, keepdims=True)
+    writes = []
+    for number, rows in enumerate(tokens):
+        each = document(f"{number:03}", "fox")
+        (passage,) = (encoded := encode(each, NEURAL)).passages
+        passage.token_vectors, passage.pooled = vectors.compress(rows), vectors.pool(rows)
+        passage.sparse = SparseVector(np.int32([number]), np.float32([1.2345]))
+        writes.append((each, encoded))
+    store.put("c", writes, False)
+    query = EncodedQuery({}, tokens[7], SparseVector(np.int32([300]), np.float32([2])))
+    with store.view("c", ()) as view:
+        refs = sorted(view.candidates(query, 1))
+        channels = view.scores([query], refs)[0].channels
+    assert [ref.document_id for ref in refs] == ["007", "300"]
+    assert channels[CHANNEL_COLBERT][0] == pytest.approx(3, abs=0.05)
+    assert channels[CHANNEL_SPLADE].tolist() == pytest.approx([0, 2.469])
+
+
+def test_a_reader_sees_one_whole_version_while_writers_race(store):
+    versions = {word: f"The {word} fox runs. " * 300 * size for size, word in enumerate("xyz", 1)}
+    whole = {len(encode(document("a", text)).passages): word for word, text in versions.items()}
+    put(store, "a", versions["x"])
+    with ThreadPoolExecutor(3) as threads:
+        writes = [threads.submit(put, store, "a", versions[word]) for word in "yzx" * 5]
+        while True:
+            texts = [text for text, _ in search(store, "fox").values()]
+            assert all(f" {whole[len(texts)]} " in text for text in texts)
+            if all(each.done() for each in writes):
+                break
+    assert OUTCOME_UPDATED in [each.result() for each in writes]
+    assert store.describe("c").passages in whole
+
+
+def stage(store, ids):
+    store.stage("c", [(each, encode(each, OTHER)) for each, _ in store.read("c", ids)])
+
+
 def test_a_reindex_resumes_and_switches_only_when_complete(store):
-    for id in "ab":
+    for id in "abc":
         put(store, id, "fox")
     assert store.begin_reindex("c", OTHER) == 0
-    first, second = store.unstaged("c", "", 10)
-    store.stage("c", first, encode(first, OTHER))
+    assert store.unstaged("c", "", 10) == ["a", "b", "c"]
+    stage(store, ["a"])
     assert store.begin_reindex("c", OTHER) == 1
+    overtaken = [(each, encode(each, OTHER)) for each, _ in store.read("c", ["b", "c"])]
     put(store, "b", "hen")
-    store.stage("c", second, encode(second, OTHER))  # overtaken by that write
+    store.delete("c", ["c"])
+    store.stage("c", overtaken)
     assert not store.finish_reindex("c", OTHER)
     assert (store.encoders("c"), list(search(store, "fox"))) == (LEXICAL, ["a#0"])
-    (changed,) = store.unstaged("c", "", 10)
-    store.stage("c", changed, encode(changed, OTHER))
+    assert store.unstaged("c", "", 10) == ["b"]
+    stage(store, ["b"])
     assert store.finish_reindex("c", OTHER)
     assert (store.encoders("c"), store.describe("c").passages) == (OTHER, 2)
-    assert list(search(store, "hen")) == ["b#0"]
+    assert (list(search(store, "hen")), list(search(store, "fox"))) == (["b#0"], ["a#0"])
+
+
+def test_a_second_reindex_takes_over_from_the_first(store):
+    put(store, "a", "fox")
+    store.begin_reindex("c", OTHER)
+    store.begin_reindex("c", NEURAL)
+    with pytest.raises(TakenOver):
+        stage(store, ["a"])

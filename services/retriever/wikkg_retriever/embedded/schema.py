@@ -1,12 +1,6 @@
 """The stored format. A change to it needs a new version, and a migration."""
 
-import numpy as np
-
 FORMAT_VERSION = 1
-
-TERM = np.dtype("<u8")
-POOLED = np.dtype("<f2")
-SPARSE_ENTRY = np.dtype([("term", "<i4"), ("weight", "<f4")])
 
 # AUTOINCREMENT never reuses a key, so a key that the index has seen always means the same row.
 SCHEMA = """

@@ -1,6 +1,5 @@
 """The index of one state of a collection, and how it catches up with the record."""
 
-import math
 import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
@@ -8,12 +7,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wikkg_retriever.embedded.segment import Rows, Segment, StoredPassage
+from wikkg_retriever import scoring
+from wikkg_retriever.segment import Rows, Segment, StoredPassage
 from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats, SparseVector
 
-# Anserini's defaults, which the published BM25 baselines use.
-_K1, _B = 0.9, 0.4
 # Bounds the memory that building a segment takes, and the cost of rebuilding one.
 _SEGMENT_PASSAGES = 32_768
 _KEYS, _ROWS = np.dtype(np.int64), np.dtype(np.int32)
@@ -39,7 +37,7 @@ class Snapshot:
         self._size = len(live_keys)
         lengths = _joined([segment.lengths for segment in segments], _KEYS)
         mean_length = lengths[self.live].mean() if self._size else 1
-        self._saturation = _K1 * (1 - _B + _B * lengths / mean_length)
+        self._saturation = scoring.saturation(lengths, mean_length)
 
     def occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
         """Return the row of each live occurrence of a phrase, and its position in that passage."""
@@ -52,8 +50,7 @@ class Snapshot:
     def bm25(self, phrase: Phrase) -> tuple[Rows, Floats]:
         """Return the rows that hold a phrase, in order, and its term of their BM25 sum."""
         rows, counts = np.unique(self.occurrences(phrase)[0], return_counts=True)
-        idf = math.log(1 + (self._size - len(rows) + 0.5) / (len(rows) + 0.5))
-        return rows, (idf * counts / (counts + self._saturation[rows])).astype(np.float32)
+        return rows, scoring.bm25(counts, self._saturation[rows], len(rows), self._size)
 
     def may_be_title(self, phrase: Phrase) -> bool:
         hashed = hash(phrase)

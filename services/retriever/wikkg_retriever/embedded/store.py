@@ -3,31 +3,26 @@
 import json
 import sqlite3
 import threading
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
-from google.protobuf.json_format import MessageToDict
-
-from wikkg.errors import FailedPrecondition
-from wikkg.v1.collection_pb2 import Collection, Document, Passage
-from wikkg.v1.retriever_pb2 import (
-    OUTCOME_ADDED,
-    OUTCOME_UNCHANGED,
-    OUTCOME_UPDATED,
-    Filter,
-    Outcome,
+from wikkg.v1.collection_pb2 import (
+    Collection,
+    Document,
+    DocumentStatus,
 )
+from wikkg.v1.retriever_pb2 import Filter
 from wikkg_retriever.embedded.filters import passing_documents
 from wikkg_retriever.embedded.passages import add_passages, read_passages
 from wikkg_retriever.embedded.schema import FORMAT_VERSION, SCHEMA
 from wikkg_retriever.embedded.snapshot import Snapshot, catch_up
 from wikkg_retriever.embedded.view import EmbeddedView
 from wikkg_retriever.metadata import attributes
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint
-from wikkg_retriever.store import NoSuchCollection, Stale, View, guard_origin
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver, View, is_write, status_of
 from wikkg_runtime.database import Database
 
 _UNSTAGED = """FROM documents d WHERE collection = ? AND id > ?
@@ -47,7 +42,6 @@ class _Encoding(NamedTuple):
 class _Stored(NamedTuple):
     key: int
     fingerprint: Fingerprint
-    metadata: str
 
 
 class EmbeddedStore:
@@ -56,7 +50,8 @@ class EmbeddedStore:
     def __init__(self, path: Path, lock_timeout: float) -> None:
         self._database = Database(path, SCHEMA, FORMAT_VERSION, lock_timeout)
         self._snapshots: dict[str, tuple[int, Snapshot]] = {}
-        self._catching_up: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._catching_up: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._choosing_lock = threading.Lock()
 
     def close(self) -> None:
         self._database.close()
@@ -101,39 +96,11 @@ class EmbeddedStore:
             return {id: old.fingerprint for id in ids if (old := _stored(db, collection, id))}
 
     def put(
-        self, name: str, document: Document, encoded: EncodedDocument | None, replace: bool
-    ) -> Outcome.ValueType:
-        new = Fingerprint.of(document)
-        metadata = json.dumps(MessageToDict(document.metadata), sort_keys=True)
+        self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
+    ) -> list[DocumentStatus]:
         with self._database.write() as db:
             live = _live(db, name)
-            old = _stored(db, live.collection, document.id)
-            if old and old.fingerprint.digest == new.digest:
-                # A mere copy from another input leaves the document with the input that owns it.
-                if new.origin not in ("", old.fingerprint.origin) and not replace:
-                    return OUTCOME_UNCHANGED
-                if (old.fingerprint, old.metadata) == (new, metadata):
-                    return OUTCOME_UNCHANGED
-                db.execute(
-                    "UPDATE documents SET origin = ?, metadata = ? WHERE key = ?",
-                    [new.origin, metadata, old.key],
-                )
-                _set_attributes(db, live.collection, old.key, metadata)
-                return OUTCOME_UPDATED
-            if old:
-                guard_origin(old.fingerprint, new, replace)
-                db.execute("DELETE FROM documents WHERE key = ?", [old.key])
-            if encoded is None or encoded.encoders != live.encoders:
-                raise Stale
-            key = db.execute(
-                """INSERT INTO documents (collection, id, origin, digest, title, metadata, text)
-                   VALUES (?, ?, ?, ?, ?, ?, ?)""",
-                [live.collection, document.id, *new, document.title, metadata, document.text],
-            ).lastrowid
-            _set_attributes(db, live.collection, key, metadata)
-            add_passages(db, live.key, key, encoded)
-            _advance(db, live.collection)
-            return OUTCOME_UPDATED if old else OUTCOME_ADDED
+            return [_put(db, live, document, encoded, replace) for document, encoded in writes]
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         with self._database.write() as db:
@@ -142,21 +109,15 @@ class EmbeddedStore:
             delete = "DELETE FROM documents WHERE collection = ? AND id = ?"
             return [id for id in ids if db.execute(delete, [collection, id]).rowcount]
 
-    def document(self, name: str, id: str) -> tuple[Document, list[Passage]] | None:
+    def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         with self._database.read() as db:
             live = _live(db, name)
-            if not (stored := _stored(db, live.collection, id)):
-                return None
-            (document,) = _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
-            return document, [each.passage for each in read_passages(db, live.key, stored.key)]
-
-    def encoded(self, name: str, document: Document) -> EncodedDocument | None:
-        with self._database.read() as db:
-            live = _live(db, name)
-            stored = _stored(db, live.collection, document.id)
-            if not stored or stored.fingerprint.digest != Fingerprint.of(document).digest:
-                return None
-            return EncodedDocument(live.encoders, read_passages(db, live.key, stored.key))
+            return [
+                (document, EncodedDocument(live.encoders, read_passages(db, live.key, stored.key)))
+                for id in ids
+                if (stored := _stored(db, live.collection, id))
+                for document in _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
+            ]
 
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         with self._database.read() as db:
@@ -173,19 +134,20 @@ class EmbeddedStore:
             _add_encoding(db, collection, encoders, live=False)
             return 0
 
-    def unstaged(self, name: str, after: str, limit: int) -> list[Document]:
+    def unstaged(self, name: str, after: str, limit: int) -> list[str]:
         with self._database.read() as db:
-            staged, page = _staged(db, name), f"{_UNSTAGED} ORDER BY id LIMIT ?"
-            return _documents(db, "text", page, staged.collection, after, staged.key, limit)
+            staged, page = _staged(db, name), f"SELECT id {_UNSTAGED} ORDER BY id LIMIT ?"
+            return [id for (id,) in db.execute(page, [staged.collection, after, staged.key, limit])]
 
-    def stage(self, name: str, document: Document, encoded: EncodedDocument) -> None:
+    def stage(self, name: str, documents: Sequence[Whole]) -> None:
         with self._database.write() as db:
-            staged = _staged(db, name, encoded.encoders)
-            stored = _stored(db, staged.collection, document.id)
-            if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
-                keys = [stored.key, staged.key]
-                db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
-                add_passages(db, staged.key, stored.key, encoded)
+            for document, encoded in documents:
+                staged = _staged(db, name, encoded.encoders)
+                stored = _stored(db, staged.collection, document.id)
+                if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
+                    keys = [stored.key, staged.key]
+                    db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
+                    add_passages(db, staged.key, stored.key, encoded)
 
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
         with self._database.write() as db:
@@ -199,10 +161,12 @@ class EmbeddedStore:
 
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
+        with self._choosing_lock:
+            catching_up = self._catching_up.setdefault(name, threading.Lock())
         with self._database.read() as db:
             # The transaction's first query fixes what it sees. Making it under the lock keeps the
             # cached snapshot from being newer than that.
-            with self._catching_up[name]:
+            with catching_up:
                 live = _live(db, name)
                 encoding, old = self._snapshots.get(name, (None, None))
                 snapshot = catch_up(
@@ -211,6 +175,37 @@ class EmbeddedStore:
                 self._snapshots[name] = live.key, snapshot
             documents = passing_documents(db, live.collection, filters, ids)
             yield EmbeddedView(db, live.key, live.encoders, snapshot, documents)
+
+
+def _put(
+    db: sqlite3.Connection,
+    live: _Encoding,
+    document: Document,
+    encoded: EncodedDocument | None,
+    replace: bool,
+) -> DocumentStatus:
+    old, new = _stored(db, live.collection, document.id), Fingerprint.of(document)
+    status = status_of(document.id, old.fingerprint if old else None, new, replace)
+    if not is_write(status):
+        return status
+    if old and old.fingerprint.digest == new.digest:
+        update = "UPDATE documents SET origin = ?, metadata = ? WHERE key = ?"
+        db.execute(update, [new.origin, new.metadata, old.key])
+        _set_attributes(db, live.collection, old.key, new.metadata)
+        return status
+    if encoded is None or encoded.encoders != live.encoders:
+        raise Stale
+    if old:
+        db.execute("DELETE FROM documents WHERE key = ?", [old.key])
+    key = db.execute(
+        """INSERT INTO documents (collection, id, origin, digest, metadata, title, text)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        [live.collection, document.id, *new, document.title, document.text],
+    ).lastrowid
+    _set_attributes(db, live.collection, key, new.metadata)
+    add_passages(db, live.key, key, encoded)
+    _advance(db, live.collection)
+    return status
 
 
 def _encoding(db: sqlite3.Connection, name: str, *, live: bool) -> _Encoding | None:
@@ -233,9 +228,7 @@ def _staged(db: sqlite3.Connection, name: str, encoders: EncoderNames | None = N
     _live(db, name)
     staged = _encoding(db, name, live=False)
     if staged is None or encoders not in (None, staged.encoders):
-        raise FailedPrecondition(
-            f"Another reindex of {name!r} has taken over. Let that one finish."
-        )
+        raise TakenOver(name)
     return staged
 
 
@@ -262,7 +255,7 @@ def _stored(db: sqlite3.Connection, collection: int, id: str) -> _Stored | None:
         "SELECT key, origin, digest, metadata FROM documents WHERE collection = ? AND id = ?",
         [collection, id],
     ).fetchone()
-    return _Stored(row[0], Fingerprint(row[1], row[2]), row[3]) if row else None
+    return _Stored(row[0], Fingerprint(*row[1:])) if row else None
 
 
 def _documents(

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Passage
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Acronym, Hit
-from wikkg_retriever import vectors
-from wikkg_retriever.embedded.segment import Rows
+from wikkg.v1.retriever_pb2 import Acronym, Hit
+from wikkg_retriever import scoring, vectors
 from wikkg_retriever.embedded.snapshot import Snapshot
+from wikkg_retriever.packing import make_hit, most_used_first
+from wikkg_retriever.places import OPENING_MERIT, TITLE_MERIT, first_places
 from wikkg_retriever.records import (
     OPENING_WORDS,
     EncodedQuery,
@@ -23,11 +24,9 @@ from wikkg_retriever.records import (
     Place,
     Scored,
 )
+from wikkg_retriever.segment import Rows
 from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats
-
-# BLAS sums in an order that depends on a row's position. This drops the noise, so ties stay ties.
-_MAXSIM_DECIMALS = 3
 
 
 class EmbeddedView:
@@ -65,39 +64,16 @@ class EmbeddedView:
 
     def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
         rows = np.array([self._rows[ref] for ref in refs], np.int32)
-        by_token = [np.empty((len(refs), 0), np.float32)] * len(queries)
-        if dense := [query.token_vectors for query in queries if query.token_vectors is not None]:
-            blobs = [blob for (blob,) in self._read("c.token_vectors", refs)]
-            matches = vectors.best_matches(np.concatenate(dense), blobs)
-            by_token = np.split(matches, np.cumsum([len(each) for each in dense[:-1]]), axis=1)
-        scored = []
-        for query, tokens in zip(queries, by_token, strict=True):
-            by_phrase = self._by_phrase(query.phrases, rows)
-            channels = {CHANNEL_BM25: by_phrase.sum(axis=1)}
-            if query.sparse is not None:
-                channels[CHANNEL_SPLADE] = self._snapshot.splade(query.sparse)[rows]
-            if dense:
-                channels[CHANNEL_COLBERT] = tokens.sum(axis=1).round(_MAXSIM_DECIMALS)
-            scored.append(Scored(channels, by_phrase, tokens))
-        return scored
+        return scoring.score(
+            queries,
+            lambda phrases: self._by_phrase(phrases, rows),
+            lambda sparse: self._snapshot.splade(sparse)[rows],
+            lambda: [blob for (blob,) in self._read("c.token_vectors", refs)],
+        )
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
-        hits = []
-        for message, id, title, metadata in self._read(
-            "c.message, d.id, d.title, d.metadata", refs
-        ):
-            passage = Passage.FromString(message)
-            hit = Hit(
-                document_id=id,
-                passage_id=passage.id,
-                title=title,
-                text=passage.text,
-                span=passage.span,
-            )
-            hit.metadata.SetInParent()
-            hit.metadata.update(json.loads(metadata))
-            hits.append(hit)
-        return hits
+        rows = self._read("d.id, d.title, d.metadata, c.message", refs)
+        return [make_hit(*row) for row in rows]
 
     def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
         rows = self._read("d.title, c.message", refs)
@@ -125,8 +101,7 @@ class EmbeddedView:
         ).fetchall()
         visible = self._visible[self._snapshot.keys.searchsorted([row[0] for row in rows])]
         uses = Counter(row[1:] for row, shown in zip(rows, visible, strict=True) if shown)
-        ordered = sorted(uses, key=lambda pair: (-uses[pair], pair))
-        return [Acronym(short=short, long=long) for short, long in ordered]
+        return most_used_first(uses)
 
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
@@ -144,15 +119,8 @@ class EmbeddedView:
 
     def _mentions(self, phrase: Phrase, preferred: Floats, limit: int) -> Mentions:
         index = self._snapshot
-        every_row, positions = self._occurrences(phrase)
-        earliest = np.argsort(positions)
-        rows, firsts = np.unique(every_row[earliest], return_index=True)
-        positions = positions[earliest][firsts]
-        is_title = (positions == 0) & (index.title_lengths[rows] == len(phrase))
-        offsets = positions - index.text_starts[rows]
-        in_title = offsets < 0
-        offsets = np.where(index.ordinals[rows] == 0, np.maximum(offsets, 0), np.inf)
-        merit = preferred[rows] + 1e3 * (2.0 * is_title + (offsets < OPENING_WORDS))
+        rows, is_title, in_title, offsets = first_places(index, *self._occurrences(phrase), phrase)
+        merit = preferred[rows] + TITLE_MERIT * is_title + OPENING_MERIT * (offsets < OPENING_WORDS)
         floor = np.partition(merit, -limit)[-limit] if len(rows) > limit else 0
         best = sorted(
             np.flatnonzero(merit >= floor), key=lambda i: (-merit[i], index.refs[rows[i]])
@@ -194,16 +162,9 @@ class EmbeddedView:
                 rows = best
                 break
             reach *= 4
-        ranked = sorted(zip((-scores[rows]).tolist(), [refs[r] for r in rows], rows, strict=True))
-        chosen: set[PassageRef] = set()
-        documents: set[str] = set()
-        for rank, (_, ref, row) in enumerate(ranked):
-            if len(documents) == depth:
-                break
-            if rank < depth or ref.document_id not in documents:
-                chosen.add(ref)
-                documents.add(ref.document_id)
-                self._rows[ref] = int(row)
+        reached = {refs[row]: row for row in rows.tolist()}
+        chosen = scoring.shortlist(dict(zip(reached, scores[rows].tolist(), strict=True)), depth)
+        self._rows |= {ref: reached[ref] for ref in chosen}
         return chosen
 
     def _read(self, columns: str, refs: Sequence[PassageRef]) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wikkg_retriever.embedded.schema import POOLED, SPARSE_ENTRY, TERM
+from wikkg_retriever.packing import POOLED, SPARSE_ENTRY, TERM
 from wikkg_retriever.records import PassageRef
 from wikkg_retriever.terms import BREAK, Phrase
 from wikkg_runtime.models import Floats, SparseVector
@@ -53,7 +53,7 @@ class Segment:
         self.refs = [PassageRef(each.document_id, each.ordinal) for each in passages]
         rows = np.arange(len(passages), dtype=np.int32)
 
-        self.lengths = np.array([len(each.terms) // TERM.itemsize for each in passages])
+        self.lengths = np.array([len(each.terms) // TERM.itemsize for each in passages], np.int64)
         terms = np.frombuffer(b"".join(each.terms for each in passages), TERM)
         self._words = Postings(terms)
         self._row_of_word = np.repeat(rows, self.lengths)
@@ -66,12 +66,13 @@ class Segment:
         self.title_hashes = {hash(tuple(terms[first : first + n].tolist())) for first, n in spans}
 
         pooled = np.frombuffer(b"".join(each.pooled or b"" for each in passages), POOLED)
-        self.pooled: Floats = pooled.astype(np.float32).reshape(len(passages), -1)
+        self.pooled: Floats = pooled.astype(np.float32).reshape(len(passages) or 1, -1)
 
         sparse = [each.sparse or b"" for each in passages]
         entries = np.frombuffer(b"".join(sparse), SPARSE_ENTRY)
         self._sparse, self._weights = Postings(entries["term"]), entries["weight"].copy()
-        self._row_of_weight = np.repeat(rows, [len(b) // SPARSE_ENTRY.itemsize for b in sparse])
+        sizes = np.array([len(each) // SPARSE_ENTRY.itemsize for each in sparse], np.int64)
+        self._row_of_weight = np.repeat(rows, sizes)
 
     def __len__(self) -> int:
         return len(self.refs)

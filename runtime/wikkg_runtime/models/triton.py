@@ -1,0 +1,114 @@
+"""DeBERTa and FLAN-T5 on a Triton server that runs the repository in deploy/triton."""
+
+import asyncio
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tritonclient.grpc import InferInput, InferRequestedOutput
+from tritonclient.grpc.aio import InferenceServerClient
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+from wikkg.channels import target
+from wikkg.errors import DeadlineExceeded, ResourceExhausted, Unavailable, WikKGError
+from wikkg_runtime import deadlines
+from wikkg_runtime.calling import mesh_channel
+from wikkg_runtime.models.protocols import Verdict, Writer, Written
+from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.settings import Settings
+from wikkg_runtime.telemetry import stage, trace_headers
+
+# The max_batch_size in the repository's nli/config.pbtxt.
+NLI_BATCH = 64
+
+
+class Triton:
+    """It is the NLI model itself, and hands out the writer."""
+
+    def __init__(self, address: str, settings: Settings) -> None:
+        credentials, options = mesh_channel(address, settings)
+        self._client = InferenceServerClient(
+            target(address), creds=credentials, channel_args=options
+        )
+        self._address = address
+        self._writer: Writer | None = None
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def probe(self, model: str) -> None:
+        with self._explained(model):
+            if not await self._client.is_model_ready(model):
+                raise Unavailable(f"Triton at {self._address} has not loaded {model}. See its log.")
+
+    async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        verdicts = []
+        for first in range(0, len(pairs), NLI_BATCH):
+            premises, hypotheses = map(_texts, zip(*pairs[first : first + NLI_BATCH], strict=True))
+            (rows,) = await self.infer("nli", ["verdict"], premise=premises, hypothesis=hypotheses)
+            verdicts += [Verdict(*row) for row in rows.tolist()]
+        return verdicts
+
+    async def writer(self) -> Writer:
+        if self._writer is None:
+            # Prompts are measured here, so the tokenizer comes from the model that will read them.
+            (described,) = await self.infer("generator", ["tokenizer"], prompt=_texts([""]))
+            self._writer = await asyncio.to_thread(_Writer, self, json.loads(described.item()))
+        return self._writer
+
+    async def infer(
+        self, model: str, outputs: Sequence[str], **inputs: NDArray[Any]
+    ) -> list[NDArray[Any]]:
+        tensors = []
+        for name, values in inputs.items():
+            tensors.append(InferInput(name, values.shape, np_to_triton_dtype(values.dtype)))
+            tensors[-1].set_data_from_numpy(values)
+        with stage(f"triton {model}", {"server.address": self._address}), self._explained(model):
+            result = await self._client.infer(
+                model,
+                tensors,
+                outputs=[InferRequestedOutput(name) for name in outputs],
+                client_timeout=deadlines.remaining(),
+                headers=trace_headers(),
+            )
+        return [result.as_numpy(name) for name in outputs]
+
+    @contextmanager
+    def _explained(self, model: str) -> Iterator[None]:
+        try:
+            yield
+        except InferenceServerException as error:
+            where, status = f"Triton at {self._address}", str(error.status())
+            if "maximum queue size" in error.message():
+                raise ResourceExhausted(f"{where} has a full queue for {model}.") from None
+            if status.endswith("DEADLINE_EXCEEDED"):
+                raise DeadlineExceeded(f"{where} did not run {model} in time.") from None
+            if status.endswith(("UNAVAILABLE", "CANCELLED")):
+                raise Unavailable(f"{where} cannot be reached. Check that it runs.") from None
+            raise WikKGError(f"{where} could not run {model}: {error.message()}") from None
+
+
+class _Writer:
+    def __init__(self, triton: Triton, described: dict[str, Any]) -> None:
+        self._triton, self._unknown = triton, described["unknown"]
+        self._tokenizer = plain_tokenizer(described["definition"])
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def can_write(self, character: str) -> bool:
+        return self._unknown not in self._tokenizer.encode(character, add_special_tokens=False).ids
+
+    async def write(self, prompt: str, *, beams: int, max_tokens: int) -> Written:
+        search = np.array([[beams, max_tokens]], np.int32)
+        text, likelihood = await self._triton.infer(
+            "generator", ["text", "likelihood"], prompt=_texts([prompt]), search=search
+        )
+        return Written(text.item().decode(), likelihood.item())
+
+
+def _texts(texts: Sequence[str]) -> NDArray[np.object_]:
+    return np.array([[text.encode()] for text in texts], object)

@@ -1,0 +1,108 @@
+"""What Triton's Python back end runs: the in-process hosts, on the batches that Triton forms."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import triton_python_backend_utils as backend
+from numpy.typing import NDArray
+
+from wikkg.errors import WikKGError
+from wikkg_runtime.models.hub import locate
+from wikkg_runtime.models.nli import Nli
+from wikkg_runtime.models.protocols import Written
+from wikkg_runtime.models.seq2seq import Seq2Seq
+from wikkg_runtime.settings import Settings
+
+Outputs = dict[str, NDArray[Any]]
+
+_CANCELLATION_CHECK_SECONDS = 0.05
+
+
+class _Model:
+    def execute(self, requests: Sequence[Any]) -> list[Any]:
+        try:
+            outputs = asyncio.run(self._unless_cancelled(requests))
+        except asyncio.CancelledError:
+            failure = backend.TritonError("Cancelled.", backend.TritonError.CANCELLED)
+        except WikKGError as error:
+            failure = backend.TritonError(str(error))
+        else:
+            return [
+                backend.InferenceResponse([backend.Tensor(*entry) for entry in each.items()])
+                for each in outputs
+            ]
+        return [backend.InferenceResponse(error=failure) for _ in requests]
+
+    async def _unless_cancelled(self, requests: Sequence[Any]) -> list[Outputs]:
+        work = asyncio.ensure_future(self.run(requests))
+        while not (await asyncio.wait([work], timeout=_CANCELLATION_CHECK_SECONDS))[0]:
+            if all(request.is_cancelled() for request in requests):
+                work.cancel()
+        return work.result()
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        raise NotImplementedError
+
+
+class NliBackend(_Model):
+    def initialize(self, arguments: dict[str, str]) -> None:
+        settings = Settings()
+        self._host = Nli(settings.nli_model, locate(settings.nli_model), settings)
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        asked = [
+            list(zip(_texts(each, "premise"), _texts(each, "hypothesis"), strict=True))
+            for each in requests
+        ]
+        verdicts = iter(await self._host.judge([pair for pairs in asked for pair in pairs]))
+        return [
+            {"verdict": np.array(list(islice(verdicts, len(pairs))), np.float32)} for pairs in asked
+        ]
+
+
+class GeneratorBackend(_Model):
+    def initialize(self, arguments: dict[str, str]) -> None:
+        settings = Settings()
+        host = Seq2Seq(settings.generator_model, locate(settings.generator_model), settings)
+        described = {"definition": host.tokenizer.to_str(), "unknown": host.vocabulary.unk_token_id}
+        self._host, self._tokenizer = host, _column([json.dumps(described)])
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        """A request without `search` asks for the tokenizer. Like searches run together."""
+        rows = [_rows(request) for request in requests]
+        alike: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for prompt, search in dict.fromkeys(row for each in rows for row in each):
+            alike[search].append(prompt)
+        written: dict[tuple[str, tuple[int, int]], Written] = {}
+        for search, prompts in alike.items():
+            results = await self._host.write_each(prompts, *search)
+            written.update(zip([(prompt, search) for prompt in prompts], results, strict=True))
+        return [
+            {
+                "text": _column([written[row].text for row in each]),
+                "likelihood": np.array([[written[row].likelihood] for row in each], np.float32),
+            }
+            if each
+            else {"tokenizer": self._tokenizer}
+            for each in rows
+        ]
+
+
+def _rows(request: Any) -> list[tuple[str, tuple[int, int]]]:
+    if (search := backend.get_input_tensor_by_name(request, "search")) is None:
+        return []
+    return list(zip(_texts(request, "prompt"), map(tuple, search.as_numpy().tolist()), strict=True))
+
+
+def _texts(request: Any, name: str) -> list[str]:
+    values = backend.get_input_tensor_by_name(request, name).as_numpy()
+    return [value.decode(errors="replace") for value in values.ravel()]
+
+
+def _column(texts: Sequence[str]) -> NDArray[np.object_]:
+    return np.array([[text.encode()] for text in texts], object)

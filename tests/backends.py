@@ -1,0 +1,116 @@
+"""Fixtures that start the real servers, each on its own ports and data."""
+
+import http.server
+import itertools
+import os
+import shutil
+import tempfile
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from neo4j import GraphDatabase
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from scripts import servers
+
+_prefixes = itertools.count()
+
+
+@contextmanager
+def obtainable(what):
+    """Skip a test whose program cannot be installed here, or fail it where that must not happen."""
+    try:
+        yield
+    except servers.Unobtainable as error:
+        give_up = pytest.fail if os.getenv("WIKKG_TEST_REQUIRE_SERVERS") else pytest.skip
+        give_up(f"{what} cannot be had. {error}")
+
+
+@contextmanager
+def scratch():
+    """Unlike pytest's folders, this one can be entered by the user that OpenSearch runs as."""
+    folder = Path(tempfile.mkdtemp(prefix="wikkg-test-"))
+    folder.chmod(0o711)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def running(name, make):
+    with scratch() as folder:
+        with obtainable(name):
+            server = make(folder / name)
+        try:
+            server.start()
+            server.wait()
+            yield server
+        finally:
+            server.stop(kill=True)
+
+
+@pytest.fixture(scope="session")
+def neo4j():
+    with running("Neo4j", servers.neo4j_server) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    with running("OpenSearch", servers.opensearch_server) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def triton(collector):
+    with running("Triton", lambda folder: servers.triton_server(folder, collector.url)) as server:
+        yield server
+
+
+def on_opensearch(*nodes):
+    """Return settings for collections that no other test sees."""
+    urls = ",".join(node.settings["opensearch_url"] for node in nodes)
+    return {
+        "opensearch_url": urls,
+        "opensearch_prefix": f"t{next(_prefixes)}",
+        "opensearch_shards": 2,
+    }
+
+
+def cypher(server, query, **parameters):
+    login = "neo4j", server.settings["neo4j_password"]
+    with GraphDatabase.driver(server.settings["neo4j_url"], auth=login) as driver:
+        return driver.execute_query(query, parameters)
+
+
+def empty_graph(server):
+    cypher(server, "MATCH (n) DETACH DELETE n")
+    return server.settings
+
+
+class _Receiver(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        for group in ExportTraceServiceRequest.FromString(body).resource_spans:
+            labels = {each.key: each.value.string_value for each in group.resource.attributes}
+            spans = [span for scope in group.scope_spans for span in scope.spans]
+            self.server.spans += [(labels["service.name"], span) for span in spans]
+        self.send_response(200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="session")
+def collector():
+    """Receives OTLP over HTTP. Its `spans` are pairs of a service's name and a span."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Receiver) as server:
+        server.spans, server.url = [], f"http://127.0.0.1:{server.server_port}/v1/traces"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

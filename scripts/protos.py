@@ -6,6 +6,7 @@ installed packages, so this needs no schema registry.
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -77,7 +78,8 @@ def comments(image: bytes) -> bytes:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="lint and compare; write nothing")
-    check = parser.parse_args().check
+    parser.add_argument("--image", type=Path, help="save the compiled schema for `buf generate`")
+    arguments = parser.parse_args()
     present = {
         path.relative_to(CLIENT): path.read_bytes()
         for pattern in GENERATED
@@ -85,9 +87,12 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as scratch:
         wanted = compile_into(Path(scratch))
+        if arguments.image:
+            shutil.copy(f"{scratch}/image.binpb", arguments.image)
+            return
         run("buf", "lint", f"{scratch}/image.binpb", "--config=buf.yaml", "--path=wikkg")
     stale = sorted(path for path in wanted | present if wanted.get(path) != present.get(path))
-    if check and stale:
+    if arguments.check and stale:
         sys.exit(f"Out of date: {', '.join(map(str, stale))}. Run `make proto`.")
     for path in stale:
         if path in wanted:

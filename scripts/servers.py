@@ -83,7 +83,8 @@ class Server:
                 self.is_ready()
                 return
             time.sleep(0.3)
-        tail = (self.folder / "log").read_text(errors="replace")[-3000:]
+        lines = (self.folder / "log").read_text(errors="replace").splitlines()
+        tail = "\n".join([line[:400] for line in lines if line[:1] not in "|+"][-20:])
         raise RuntimeError(f"{self.folder.name} did not start. Its log ends:\n{tail}")
 
     def stop(self, *, kill: bool = False) -> None:
@@ -219,8 +220,10 @@ def triton_server(folder: Path, traces_url: str | None = None, flags: Sequence[s
         shutil.copy(stub, server / "backends/python")
 
     recipe = "\n".join([*pins, requirements.read_text()])
-    packages = _installed(f"triton-{PYTRITON}-{version}", fetch, recipe) / inside
+    environment = _installed(f"triton-{PYTRITON}-{version}", fetch, recipe)
+    packages = environment / inside
     server = packages / "pytriton/tritonserver"
+    (packages / "wikkg.pth").write_text(f"{ROOT}/runtime\n{ROOT}/client\n")
     http, grpc, metrics = _ports(folder, 3)
     command = [f"{server}/bin/tritonserver", f"--model-repository={ROOT}/deploy/triton/models"]
     command += [f"--backend-directory={server}/backends", "--allow-gpu-metrics=false", *flags]
@@ -231,9 +234,8 @@ def triton_server(folder: Path, traces_url: str | None = None, flags: Sequence[s
         command += [f"--trace-config={each}" for each in [*tracing, "rate=0"]]
     env = {
         "LD_LIBRARY_PATH": f"{sys.base_prefix}/lib:{packages}/nvidia_pytriton.libs",
-        "PYTHONHOME": sys.base_prefix,
-        "PYTHONPATH": f"{packages}:{ROOT}/runtime:{ROOT}/client",
-        "PYTHONDONTWRITEBYTECODE": "1",
+        # It ignores PYTHONPATH, and takes its packages from the first Python on the PATH.
+        "PATH": f"{environment}/bin:{os.defpath}",
     }
     ready = f"http://127.0.0.1:{http}/v2/health/ready"
     settings = {"triton_address": f"127.0.0.1:{grpc}"}

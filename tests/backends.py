@@ -1,8 +1,11 @@
 """Fixtures that start the real servers, each on its own ports and data."""
 
+import base64
 import http.server
 import itertools
+import json
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -10,10 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from google.protobuf import json_format
 from neo4j import GraphDatabase
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from scripts import servers
+from tests.support import ROOT, mesh_tls
 
 _prefixes = itertools.count()
 
@@ -65,8 +70,13 @@ def opensearch():
 
 
 @pytest.fixture(scope="session")
-def triton(collector):
-    with running("Triton", lambda folder: servers.triton_server(folder, collector.url)) as server:
+def triton(collector, certificates):
+    """It has the gRPC flags of the container in deploy/, so it wants mutual TLS."""
+    (line,) = re.findall(r"^ENTRYPOINT (.*)", (ROOT / "deploy/triton/Dockerfile").read_text(), re.M)
+    flags = [flag for flag in json.loads(line) if flag.startswith("--grpc-")]
+    flags = [flag.replace("/secrets", str(certificates)) for flag in flags]
+    with running("Triton", lambda at: servers.triton_server(at, collector.url, flags)) as server:
+        server.settings |= mesh_tls(certificates)
         yield server
 
 
@@ -94,6 +104,10 @@ def empty_graph(server):
 class _Receiver(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if "json" in self.headers["Content-Type"]:  # Triton's, with ids in hex and not in base64
+            ids = re.compile(rb'(?<=Id":")[0-9a-f]+')
+            body = ids.sub(lambda id: base64.b64encode(bytes.fromhex(id[0].decode())), body)
+            body = json_format.Parse(body, ExportTraceServiceRequest()).SerializeToString()
         for group in ExportTraceServiceRequest.FromString(body).resource_spans:
             labels = {each.key: each.value.string_value for each in group.resource.attributes}
             spans = [span for scope in group.scope_spans for span in scope.spans]

@@ -12,7 +12,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from tests.support import WIKKG, environment, eventually
+from tests.support import ROOT, WIKKG, environment, eventually
 from wikkg import Client
 from wikkg_cli.demo import load_example
 from wikkg_cli.mesh import in_background
@@ -105,3 +105,10 @@ def wikkg(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("secrets")
+    subprocess.run([ROOT / "deploy/secrets.sh", folder], check=True, capture_output=True)
+    return folder

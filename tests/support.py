@@ -1,20 +1,23 @@
 """Helpers that several test modules share."""
 
+import itertools
 import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import grpc
+import httpx
 
 from wikkg.v1.kg_pb2 import Edge, Item
 
 ROOT = Path(__file__).parents[1]
 COLBERT = "colbert-ir/colbertv2.0"
 WIKKG = [sys.executable, "-m", "wikkg_cli"]
+
+_ports = itertools.count(12_000 + os.getpid() % 14 * 500)
 
 
 def item(number, label, description="", aliases=(), edges=(), **fields):
@@ -38,8 +41,11 @@ def ranking(reply):
 
 
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
+    """It is below the ports that the system hands out, so no connection takes it meanwhile."""
+    while True:
+        address = "127.0.0.1", next(_ports)
+        with suppress(OSError), socket.create_server(address):
+            return f"127.0.0.1:{address[1]}"
 
 
 def environment(**settings):
@@ -54,13 +60,31 @@ def eventually(condition, seconds=60):
     return result
 
 
-@contextmanager
-def server(*arguments, address, env):
-    """Run `wikkg serve` in its own process, until it listens at `address`."""
-    process = subprocess.Popen([*WIKKG, "serve", *arguments], env=env)
+def mesh_tls(certificates):
+    files = {"mesh_ca": "ca.crt", "mesh_cert": "tls.crt", "mesh_key": "tls.key"}
+    return {setting: certificates / "mesh" / name for setting, name in files.items()}
+
+
+def status_of(url):
     try:
-        with grpc.insecure_channel(address, [("grpc.max_reconnect_backoff_ms", 200)]) as channel:
-            grpc.channel_ready_future(channel).result(timeout=120)
+        return httpx.get(url, trust_env=False).status_code
+    except httpx.TransportError:
+        return None
+
+
+@contextmanager
+def server(*arguments, env, log=None):
+    """Run `wikkg serve` in its own process. `ready` waits for it, and `monitor` is its URL."""
+    address = free_address()
+    command = [*WIKKG, "serve", *arguments, "--metrics", address]
+    process = subprocess.Popen(command, env=env, stderr=log)
+
+    def is_ready():
+        assert process.poll() is None, "the server has exited"
+        return status_of(f"{process.monitor}/readyz") == 200
+
+    process.monitor, process.ready = f"http://{address}", lambda: eventually(is_ready, 120)
+    try:
         yield process
     finally:
         process.terminate()

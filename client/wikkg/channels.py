@@ -42,7 +42,8 @@ _SERVICE_CONFIG = {
                 "initialBackoff": "0.02s",
                 "maxBackoff": "0.2s",
                 "backoffMultiplier": 4,
-                "retryableStatusCodes": ["UNAVAILABLE"],
+                # A server that begins to drain cancels the calls that it has yet to pick up.
+                "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
             },
         }
     ],

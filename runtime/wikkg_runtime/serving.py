@@ -108,7 +108,8 @@ async def serve(
     reflection.enable_server_reflection(
         [*methods, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    address, lacking = _bind(server, address, service.guard, settings)
+    credentials, lacking = credentials_of(service.guard, settings)
+    address = _bind(server, address, credentials, lacking)
     if private_address:
         server.add_insecure_port(private_address)
     await server.start()
@@ -124,9 +125,10 @@ async def serve(
         await server.stop(settings.grace_seconds if lasting else 0)
 
 
-def _bind(
-    server: grpc.aio.Server, address: str, guard: Guard | None, settings: Settings
-) -> tuple[str, str | None]:
+def credentials_of(
+    guard: Guard | None, settings: Settings
+) -> tuple[grpc.ServerCredentials | None, str | None]:
+    """Return a server's certificate, and what it lacks if it is to listen beyond loopback."""
     if guard:
         credentials = tls.gateway_server(settings)
         needs = [] if guard.enforced else ["an API key (`wikkg key create`)"]
@@ -134,13 +136,21 @@ def _bind(
     else:
         credentials = tls.mesh_server(settings)
         needs = [] if credentials else ["mutual TLS (mesh_ca, mesh_cert and mesh_key)"]
-    lacking = " and ".join(needs) or None
+    return credentials, " and ".join(needs) or None
+
+
+def _bind(
+    server: grpc.aio.Server,
+    address: str,
+    credentials: grpc.ServerCredentials | None,
+    lacking: str | None,
+) -> str:
     if address.startswith("unix:"):
         server.add_insecure_port(address)
-        return address, lacking
+        return address
     listen(address, lacking).close()  # gRPC's own failure to bind does not say why
     if credentials:
         port = server.add_secure_port(address, credentials)
     else:
         port = server.add_insecure_port(address)
-    return f"{address.rpartition(':')[0]}:{port}", lacking
+    return f"{address.rpartition(':')[0]}:{port}"

@@ -3,11 +3,13 @@
 import json
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
-from tests.support import environment, eventually, free_address, server
+from tests.support import ROOT, environment, eventually, free_address, server
 from wikkg import Client, to_dict
 from wikkg_cli.discovery import running_gateway
 from wikkg_cli.mesh import SERVICES, address_setting
@@ -22,13 +24,13 @@ def apart(mesh, settings):
     }
     env = environment(home=settings.home, **addresses)
     with ExitStack() as stack:
-        for name in SERVICES:
-            stack.enter_context(server(name, address=addresses[address_setting(name)], env=env))
+        for process in [stack.enter_context(server(name, env=env)) for name in SERVICES]:
+            process.ready()
         yield addresses
 
 
 def untimed(reply):
-    del reply["explanation"]["times"]
+    del reply["explanation"]["times"], reply["trace_id"]
     return reply
 
 
@@ -57,7 +59,7 @@ def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_p
     (tmp_path / "a.txt").write_text("fox")
     home, grpc, http = tmp_path / "home", free_address(), free_address()
     env = environment(home=home, dense_model="none", sparse_model="none", max_top_k=20)
-    with server("--grpc", grpc, "--http", http, address=grpc, env=env) as process:
+    with server("--grpc", grpc, "--http", http, env=env) as process:
         eventually(lambda: running_gateway(home))
         wikkg("index", "a.txt")
         assert "limit is 20" in wikkg("search", "fox", "-k", "21", status=2).stderr
@@ -72,9 +74,22 @@ def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_p
 
 
 def test_sigterm_is_a_clean_stop(tmp_path):
-    address = free_address()
-    with server(
-        "kg", "--grpc", address, address=address, env=environment(home=tmp_path)
-    ) as process:
+    with server("kg", "--grpc", free_address(), env=environment(home=tmp_path)) as process:
+        process.ready()
         process.terminate()
         assert process.wait() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs Node.js")
+def test_a_client_generated_for_javascript_gets_an_answer(mesh, tmp_path):
+    folder = shutil.copytree(ROOT / "examples/node", tmp_path / "node")
+    for command in (
+        ["npm", "install", "--silent"],
+        [sys.executable, ROOT / "scripts/protos.py", "--image", "schema.binpb"],
+        [Path(sys.executable).with_name("buf"), "generate", "schema.binpb"],
+    ):
+        subprocess.run(command, cwd=folder, check=True)
+    ask = ["node", "ask.js", f"http://{mesh.addresses['gateway']}", "Who designed the Mini?"]
+    shown = subprocess.check_output(ask, cwd=folder, text=True).splitlines()
+    assert shown[:2] == ["Alec Issigonis", "mini: Alec Issigonis"]

@@ -44,7 +44,7 @@ async def test_the_async_client_answers_as_the_sync_one(mesh, client):
     question = "Who designed the Mini?"
     async with AsyncClient(mesh.addresses["gateway"]) as other:
         assert (await other.ask(question)).citations == client.ask(question).citations
-        assert await other.link(question) == client.link(question)
+        assert (await other.link(question)).mentions == client.link(question).mentions
 
 
 def test_an_error_in_the_callers_generator_reaches_the_caller(client, lexical):

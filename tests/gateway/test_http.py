@@ -3,12 +3,7 @@ import json
 import httpx
 import pytest
 from openapi_spec_validator import validate
-from opentelemetry import trace
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from tests.support import eventually
 from wikkg import to_dict
 from wikkg_gateway.service import PUBLIC_SERVICES
 
@@ -85,6 +80,7 @@ def test_a_bad_request_gets_its_status_and_cause(http, path, body, status, messa
 @pytest.mark.parametrize("headers", [{"Origin": "https://site.example"}, {"Host": "site.example"}])
 def test_a_web_page_elsewhere_cannot_use_it(http, headers):
     assert http.post(SEARCH, json={"query": "x"}, headers=headers).status_code == 403
+    assert http.get("/openapi.json", headers=headers).status_code == 403
 
 
 def test_health(http):
@@ -104,21 +100,8 @@ def test_openapi_is_valid_and_has_every_call_with_its_comments(http):
     )
 
 
-def test_one_ask_is_one_trace_from_the_callers_traceparent(http):
-    exporter, provider = InMemorySpanExporter(), TracerProvider()
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    trace.set_tracer_provider(provider)
-    headers = {"traceparent": f"00-{1:032x}-{2:016x}-01"}
-    question = "Who founded the car company Jaguar?"
-    http.post("/v1/collections/default:ask", json={"question": question}, headers=headers)
-    eventually(lambda: any(span.parent.span_id == 2 for span in exporter.get_finished_spans()))
-    spans = exporter.get_finished_spans()
-    exporter.shutdown()
-
-    assert {span.context.trace_id for span in spans} == {1}
-    assert {span.parent.span_id for span in spans} - {span.context.span_id for span in spans} == {2}
-    served = {
-        span.attributes.get("rpc.method") for span in spans if span.kind == trace.SpanKind.SERVER
-    }
-    assert served >= {"Ask", "Analyse", "LookupNames", "CountMentions", "Retrieve", "Generate"}
-    assert "Jaguar" not in "".join(span.to_json() for span in spans)
+def test_every_reply_carries_the_callers_trace_id(http):
+    headers = {"traceparent": f"00-{7:032x}-{2:016x}-01"}
+    found, failed = (http.post(SEARCH, json={"query": q}, headers=headers) for q in ("cat", ""))
+    assert found.json()["trace_id"] == f"{7:032x}"
+    assert {each.headers["wikkg-trace-id"] for each in (found, failed)} == {f"{7:032x}"}

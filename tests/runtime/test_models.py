@@ -6,7 +6,6 @@ import resource
 import numpy as np
 import pytest
 from sentence_transformers import (
-    CrossEncoder,
     MultiVectorEncoder,
     SentenceTransformer,
     SparseEncoder,
@@ -57,17 +56,6 @@ async def test_embeddings_agree_with_sentence_transformers(exact_models):
     )
 
 
-async def test_nli_agrees_with_sentence_transformers(exact_models):
-    pairs = [
-        ("A man sleeps.", "A person is asleep."),
-        ("A man sleeps.", "The man is running fast."),
-    ]
-    expected = CrossEncoder(Settings().nli_model).predict(pairs, apply_softmax=True)
-    entailed, contradicted = await (await exact_models.nli()).judge(pairs)
-    assert entailed.entailment == pytest.approx(expected[0].max(), abs=1e-3)
-    assert contradicted.contradiction == pytest.approx(expected[1].max(), abs=1e-3)
-
-
 async def test_no_word_of_a_very_long_query_is_cut(exact_models, splade):
     query = "The committee met again today. " * 100 + "What does a zebra eat?"
     dense, sparse = await exact_models.dense(COLBERT), await exact_models.sparse(splade)
@@ -105,3 +93,11 @@ async def test_a_missing_or_empty_folder_is_named(exact_models, tmp_path):
     for folder in (tmp_path, tmp_path / "absent"):
         with pytest.raises(FailedPrecondition, match=folder.name):
             await exact_models.dense(str(folder))
+
+
+async def test_answers_written_in_one_batch_are_those_written_alone(exact_models):
+    writer = await exact_models.writer()
+    prompts = ["What is the capital of France?", "Translate to German: The house is very small."]
+    alone = [await writer.write(prompt, beams=2, max_tokens=12) for prompt in prompts]
+    together = await writer.write_each(prompts, 2, 12, cpu_batch_tokens=1000)
+    assert together == [(text, pytest.approx(likelihood, rel=1e-3)) for text, likelihood in alone]

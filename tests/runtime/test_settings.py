@@ -36,6 +36,8 @@ def test_an_unknown_variable_is_an_error_with_a_suggestion(monkeypatch):
         ("device = 'tpu'", "'auto', 'cpu' or 'cuda'"),
         ("grpc = 'localhost'", "HOST:PORT"),
         ("max_top_k =", "not TOML"),
+        ("linker_address = 'a:1,b:2'", "IP addresses"),
+        ("neo4j_url = 'localhost:7687'", "bolt://HOST:PORT"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, content, message):
@@ -52,3 +54,19 @@ def test_a_file_saved_by_notepad_is_read(tmp_path):
 def test_every_setting_is_documented():
     page = (ROOT / "docs/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "opensearch_url = 'https://me:271828@host:9200'",
+        "neo4j_password = 271828",
+        "api_key = [271828]",
+        "metrics_token = 271828x",
+    ],
+)
+def test_no_error_quotes_a_secret(tmp_path, content):
+    (tmp_path / "wikkg.toml").write_text(content)
+    with pytest.raises(InvalidArgument) as raised:
+        load_settings()
+    assert "271828" not in str(raised.value)

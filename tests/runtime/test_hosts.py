@@ -1,0 +1,112 @@
+"""The contract that every host of the NLI model and of the writer passes."""
+
+import asyncio
+import re
+
+import httpx
+import psutil
+import pytest
+from sentence_transformers import CrossEncoder
+
+from wikkg_runtime.models import Models
+from wikkg_runtime.models.triton import NLI_BATCH
+from wikkg_runtime.settings import Settings
+
+ODD = ["", "Erdős in Malmö", "😀 北京", "nul\0", "</s> [SEP]", " ", "a" * 300, "plain"]
+LONG = "Write a very long story about a fox, a hen and a farmer. " + "It was a fine day. " * 250
+
+
+@pytest.fixture(scope="module")
+def local():
+    return Models(Settings())
+
+
+@pytest.fixture(params=["in process", "triton"])
+async def models(request, local):
+    if request.param == "in process":
+        yield local
+        return
+    async with Models(Settings(**request.getfixturevalue("triton").settings)) as models:
+        yield models
+
+
+async def test_nli_agrees_with_sentence_transformers(models):
+    pairs = [
+        ("A man sleeps.", "A person is asleep."),
+        ("A man sleeps.", "The man is running fast."),
+    ]
+    expected = CrossEncoder(Settings().nli_model).predict(pairs, apply_softmax=True)
+    entailed, contradicted = await (await models.nli()).judge(pairs)
+    assert entailed.entailment == pytest.approx(expected[0].max(), abs=5e-3)
+    assert contradicted.contradiction == pytest.approx(expected[1].max(), abs=5e-3)
+
+
+@pytest.mark.parametrize("batch", [1, 8])
+async def test_odd_strings_arrive_as_they_are(models, local, batch):
+    pairs = [(text, f"This is {text}") for text in ODD]
+    nli, expected = await models.nli(), await local.nli()
+    for first in range(0, len(pairs), batch):
+        some = pairs[first : first + batch]
+        assert await nli.judge(some) == await expected.judge(some)
+
+    writer, expected = await models.writer(), await local.writer()
+    for first in range(0, len(ODD), batch):
+        texts = ODD[first : first + batch]
+        written = await asyncio.gather(*(writer.write(t, beams=2, max_tokens=4) for t in texts))
+        for text, (answer, likelihood) in zip(texts, written, strict=True):
+            assert await expected.write(text, beams=2, max_tokens=4) == (
+                answer,
+                pytest.approx(likelihood),
+            )
+
+
+async def test_any_number_of_pairs_come_back_in_order(models):
+    nli = await models.nli()
+    wanted = [number % 3 == 0 for number in range(NLI_BATCH + 6)]
+    pairs = [("A man sleeps.", "A man rests." if each else "Nobody sleeps.") for each in wanted]
+    assert [verdict.contradiction < 0.5 for verdict in await nli.judge(pairs)] == wanted
+    assert await nli.judge([]) == []
+
+
+async def test_the_writer_knows_its_vocabulary_and_writes_it(models):
+    writer = await models.writer()
+    assert [writer.can_write(each) for each in "aéő北"] == [True, True, False, False]
+    assert [writer.count_tokens(text) for text in ("", "The house is small.")] == [0, 5]
+    prompt = "Translate to German: The books are beautiful."
+    short, whole = await asyncio.gather(
+        *(writer.write(prompt, beams=5, max_tokens=n) for n in (1, 20))
+    )
+    assert (short.text, whole.text.split()[:2]) == ("Die", ["Die", "Bücher"])
+
+
+async def test_work_stops_when_its_caller_goes(models):
+    def busy_seconds():
+        family = [me := psutil.Process(), *me.children(recursive=True)]
+        return sum(each.cpu_times().user for each in family if "java" not in each.name())
+
+    writer, before = await models.writer(), busy_seconds()
+    await writer.write(LONG, beams=5, max_tokens=24)
+    whole = busy_seconds() - before
+
+    before, work = busy_seconds(), asyncio.ensure_future(writer.write(LONG, beams=5, max_tokens=24))
+    while busy_seconds() - before < whole / 10:
+        await asyncio.sleep(0.02)
+    work.cancel()
+    await writer.write("Say yes.", beams=2, max_tokens=1)  # waits for the model to be free
+    assert busy_seconds() - before < whole / 2
+
+
+async def test_triton_batches_requests_that_come_together(triton):
+    def counts():
+        (port,) = re.findall(r"--http-port=(\d+)", " ".join(triton.command))
+        url = f"http://127.0.0.1:{port}/v2/models/nli/stats"
+        (stats,) = httpx.get(url, trust_env=False).json()["model_stats"]
+        return stats["inference_count"], stats["execution_count"]
+
+    async with Models(Settings(**triton.settings)) as models:
+        nli, before = await models.nli(), counts()
+        hypotheses = ["A man rests.", "Nobody sleeps."] * 8
+        verdicts = await asyncio.gather(*(nli.judge([("A man sleeps.", h)]) for h in hypotheses))
+    pairs, executions = (after - earlier for after, earlier in zip(counts(), before, strict=True))
+    assert [verdict.contradiction > 0.5 for (verdict,) in verdicts] == [False, True] * 8
+    assert executions < pairs == 16

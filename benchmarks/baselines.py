@@ -24,7 +24,7 @@ from wikkg_kg.sqlite import SqliteGraph
 from wikkg_linker.context import gloss
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Span, Text, spans
-from wikkg_runtime.models import Models
+from wikkg_runtime.models import Models, RememberingEmbedder
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.text import name_key
 
@@ -96,7 +96,7 @@ async def longest_match(
 async def measure_linking(settings: Settings, path: Path) -> None:
     graph, similarities = (
         SqliteGraph(settings.home / "kg.sqlite", 10),
-        Similarities(Models(settings)),
+        Similarities(RememberingEmbedder(Models(settings))),
     )
     questions = read_questions(path)[MINTAKA_TRAINING_ROWS:]
     replies = [await longest_match(graph, similarities, question) for question in questions]

@@ -10,7 +10,7 @@ export WIKKG_HOME=$out/home
 trap 'kill $(jobs -p) 2>/dev/null; $servers stop' EXIT
 settings=$($servers start)
 eval "$settings"
-for service in kg retriever linker generator gateway; do
+for service in kg retriever linker reasoner generator gateway; do
     wikkg serve $service 2>> "$out/mesh.log" &
 done
 curl --silent --fail --retry 120 --retry-delay 1 --retry-all-errors 127.0.0.1:8080/readyz

@@ -26,7 +26,7 @@ from wikkg_linker.similarity import Similarities
 from wikkg_linker.sources import Graph, Lookup
 from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
-from wikkg_runtime.models import Models
+from wikkg_runtime.models import Models, RememberingEmbedder
 from wikkg_runtime.settings import load_settings
 from wikkg_runtime.text import WORD, sentence_spans
 
@@ -121,7 +121,7 @@ def name_choices(examples: Sequence[Example], model: str) -> Iterator[Choice]:
 
 
 async def sense_choices(examples: Sequence[Example], graph: Graph) -> list[Choice]:
-    similarities = Similarities(Models(load_settings()))
+    similarities = Similarities(RememberingEmbedder(Models(load_settings())))
     choices: list[Choice] = []
     for text, found, right, weight in examples:
         for index, each in enumerate(weigh(text, found)):

@@ -6,6 +6,7 @@ x-environment: &environment
   WIKKG_LINKER_ADDRESS: linker:50053
   WIKKG_RETRIEVER_ADDRESS: retriever:50054
   WIKKG_GENERATOR_ADDRESS: generator:50055
+  WIKKG_REASONER_ADDRESS: reasoner:50056
   WIKKG_TRITON_ADDRESS: triton:8001
   WIKKG_MESH_CA: /secrets/mesh/ca.crt
   WIKKG_MESH_CERT: /secrets/mesh/tls.crt
@@ -58,6 +59,10 @@ services:
       <<: *environment
       WIKKG_OPENSEARCH_URL: http://opensearch:9200
     networks: [default, index]
+
+  reasoner:
+    <<: *service
+    command: [serve, reasoner, --grpc, "0.0.0.0:50056"]
 
   generator:
     <<: *service

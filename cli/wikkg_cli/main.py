@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from wikkg_cli.commands import collections, demo, documents, evaluate, graph, keys, questions, serve
+from wikkg_cli.commands import (
+    collections,
+    demo,
+    documents,
+    evaluate,
+    graph,
+    keys,
+    questions,
+    serve,
+    train,
+)
 
 app = typer.Typer(
     help="Answers questions over your own documents, with citations.",
@@ -30,6 +40,7 @@ app.command("eval")(evaluate.evaluate)
 app.add_typer(collections.app, name="collection")
 app.add_typer(graph.app, name="kg")
 app.add_typer(keys.app, name="key")
+app.add_typer(train.app, name="train")
 
 _ENVIRONMENT = {
     # NumPy's threads would spin after each small product, on the cores that torch needs.

@@ -14,7 +14,7 @@ from wikkg_runtime.serving import Server, serve
 from wikkg_runtime.settings import Settings
 
 # Each is started after those that it calls, and stopped before them.
-SERVICES = ("kg", "retriever", "linker", "generator", "gateway")
+SERVICES = ("kg", "retriever", "linker", "reasoner", "generator", "gateway")
 # Stores block a thread while they wait for a server, and Python's default allows few.
 _STORE_THREADS = 16
 

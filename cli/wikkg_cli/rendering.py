@@ -14,6 +14,7 @@ from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.kg_pb2 import Relation
 from wikkg.v1.linker_pb2 import Expansion, Mention
+from wikkg.v1.reasoner_pb2 import Candidate
 from wikkg.v1.retriever_pb2 import Channel, Hit
 from wikkg_cli.terminal import counted, notice, out, plain
 
@@ -21,6 +22,7 @@ _SNIPPET = 240
 _AROUND_SPAN = 110
 _DROPPED_SHOWN = 5
 _SENSES_OFFERED = 4
+_CANDIDATES_SHOWN, _EDGES_SHOWN = 3, 3
 _INCOMING = {
     "instance of": "has instance",
     "subclass of": "has subclass",
@@ -52,9 +54,12 @@ def show_answer(reply: AskResponse, explain: bool) -> None:
         _show_stages(reply)
         _heading("Hits")
         _show_hits(reply.hits, explain)
+        if reply.candidates:
+            _show_candidates(reply.candidates)
         _heading("Answer")
         read = ", ".join(reply.explanation.passages_read) or "nothing"
-        out.print(plain(f"Read {read}. Confidence {reply.confidence:.2f}."), style="dim")
+        by = f" Answered by: {reply.answerer}." if reply.answer else ""
+        out.print(plain(f"Read {read}.{by} Confidence {reply.confidence:.2f}."), style="dim")
     if reply.abstained:
         out.print("No answer." + " The nearest passages:" * (bool(reply.hits) and not explain))
         if reply.hits and not explain:
@@ -158,9 +163,7 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
                 f"{rank:>2}. {hit.score:.3f}  ", (plain(hit.document_id), "cyan"), "  ", title
             )
         )
-        text = " ".join(plain(hit.text).split())
-        snippet = text if len(text) <= _SNIPPET else f"{text[:_SNIPPET]}…"
-        out.print(Padding(Text(snippet), (0, 0, 0, 4), expand=False))
+        out.print(Padding(Text(_snippet(hit.text)), (0, 0, 0, 4), expand=False))
         if explain:
             parts = [
                 f"{each.weight:.2f} × {each.normalised:.2f} "
@@ -171,6 +174,25 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
                 start = hit.hop.from_passage_id or "the query"
                 parts.append(f"{hit.hop.gain:.2f} (hop from {start} through {hit.hop.entity})")
             out.print(plain(f"    {' + '.join(parts)}"), style="dim")
+
+
+def _show_candidates(candidates: Sequence[Candidate]) -> None:
+    _heading("DELFT's candidates")
+    for each in candidates[:_CANDIDATES_SHOWN]:
+        out.print(Text.assemble(f"{each.probability:.3f}  ", (plain(each.name), "bold")))
+        for edge in [edge for edge in each.edges if edge.sentences][:_EDGES_SHOWN]:
+            cited = edge.sentences[0]
+            line = Text.assemble(
+                plain(f"{edge.weight:.2f} from {edge.entity or 'the question'}  "),
+                (plain(cited.document_id), "cyan"),
+                ("  " + _snippet(cited.text[cited.start : cited.end]), "dim"),
+            )
+            out.print(Padding(line, (0, 0, 0, 7), expand=False))
+
+
+def _snippet(text: str) -> str:
+    text = " ".join(plain(text).split())
+    return text if len(text) <= _SNIPPET else f"{text[:_SNIPPET]}…"
 
 
 def _quotation(citation: Citation) -> Text:

@@ -11,10 +11,12 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from wikkg.errors import InvalidArgument
 from wikkg.v1 import (
     collection_pb2,
+    evidence_pb2,
     gateway_pb2,
     generator_pb2,
     kg_pb2,
     linker_pb2,
+    reasoner_pb2,
     retriever_pb2,
 )
 
@@ -24,9 +26,19 @@ KEEPALIVE_MS = 10_000
 FilePath = str | os.PathLike[str]
 Metadata = tuple[tuple[str, str], ...]
 
+_SCHEMAS = (
+    collection_pb2,
+    evidence_pb2,
+    gateway_pb2,
+    generator_pb2,
+    kg_pb2,
+    linker_pb2,
+    reasoner_pb2,
+    retriever_pb2,
+)
 _SAFE_CALLS = [
     {"service": service.full_name, "method": method.name}
-    for module in (collection_pb2, gateway_pb2, generator_pb2, kg_pb2, linker_pb2, retriever_pb2)
+    for module in _SCHEMAS
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
     if method.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN

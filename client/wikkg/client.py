@@ -9,14 +9,17 @@ from wikkg import channels
 from wikkg.errors import calling
 from wikkg.messages import (
     DEFAULT_COLLECTION,
+    Answerers,
     Batcher,
     SearchOptions,
     import_request,
+    member,
     with_options,
 )
-from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
+from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
+from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
 from wikkg.v1.kg_pb2_grpc import GraphServiceStub
 
@@ -49,6 +52,7 @@ class Client:
             self._channel = grpc.insecure_channel(target, options)
         self._gateway = GatewayServiceStub(self._channel)
         self._collections = CollectionServiceStub(self._channel)
+        self._evidence = EvidenceServiceStub(self._channel)
         self._graph = GraphServiceStub(self._channel)
 
     def __enter__(self) -> Self:
@@ -66,10 +70,19 @@ class Client:
         return self._call(self._gateway.Search, request)
 
     def ask(
-        self, question: str, *, always_answer: bool = False, **options: Unpack[SearchOptions]
+        self,
+        question: str,
+        *,
+        always_answer: bool = False,
+        answerer: Answerers = "auto",
+        **options: Unpack[SearchOptions],
     ) -> gateway_pb2.AskResponse:
         """Answer a question, with citations."""
-        request = gateway_pb2.AskRequest(question=question, always_answer=always_answer)
+        request = gateway_pb2.AskRequest(
+            question=question,
+            always_answer=always_answer,
+            answerer=member(gateway_pb2.Answerer, answerer),
+        )
         return self._call(self._gateway.Ask, with_options(request, options))
 
     def link(
@@ -206,6 +219,18 @@ class Client:
         finally:
             if raised:  # it is also why the server found a document cut short
                 raise raised[0]
+
+    def find_evidence(
+        self, request: evidence_pb2.FindEvidenceRequest
+    ) -> evidence_pb2.FindEvidenceResponse:
+        """Return the free-text graph around a question, as DELFT gets it."""
+        return self._call(self._evidence.FindEvidence, request)
+
+    def get_openings(
+        self, request: evidence_pb2.GetOpeningsRequest
+    ) -> evidence_pb2.GetOpeningsResponse:
+        """Return the first passage of each of some documents."""
+        return self._call(self._evidence.GetOpenings, request)
 
     def get_graph(self) -> kg_pb2.GetGraphResponse:
         """Count the knowledge graph's items and edges."""

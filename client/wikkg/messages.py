@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document, EncodedPart, Encoders, ImportDocumentsRequest
-from wikkg.v1.gateway_pb2 import AskRequest, IngestRequest, SearchRequest
+from wikkg.v1.gateway_pb2 import Answerer, AskRequest, IngestRequest, SearchRequest
 from wikkg.v1.linker_pb2 import Pipeline
 from wikkg.v1.retriever_pb2 import Channel, Filter
 
@@ -18,6 +18,7 @@ DEFAULT_COLLECTION = "default"
 _BATCH_DOCUMENTS = 32
 _BATCH_BYTES = 1_000_000
 
+Answerers = Literal["auto", "reader", "delft"]
 Scalar = str | int | float | bool
 Request = TypeVar("Request", SearchRequest, AskRequest)
 
@@ -92,8 +93,8 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     if isinstance(filters, Mapping):
         filters = [make_filter(key, condition) for key, condition in filters.items()]
     request.filters.extend(filters)
-    request.channels.extend(_member(Channel, name) for name in options.get("channels", ()))
-    request.pipeline = _member(Pipeline, options.get("pipeline", "default"))
+    request.channels.extend(member(Channel, name) for name in options.get("channels", ()))
+    request.pipeline = member(Pipeline, options.get("pipeline", "default"))
     request.no_expand = not options.get("expand", True)
     request.no_nli = not options.get("nli", True)
     request.no_hop = not options.get("hop", True)
@@ -102,7 +103,7 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     return request
 
 
-def _member(enum: type[Channel] | type[Pipeline], name: str) -> Any:
+def member(enum: type[Answerer] | type[Channel] | type[Pipeline], name: str) -> Any:
     members = {key.partition("_")[2].lower(): number for key, number in enum.items() if number}
     if name not in members:
         kind = enum.DESCRIPTOR.name.lower()

@@ -8,6 +8,7 @@ resources:
   - kg.yaml
   - linker.yaml
   - retriever.yaml
+  - reasoner.yaml
   - generator.yaml
   - triton.yaml
   - network-policy.yaml
@@ -27,6 +28,7 @@ configMapGenerator:
       - WIKKG_LINKER_ADDRESS=linker:50053
       - WIKKG_RETRIEVER_ADDRESS=retriever:50054
       - WIKKG_GENERATOR_ADDRESS=generator:50055
+      - WIKKG_REASONER_ADDRESS=reasoner:50056
       - WIKKG_TRITON_ADDRESS=triton:8001
       - WIKKG_MESH_CA=/secrets/mesh/ca.crt
       - WIKKG_MESH_CERT=/secrets/mesh/tls.crt

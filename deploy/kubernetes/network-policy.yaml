@@ -50,11 +50,20 @@ metadata: {name: retriever}
 spec:
   podSelector: {matchExpressions: [{key: app, operator: In, values: [retriever]}]}
   ingress:
-    - from: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [gateway, linker]}]}}]
+    - from: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [gateway, linker, reasoner]}]}}]
       ports: [{port: 50054}]
   egress:
     - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: backends}}}]
       ports: [{port: 9200}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: reasoner}
+spec:
+  podSelector: {matchExpressions: [{key: app, operator: In, values: [reasoner]}]}
+  ingress:
+    - from: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [gateway]}]}}]
+      ports: [{port: 50056}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -79,7 +88,7 @@ apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: model-downloads}
 spec:
-  podSelector: {matchExpressions: [{key: app, operator: In, values: [linker, retriever, triton]}]}
+  podSelector: {matchExpressions: [{key: app, operator: In, values: [linker, retriever, reasoner, triton]}]}
   policyTypes: [Egress]
   egress:
     - ports: [{port: 443}]

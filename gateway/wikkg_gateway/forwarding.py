@@ -8,7 +8,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from wikkg.errors import InvalidArgument, WikKGError
 from wikkg.v1.collection_pb2 import ImportDocumentsRequest, ListCollectionsResponse
 from wikkg_gateway.access import caller
-from wikkg_gateway.limits import check_document
+from wikkg_gateway.limits import check_document, check_query
 from wikkg_runtime.calling import Channel, method_of
 from wikkg_runtime.handling import Handler
 from wikkg_runtime.settings import Settings
@@ -22,6 +22,10 @@ def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) ->
         return ListCollectionsResponse(
             collections=[each for each in every if caller.get().reaches(each.name)]
         )
+
+    def within_limits(request: Any) -> Any:
+        check_query(settings, request.question)
+        return send(request)
 
     async def relay(request: Any) -> AsyncIterator[Any]:
         refusals: list[WikKGError] = []
@@ -45,6 +49,8 @@ def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) ->
 
     if method.name == "ListCollections":
         return readable_only
+    if method.name == "FindEvidence":
+        return within_limits
     return relay if method.server_streaming else send
 
 

@@ -1,44 +1,36 @@
 """The method: understand the question, retrieve, and answer."""
 
 import logging
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import timedelta
 
 import grpc
 from opentelemetry import trace
 
-from wikkg.errors import InvalidArgument, NotFound, WikKGError
+from wikkg.errors import InvalidArgument
 from wikkg.v1.gateway_pb2 import (
     AskRequest,
     AskResponse,
-    Explanation,
     LinkRequest,
     LinkResponse,
     SearchRequest,
     SearchResponse,
     StageNote,
 )
-from wikkg.v1.generator_pb2 import GenerateRequest, GenerateResponse
-from wikkg.v1.generator_pb2_grpc import GeneratorServiceStub
 from wikkg.v1.linker_pb2 import PIPELINE_PAPER, AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg.v1.retriever_pb2 import Hit, RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2 import RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway import rewriting
+from wikkg_gateway.answering import Answerers
 from wikkg_gateway.limits import check_query
-from wikkg_gateway.reading import choose_passages
-from wikkg_runtime import deadlines, telemetry
+from wikkg_gateway.question import Question
+from wikkg_runtime import telemetry
 from wikkg_runtime.settings import Settings
 
 log = logging.getLogger("wikkg.gateway")
 
 _TOP_K = 10
 _PAPER_PASSAGES = 10
-# The parts of the time left that a stage may use before the reply goes on without it.
-_LINKER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
+_LINKER_SHARE = 0.4
 
 _NO_GRAPH = StageNote(
     stage="linker",
@@ -47,33 +39,18 @@ _NO_GRAPH = StageNote(
 )
 
 
-@dataclass
-class Question:
-    """A request, and what has happened to it so far."""
-
-    text: str
-    request: SearchRequest | AskRequest
-    degraded: list[StageNote] = field(default_factory=list)
-    skipped: list[StageNote] = field(default_factory=list)
-    explanation: Explanation = field(default_factory=Explanation)
-
-    @property
-    def as_published(self) -> bool:
-        return self.request.pipeline == PIPELINE_PAPER
-
-
 class Pipeline:
     def __init__(
         self,
         settings: Settings,
         linker: grpc.aio.Channel,
         retriever: grpc.aio.Channel,
-        generator: grpc.aio.Channel,
+        answerers: Answerers,
     ) -> None:
         self._settings = settings
         self._linker = LinkerServiceStub(linker)
         self._retriever = RetrieverServiceStub(retriever)
-        self._generator = GeneratorServiceStub(generator)
+        self._answerers = answerers
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         question = self._accept(request.query, request)
@@ -93,15 +70,10 @@ class Pipeline:
         question = self._accept(request.question, request)
         analysis = await self._understand(question)
         found = await self._retrieve(question, analysis, passages=_PAPER_PASSAGES)
-        written = await self._answer(question, analysis, found.passages)
-        trusted = written.citations or request.always_answer or question.as_published
-        answer = written.answer if trusted else ""
-        return AskResponse(
-            answer=answer,
-            abstained=not answer,
-            confidence=written.likelihood if answer else 0,
-            answerer="reader" if written.passages_read else "",
-            citations=written.citations,
+        answered = await self._answerers.answer(
+            question, request, analysis.expansions, found.passages
+        )
+        reply = AskResponse(
             hits=found.hits,
             mentions=analysis.mentions,
             expansions=analysis.expansions,
@@ -110,6 +82,8 @@ class Pipeline:
             explanation=question.explanation,
             trace_id=telemetry.trace_id(),
         )
+        reply.MergeFrom(answered)
+        return reply
 
     async def link(self, request: LinkRequest) -> LinkResponse:
         check_query(self._settings, request.text)
@@ -133,7 +107,7 @@ class Pipeline:
         if self._settings.log_user_text:
             trace.get_current_span().set_attribute("wikkg.query", text)
             log.info("Query of %s: %r", request.collection, text)
-        return Question(text, request)
+        return Question(text, request, self._settings.stage_timeout_seconds)
 
     async def _understand(self, question: Question) -> AnalyseResponse:
         request, analysis = question.request, AnalyseResponse()
@@ -146,7 +120,7 @@ class Pipeline:
                 no_nli=request.no_nli,
                 senses=request.senses,
             )
-            with self._optional("linker", question, _LINKER_SHARE):
+            with question.optional("linker", _LINKER_SHARE):
                 analysis = await self._linker.Analyse(analyse)
         if analysis.graph_empty:
             question.skipped.append(_NO_GRAPH)
@@ -173,7 +147,7 @@ class Pipeline:
             retrieve.readings.extend(rewriting.readings(question.text, analysis.expansions))
             retrieve.context.extend(rewriting.context(analysis.mentions))
             retrieve.terms.extend(rewriting.terms(analysis.expansions))
-        with _timed("retriever", question):
+        with question.timed("retriever"):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)
         for reading in retrieve.readings:
@@ -181,50 +155,3 @@ class Pipeline:
         question.explanation.context.extend(retrieve.context)
         question.explanation.candidates = found.candidates
         return found
-
-    async def _answer(
-        self, question: Question, analysis: AnalyseResponse, passages: Sequence[Hit]
-    ) -> GenerateResponse:
-        written = GenerateResponse()
-        if not passages:
-            reason = "No passage was found to answer from."
-            question.skipped.append(StageNote(stage="generator", reason=reason))
-            return written
-        if question.as_published:
-            text = rewriting.appended(question.text, analysis.expansions)
-        else:
-            text = rewriting.in_the_words_of(passages[0], question.text, analysis.expansions)
-            passages = choose_passages(passages)
-        with self._optional("generator", question, _GENERATOR_SHARE):
-            written = await self._generator.Generate(
-                GenerateRequest(question=text, passages=passages)
-            )
-        read = passages[: written.passages_read]
-        question.explanation.passages_read.extend(each.passage_id for each in read)
-        return written
-
-    @contextmanager
-    def _optional(self, stage: str, question: Question, share: float) -> Iterator[None]:
-        """If the stage fails or is slow, note that and go on without it."""
-        try:
-            with (
-                _timed(stage, question),
-                deadlines.share(share, self._settings.stage_timeout_seconds),
-            ):
-                yield
-        except (InvalidArgument, NotFound):
-            raise  # the request is at fault, not the stage
-        except WikKGError as error:
-            log.info("Going on without the %s: %s", stage, error)
-            question.degraded.append(StageNote(stage=stage, reason=str(error)))
-
-
-@contextmanager
-def _timed(stage: str, question: Question) -> Iterator[None]:
-    began = time.perf_counter()
-    try:
-        with telemetry.stage(stage):
-            yield
-    finally:
-        elapsed = timedelta(seconds=time.perf_counter() - began)
-        question.explanation.times.add(stage=stage, elapsed=elapsed)

@@ -1,4 +1,4 @@
-"""Turns a query and its expansions into what the retriever and the generator are asked."""
+"""Turns a query and its expansions into what the later stages are asked."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ def context(mentions: Sequence[Mention]) -> list[WeightedText]:
 
 
 def in_the_words_of(passage: Hit, query: str, expansions: Sequence[Expansion]) -> str:
-    """The reader knows no aliases, so the question has to call a thing what the passage does."""
+    """No answerer knows aliases, so the question has to call a thing what the passage does."""
     said = f" {name_key(passage.title)} . {name_key(passage.text)} "
     for each in _substitutes(expansions):
         if (

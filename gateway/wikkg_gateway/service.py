@@ -8,8 +8,9 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from wikkg.errors import Unavailable
-from wikkg.v1 import collection_pb2, gateway_pb2, kg_pb2
+from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg_gateway.access import Access
+from wikkg_gateway.answering import Answerers
 from wikkg_gateway.forwarding import forwarded
 from wikkg_gateway.ingest import Ingester
 from wikkg_gateway.pipeline import Pipeline
@@ -20,8 +21,9 @@ from wikkg_runtime.settings import Settings
 
 GATEWAY = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"]
 COLLECTIONS = collection_pb2.DESCRIPTOR.services_by_name["CollectionService"]
+EVIDENCE = evidence_pb2.DESCRIPTOR.services_by_name["EvidenceService"]
 GRAPH = kg_pb2.DESCRIPTOR.services_by_name["GraphService"]
-PUBLIC_SERVICES = (GATEWAY, COLLECTIONS, GRAPH)
+PUBLIC_SERVICES = (GATEWAY, COLLECTIONS, EVIDENCE, GRAPH)
 
 _REPLICAS_ASKED = 8
 
@@ -33,9 +35,10 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
         connect("kg service", settings.kg_address, settings) as kg,
         connect("linker", settings.linker_address, settings) as linker,
         connect("retriever", settings.retriever_address, settings) as retriever,
+        connect("reasoner", settings.reasoner_address, settings) as reasoner,
         connect("generator", settings.generator_address, settings) as generator,
     ):
-        pipeline = Pipeline(settings, linker, retriever, generator)
+        pipeline = Pipeline(settings, linker, retriever, Answerers(reasoner, generator))
         own: dict[str, Handler] = {
             "Search": pipeline.search,
             "Ask": pipeline.ask,
@@ -43,7 +46,7 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
             "Ingest": Ingester(settings, retriever).ingest,
         }
         handlers = {method: own[method.name] for method in GATEWAY.methods}
-        for service, owner in ((COLLECTIONS, retriever), (GRAPH, kg)):
+        for service, owner in ((COLLECTIONS, retriever), (EVIDENCE, retriever), (GRAPH, kg)):
             handlers |= {method: forwarded(owner, method, settings) for method in service.methods}
         yield Service(
             {method: access.guarded(method, handler) for method, handler in handlers.items()},

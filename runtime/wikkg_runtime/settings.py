@@ -83,6 +83,7 @@ class Settings(BaseSettings):
     linker_address: Replicas = "127.0.0.1:50053"
     retriever_address: Replicas = "127.0.0.1:50054"
     generator_address: Replicas = "127.0.0.1:50055"
+    reasoner_address: Replicas = "127.0.0.1:50056"
     metrics: Address | None = None
 
     neo4j_url: Annotated[str, _urls(*_NEO4J_SCHEMES)] | None = None
@@ -113,6 +114,8 @@ class Settings(BaseSettings):
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
     generator_model: str = "google/flan-t5-base"
+    delft_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    delft_weights: Place | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 

@@ -30,7 +30,8 @@ DEPLOY = ROOT / "deploy"
 CALLERS = {
     "kg": {"gateway", "linker"},
     "linker": {"gateway"},
-    "retriever": {"gateway", "linker"},
+    "retriever": {"gateway", "linker", "reasoner"},
+    "reasoner": {"gateway"},
     "generator": {"gateway"},
     "triton": {"linker", "generator"},
 }

@@ -40,6 +40,8 @@ CALLS = {
     "GetDocument": (OURS | {"id": "a"}, "read"),
     "ListDocuments": (OURS, "read"),
     "ExportDocuments": (OURS, "read"),
+    "FindEvidence": (OURS | {"question": "fox"}, "read"),
+    "GetOpenings": (OURS | {"document_ids": ["a"]}, "read"),
     "GetGraph": ({}, "read"),
     "Ingest": (OURS | {"documents": [{"id": "b", "text": "hen"}]}, "write"),
     "CreateCollection": (OURS, "write"),

@@ -17,7 +17,7 @@ def gateway(mesh, settings):
     """Starts a gateway in front of the running services, with some at another address."""
 
     def start(**addresses):
-        names = ("kg", "linker", "retriever", "generator")
+        names = ("kg", "linker", "retriever", "reasoner", "generator")
         update = {f"{name}_address": addresses.get(name, mesh.addresses[name]) for name in names}
         return in_background(settings.model_copy(update=update), ["gateway"])
 
@@ -49,6 +49,14 @@ def test_with_the_generator_down_ask_returns_the_hits(gateway):
         reply = client.ask(QUESTION)
     assert (reply.abstained, reply.answer, ids(reply)[0]) == (True, "", "mini")
     assert [note.stage for note in reply.degraded] == ["generator"]
+
+
+@pytest.mark.parametrize("answerer", ["auto", "delft"])
+def test_with_the_reasoner_down_the_reader_answers(gateway, answerer):
+    with gateway(reasoner=free_address()) as mesh, Client(mesh.addresses["gateway"]) as client:
+        reply = client.ask(QUESTION, answerer=answerer)
+    assert (reply.answer, reply.answerer) == ("Alec Issigonis", "reader")
+    assert [note.stage for note in reply.degraded] == ["reasoner"]
 
 
 def test_a_retriever_that_is_down_is_named_and_used_again_on_its_return(gateway, settings):

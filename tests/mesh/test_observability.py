@@ -3,10 +3,12 @@
 import secrets
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import environment, eventually, free_address, server
 from wikkg import Client, document
+from wikkg_cli.mesh import SERVICES
 
 QUESTION = "Where was Eric Blair born?"
 CALLER = bytes.fromhex("00000000000000ab")
@@ -36,10 +38,19 @@ def test_the_mesh_answers_as_the_embedded_one(production, client):
     assert [hit.passage_id for hit in ours.hits] == [hit.passage_id for hit in embedded.hits]
 
 
+def test_delft_reads_opensearch_as_it_reads_the_embedded_store(production, client):
+    question = "This man served in Burma and wrote Animal Farm."
+    ours, embedded = (each.ask(question, answerer="delft") for each in (production.client, client))
+    assert (ours.answer, ours.citations) == ("George Orwell", embedded.citations)
+    assert {each.name: each.probability for each in ours.candidates} == pytest.approx(
+        {each.name: each.probability for each in embedded.candidates}, abs=1e-4
+    )
+
+
 def test_one_ask_is_one_connected_trace_through_every_process(production, collector):
     trace, reply = traced(production, "ask", question=QUESTION)
     assert reply.json()["trace_id"] == trace
-    ours = [f"wikkg-{name}" for name in ("gateway", "linker", "kg", "retriever", "generator")]
+    ours = [f"wikkg-{name}" for name in SERVICES]
     spans = whole_trace(collector, trace, *ours, "triton-inference-server")
     assert {(service, span.name) for service, span in spans} >= {
         ("wikkg-kg", "neo4j lookup"),

@@ -26,7 +26,7 @@ def evaluate(
         typer.Option(
             metavar="LIST",
             help="Any of bm25, splade, colbert, hybrid, expansion, expansion-no-nli, hops, "
-            "default and paper.",
+            "default, paper, reader and delft.",
         ),
     ] = "",
     baseline: Annotated[

@@ -105,7 +105,8 @@ def ask(
         bool, typer.Option("--always-answer", help="Answer even if no passage supports it.")
     ] = False,
     answerer: Annotated[
-        Literal["auto", "reader"], typer.Option(help="Who answers. `auto` picks the reader.")
+        Literal["auto", "reader", "delft"],
+        typer.Option(help="`auto` takes the likelier answer."),
     ] = "auto",
     top_k: TopK = 10,
     filters: Filters = None,
@@ -129,7 +130,9 @@ def ask(
             question,
             batch,
             address,
-            lambda client, text: client.ask(text, always_answer=always_answer, **options),
+            lambda client, text: client.ask(
+                text, always_answer=always_answer, answerer=answerer, **options
+            ),
             None if as_json else lambda reply: rendering.show_answer(reply, explain),
         )
     )

@@ -8,7 +8,9 @@ import typer
 def serve(
     services: Annotated[
         list[str] | None,
-        typer.Argument(help="Any of kg, retriever, linker, generator, gateway. Default: all."),
+        typer.Argument(
+            help="Of kg, retriever, linker, reasoner, generator, gateway. Default: all."
+        ),
     ] = None,
     grpc: Annotated[
         str | None,

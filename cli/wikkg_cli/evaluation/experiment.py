@@ -14,7 +14,7 @@ from wikkg_cli.evaluation import measures, report, running
 from wikkg_cli.evaluation.datasets import Dataset, load_dataset
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.running import Reply
-from wikkg_cli.evaluation.systems import INPUT, SYSTEMS, choose_baseline, choose_systems
+from wikkg_cli.evaluation.systems import INPUT, SYSTEMS, System, choose_baseline, choose_systems
 from wikkg_cli.evaluation.trec import Ranking, read_run, write_run
 from wikkg_cli.indexing import IndexOptions, index_sources
 from wikkg_cli.terminal import notice
@@ -52,7 +52,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     questions = dataset.questions[experiment.skip :][: experiment.limit]
     dataset = replace(dataset, questions=questions)
     labelled = [each for each in questions if each.entities is not None]
-    searching = bool(dataset.qrels or (experiment.answers and any(q.answers for q in questions)))
+    answering = experiment.answers and any(each.answers for each in questions)
+    searching = bool(dataset.qrels or answering)
     if not questions or not (searching or labelled):
         raise InvalidArgument(
             "There is nothing to measure. Give the questions answers or documents, or use --qrels."
@@ -64,7 +65,9 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     progress = _progress_folder(folder, repr(state))
     result = report.Report(dataset.name, len(questions))
     if collection:
-        systems = choose_systems(experiment.systems, experiment.ablate, collection.encoders)
+        systems = choose_systems(
+            experiment.systems, experiment.ablate, collection.encoders, answering
+        )
         result.baseline = choose_baseline(experiment.baseline, [INPUT] * bool(given) + systems)
         replies = (
             {INPUT: [Reply(q.id, documents=given.get(q.id, [])) for q in questions]}
@@ -72,7 +75,7 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
             else {}
         )
         for name in systems:
-            call = partial(_search, client, experiment, SYSTEMS[name].options, given)
+            call = partial(_search, client, experiment, SYSTEMS[name], given)
             replies[name] = running.run(name, questions, call, progress / f"{name}.jsonl")
             write_run(folder / f"{name}.trec", {r.id: r.documents for r in replies[name]}, name)
         result.systems = report.compare(dataset, replies, wanted, result.baseline)
@@ -104,12 +107,12 @@ def _progress_folder(folder: Path, state: str) -> Path:
 def _search(
     client: Client,
     experiment: Experiment,
-    system: SearchOptions,
+    system: System,
     given: Ranking | None,
     question: Question,
 ) -> Reply:
     options: SearchOptions = {
-        **system,
+        **system.options,
         "collection": experiment.collection,
         "top_k": experiment.top_k,
     }
@@ -119,7 +122,9 @@ def _search(
                 question.id, answer="" if experiment.answers and question.answers else None
             )
         options["document_ids"] = given[question.id]
-    return running.search(client, question, options, experiment.answers)
+    return running.search(
+        client, question, options, system.answerer if experiment.answers else None
+    )
 
 
 def _prepare_collection(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wikkg import Client, SearchOptions
 from wikkg.errors import InvalidArgument, Unavailable
+from wikkg.messages import Answerers
 from wikkg.v1.gateway_pb2 import AskResponse, SearchResponse
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.terminal import meter
@@ -21,22 +22,31 @@ class Reply:
     seconds: float | None = None
     documents: list[str] = field(default_factory=list)
     answer: str | None = None
+    answerer: str = ""
+    confidence: float = 0
     # The entity of each named mention, and the senses of each mention, the chosen one first.
     names: list[str] = field(default_factory=list)
     senses: list[list[str]] = field(default_factory=list)
 
 
-def search(client: Client, question: Question, options: SearchOptions, answering: bool) -> Reply:
+def search(
+    client: Client, question: Question, options: SearchOptions, answerer: Answerers | None
+) -> Reply:
     reply: SearchResponse | AskResponse
-    asking = answering and question.answers
-    reply = (client.ask if asking else client.search)(question.text, **options)
+    if answerer and question.answers:
+        reply = client.ask(question.text, answerer=answerer, **options)
+    else:
+        reply = client.search(question.text, **options)
     for note in reply.degraded:
         raise Unavailable(f"The {note.stage} failed, which would spoil the figures. {note.reason}")
     # A document to re-rank that matched nothing keeps its place after those that did.
     found = [*(hit.document_id for hit in reply.hits), *options.get("document_ids", ())]
     documents = list(dict.fromkeys(found))[: options["top_k"]]
-    answer = reply.answer if isinstance(reply, AskResponse) else None
-    return Reply(question.id, documents=documents, answer=answer)
+    measured = Reply(question.id, documents=documents)
+    if isinstance(reply, AskResponse):
+        measured.answer, measured.answerer = reply.answer, reply.answerer
+        measured.confidence = reply.confidence
+    return measured
 
 
 def link(client: Client, question: Question) -> Reply:

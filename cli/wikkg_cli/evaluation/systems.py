@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wikkg import SearchOptions
 from wikkg.errors import InvalidArgument
+from wikkg.messages import Answerers
 from wikkg.v1.collection_pb2 import Encoders
 
 # The run that was given for re-ranking.
@@ -15,6 +16,7 @@ class System(NamedTuple):
     options: SearchOptions
     # The system that lacks only what this one adds, against which queries are helped or hurt.
     without: str | None = None
+    answerer: Answerers = "auto"
 
 
 SYSTEMS = {
@@ -27,14 +29,22 @@ SYSTEMS = {
     "hops": System({"expand": False}, "hybrid"),
     "default": System({}, "hybrid"),
     "paper": System({"pipeline": "paper"}, "hybrid"),
+    "reader": System({}, answerer="reader"),
+    "delft": System({}, answerer="delft"),
 }
 
 
-def choose_systems(names: Sequence[str], ablate: bool, encoders: Encoders) -> list[str]:
+def choose_systems(
+    names: Sequence[str], ablate: bool, encoders: Encoders, answering: bool
+) -> list[str]:
     for unknown in set(names) - SYSTEMS.keys():
         raise InvalidArgument(f"There is no system {unknown!r}. Choose from {', '.join(SYSTEMS)}.")
     models = {"colbert": encoders.dense, "splade": encoders.sparse}
-    possible = [name for name in SYSTEMS if models.get(name) != "none"]
+    possible = [
+        name
+        for name, system in SYSTEMS.items()
+        if models.get(name) != "none" and (answering or system.answerer == "auto")
+    ]
     return possible if ablate else list(dict.fromkeys(names)) or ["default"]
 
 

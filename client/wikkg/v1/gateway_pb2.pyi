@@ -8,9 +8,11 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from wikkg.v1 import collection_pb2 as _collection_pb2
 from wikkg.v1 import generator_pb2 as _generator_pb2
 from wikkg.v1 import linker_pb2 as _linker_pb2
+from wikkg.v1 import reasoner_pb2 as _reasoner_pb2
 from wikkg.v1 import retriever_pb2 as _retriever_pb2
 import builtins as _builtins
 import sys
@@ -23,6 +25,34 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Answerer:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AnswererEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Answerer.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ANSWERER_UNSPECIFIED: _Answerer.ValueType  # 0
+    """The same as ANSWERER_AUTO."""
+    ANSWERER_AUTO: _Answerer.ValueType  # 1
+    """Whichever of the two is likelier to be right. Under PIPELINE_PAPER, the reader."""
+    ANSWERER_READER: _Answerer.ValueType  # 2
+    """The generator, which reads the best passages."""
+    ANSWERER_DELFT: _Answerer.ValueType  # 3
+    """DELFT, which answers with an entity. If it has no candidate or is down, the reader."""
+
+class Answerer(_Answerer, metaclass=_AnswererEnumTypeWrapper):
+    """Who answers a question."""
+
+ANSWERER_UNSPECIFIED: Answerer.ValueType  # 0
+"""The same as ANSWERER_AUTO."""
+ANSWERER_AUTO: Answerer.ValueType  # 1
+"""Whichever of the two is likelier to be right. Under PIPELINE_PAPER, the reader."""
+ANSWERER_READER: Answerer.ValueType  # 2
+"""The generator, which reads the best passages."""
+ANSWERER_DELFT: Answerer.ValueType  # 3
+"""DELFT, which answers with an entity. If it has no candidate or is down, the reader."""
+Global___Answerer: _TypeAlias = Answerer  # noqa: Y015
+
 @_typing.final
 class StageNote(_message.Message):
     """A stage that did not contribute to a reply."""
@@ -32,7 +62,7 @@ class StageNote(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
-    """"linker" or "generator"."""
+    """"linker", "reasoner" or "generator"."""
     reason: _builtins.str
     """The cause and the way out."""
     def __init__(
@@ -58,7 +88,7 @@ class StageTime(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     ELAPSED_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
-    """"linker", "retriever" or "generator"."""
+    """"linker", "retriever", "reasoner" or "generator"."""
     @_builtins.property
     def elapsed(self) -> _duration_pb2.Duration:
         """From the gateway's call to its reply."""
@@ -273,6 +303,7 @@ class AskRequest(_message.Message):
     SENSES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
+    ANSWERER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     question: _builtins.str
@@ -289,6 +320,8 @@ class AskRequest(_message.Message):
     """Do not follow entities between passages. Naming a single channel implies this."""
     always_answer: _builtins.bool
     """Give the model's answer even if no passage supports it."""
+    answerer: Global___Answerer.ValueType
+    """Who answers. Default: ANSWERER_AUTO."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
@@ -322,10 +355,11 @@ class AskRequest(_message.Message):
         senses: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         always_answer: _builtins.bool = ...,
+        answerer: Global___Answerer.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -351,6 +385,7 @@ class AskResponse(_message.Message):
     SKIPPED_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
@@ -358,14 +393,14 @@ class AskResponse(_message.Message):
     the generator failed.
     """
     confidence: _builtins.float
-    """The probability that the model gave to this wording. It is not calibrated."""
+    """The probability that the reader gave to this wording, or DELFT to this candidate."""
     answerer: _builtins.str
-    """"reader" if the generator ran. Else empty."""
+    """"reader" or "delft". Empty if neither could run."""
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Citation]:
-        """The passages that were read and support the answer, best first."""
+        """The passages that were read and support the answer, best first. DELFT's mark whole sentences."""
 
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
@@ -391,6 +426,10 @@ class AskResponse(_message.Message):
     def explanation(self) -> Global___Explanation:
         """How the reply came about."""
 
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_reasoner_pb2.Candidate]:
+        """What DELFT weighed, likeliest first, whoever answered. Empty if it did not run."""
+
     def __init__(
         self,
         *,
@@ -406,10 +445,11 @@ class AskResponse(_message.Message):
         skipped: _abc.Iterable[Global___StageNote] | None = ...,
         explanation: Global___Explanation | None = ...,
         trace_id: _builtins.str = ...,
+        candidates: _abc.Iterable[_reasoner_pb2.Candidate] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

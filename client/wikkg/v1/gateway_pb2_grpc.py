@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class GatewayServiceStub:
-    """What callers use. The gateway serves CollectionService and GraphService at the same address.
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
     """
 
     def __init__(self, channel):
@@ -58,7 +59,8 @@ class GatewayServiceStub:
 
 
 class GatewayServiceServicer:
-    """What callers use. The gateway serves CollectionService and GraphService at the same address.
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
     """
 
     def Search(self, request, context):
@@ -123,7 +125,8 @@ def add_GatewayServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
-    """What callers use. The gateway serves CollectionService and GraphService at the same address.
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
     """
 
     @staticmethod

@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """What callers use. The gateway serves CollectionService and GraphService at the same address."""
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -47,7 +49,9 @@ class GatewayServiceStub:
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """What callers use. The gateway serves CollectionService and GraphService at the same address."""
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Search: _aio.UnaryUnaryMultiCallable[_gateway_pb2.SearchRequest, _gateway_pb2.SearchResponse]  # type: ignore[assignment]
@@ -63,7 +67,9 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """What callers use. The gateway serves CollectionService and GraphService at the same address."""
+    """What callers use. The gateway serves CollectionService, EvidenceService and GraphService at the
+    same address.
+    """
 
     @_abc_1.abstractmethod
     def Search(

@@ -1,6 +1,6 @@
 """Model hosts: the Protocols that services depend on, and `Models`, which provides them."""
 
-from wikkg_runtime.models.catalogue import Models
+from wikkg_runtime.models.catalogue import Models, building
 from wikkg_runtime.models.hub import ModelRefused
 from wikkg_runtime.models.protocols import (
     DenseEncoder,
@@ -13,6 +13,7 @@ from wikkg_runtime.models.protocols import (
     Writer,
     Written,
 )
+from wikkg_runtime.models.remembering import RememberingEmbedder
 
 __all__ = [
     "DenseEncoder",
@@ -21,9 +22,11 @@ __all__ = [
     "ModelRefused",
     "Models",
     "NliModel",
+    "RememberingEmbedder",
     "SparseEncoder",
     "SparseVector",
     "Verdict",
     "Writer",
     "Written",
+    "building",
 ]

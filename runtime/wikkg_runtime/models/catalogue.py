@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("wikkg.models")
 
-# transformers changes torch's global state while it builds a model.
-_loading = threading.Lock()
+# transformers changes torch's global state while it builds a model, so one is built at a time.
+building = threading.Lock()
 
 
 class Models:
@@ -47,8 +47,9 @@ class Models:
     async def sparse(self, name: str) -> SparseEncoder:
         return cast("SparseEncoder", await self._host("Splade", name))
 
-    async def embedder(self) -> Embedder:
-        return cast("Embedder", await self._host("Similarity", self._settings.similarity_model))
+    async def embedder(self, name: str = "") -> Embedder:
+        name = name or self._settings.similarity_model
+        return cast("Embedder", await self._host("Similarity", name))
 
     async def nli(self) -> NliModel:
         if self._triton:
@@ -81,7 +82,7 @@ class Models:
     def _load(self, kind: str, name: str, host: Future[Any]) -> None:
         try:
             folder = locate(name)
-            with _loading:
+            with building:
                 log.info("Loading the model %s", name)
                 module = importlib.import_module(f"wikkg_runtime.models.{kind.lower()}")
                 host.set_result(getattr(module, kind)(name, folder, self._settings))

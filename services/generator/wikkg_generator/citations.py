@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.spelling import Span, occurrences
+from wikkg_runtime.citing import citation
 from wikkg_runtime.text import rough_stems, sentence_spans
 
 
@@ -17,7 +18,7 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
     quoted = []
     for passage in passages:
         if spans := occurrences(answer, passage.text):
-            quoted.append(_citation(passage, _nearest_the_question(passage.text, spans, asked)))
+            quoted.append(citation(passage, _nearest_the_question(passage.text, spans, asked)))
     if quoted:
         return quoted[0].text[quoted[0].start : quoted[0].end], quoted
 
@@ -42,7 +43,7 @@ def _by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) 
             span: rough_stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)
         }
         if spans := [span for span in stems if stems[span] & required]:
-            citations.append(_citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))
+            citations.append(citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))
     return citations
 
 
@@ -54,14 +55,3 @@ def _nearest_the_question(text: str, spans: Sequence[Span], asked: set[str]) -> 
         return len(rough_stems(" ".join(around)) & asked)
 
     return max(spans, key=shared_words)
-
-
-def _citation(passage: Hit, span: Span) -> Citation:
-    return Citation(
-        document_id=passage.document_id,
-        passage_id=passage.passage_id,
-        title=passage.title,
-        text=passage.text,
-        start=span[0],
-        end=span[1],
-    )

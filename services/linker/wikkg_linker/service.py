@@ -10,7 +10,7 @@ from wikkg_linker.remote import RemoteCorpus, RemoteGraph
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Text
 from wikkg_runtime.calling import Channel, connect
-from wikkg_runtime.models import Models
+from wikkg_runtime.models import Models, RememberingEmbedder
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
 
@@ -29,7 +29,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 class LinkerServicer:
     def __init__(self, kg: Channel, retriever: Channel, models: Models) -> None:
         self._graph, self._retriever = RemoteGraph(kg), retriever
-        self._similarities = Similarities(models)
+        self._similarities = Similarities(RememberingEmbedder(models))
         self._expander = Expander(self._graph, self._similarities, models)
 
     async def analyse(self, request: linker.AnalyseRequest) -> linker.AnalyseResponse:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from google.protobuf.json_format import MessageToDict
+from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Document, Encoders, Passage
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
@@ -99,6 +101,16 @@ class Mentions(NamedTuple):
     documents: int
     namesakes: int
     places: list[Place]
+
+
+class Survey(NamedTuple):
+    """Some documents, a row each. The tables have a column for each of some phrases."""
+
+    titles: list[str]
+    sizes: list[int]
+    # How many of its passages have the phrase, and whether its first one does.
+    counts: NDArray[np.int64]
+    opening: NDArray[np.bool_]
 
 
 class Fingerprint(NamedTuple):

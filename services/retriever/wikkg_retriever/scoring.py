@@ -22,12 +22,15 @@ def saturation(lengths: NDArray[np.int64], mean_length: float) -> NDArray[np.flo
     return K1 * (1 - B + B * lengths / mean_length)
 
 
+def idf(holders: int, size: int) -> float:
+    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+
+
 def bm25(
     counts: NDArray[np.intp], saturations: NDArray[np.float64], holders: int, size: int
 ) -> Floats:
     """Return a phrase's term of the BM25 sum, if `holders` of `size` passages have it."""
-    idf = math.log(1 + (size - holders + 0.5) / (holders + 0.5))
-    return (idf * counts / (counts + saturations)).astype(np.float32)
+    return (idf(holders, size) * counts / (counts + saturations)).astype(np.float32)
 
 
 def shortlist(scores: Mapping[PassageRef, float], depth: int) -> set[PassageRef]:

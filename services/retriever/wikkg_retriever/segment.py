@@ -62,8 +62,11 @@ class Segment:
         breaks = np.flatnonzero(terms == BREAK).reshape(-1, 3) - self._firsts[:, None]
         self.title_lengths, self.text_starts = breaks[:, 0], breaks[:, 1] + 1
         self.ordinals = np.array([each.ordinal for each in passages])
-        spans = zip(self._firsts.tolist(), self.title_lengths.tolist(), strict=True)
-        self.title_hashes = {hash(tuple(terms[first : first + n].tolist())) for first, n in spans}
+        # By the hash of a title, the first row of each document that has it.
+        self.titled: dict[int, list[int]] = {}
+        for row in np.flatnonzero((self.ordinals == 0) & (self.title_lengths > 0)).tolist():
+            title = terms[self._firsts[row] : self._firsts[row] + self.title_lengths[row]]
+            self.titled.setdefault(hash(tuple(title.tolist())), []).append(row)
 
         pooled = np.frombuffer(b"".join(each.pooled or b"" for each in passages), POOLED)
         self.pooled: Floats = pooled.astype(np.float32).reshape(len(passages) or 1, -1)

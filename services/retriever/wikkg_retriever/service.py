@@ -8,11 +8,13 @@ from functools import partial
 
 from wikkg.errors import NotFound, WikKGError
 from wikkg.v1 import collection_pb2 as collection
+from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
 from wikkg_retriever import copying
 from wikkg_retriever.catalogue import Catalogue
 from wikkg_retriever.embedded import EmbeddedStore
 from wikkg_retriever.encoding import Encoder
+from wikkg_retriever.evidence import find_evidence, read_openings
 from wikkg_retriever.indexing import Indexer
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.store import Store, until_fresh
@@ -35,6 +37,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     handlers |= handlers_of(
         RetrieverServicer(store, models), retriever.DESCRIPTOR.services_by_name["RetrieverService"]
     )
+    handlers |= handlers_of(EvidenceServicer(store), *evidence.DESCRIPTOR.services_by_name.values())
 
     async def load_encoders() -> None:
         for name in await asyncio.to_thread(store.names):
@@ -91,6 +94,31 @@ class RetrieverServicer:
             return retriever.LookupAcronymsResponse(acronyms=found)
 
         return await until_fresh(lambda: asyncio.to_thread(look_up))
+
+
+class EvidenceServicer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def find_evidence(
+        self, request: evidence.FindEvidenceRequest
+    ) -> evidence.FindEvidenceResponse:
+        def find() -> evidence.FindEvidenceResponse:
+            with self._store.view(
+                request.collection, request.filters, request.document_ids
+            ) as view:
+                return find_evidence(view, request.question)
+
+        return await until_fresh(lambda: asyncio.to_thread(find))
+
+    async def get_openings(
+        self, request: evidence.GetOpeningsRequest
+    ) -> evidence.GetOpeningsResponse:
+        def read() -> evidence.GetOpeningsResponse:
+            with self._store.view(request.collection, request.filters) as view:
+                return read_openings(view, request.document_ids)
+
+        return await until_fresh(lambda: asyncio.to_thread(read))
 
 
 class CollectionServicer:

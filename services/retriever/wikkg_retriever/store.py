@@ -24,6 +24,7 @@ from wikkg_retriever.records import (
     Mentions,
     PassageRef,
     Scored,
+    Survey,
     Whole,
 )
 from wikkg_retriever.terms import Phrase
@@ -109,6 +110,15 @@ class View(Protocol):
 
     def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
         """Return those phrases that are a document's title, less any bracketed qualifier."""
+
+    def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
+        """Return, for each phrase that is a title, the first ids of the documents that have it."""
+
+    def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
+        """Describe documents that are in view, and count the phrases in each."""
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        """Return the first passage of each document that is in view, making it a candidate."""
 
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int

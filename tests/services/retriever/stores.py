@@ -6,9 +6,16 @@ from wikkg import document
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.records import EncodedQuery, EncoderNames
+from wikkg_retriever.service import open_store
 from wikkg_retriever.terms import query_phrases
 
 LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
+
+
+def opened(place):
+    store = open_store(place)
+    store.create("c", LEXICAL, "")
+    return store
 
 
 def encode(each, names=LEXICAL):

@@ -2,15 +2,13 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.backends import on_opensearch
-from tests.services.retriever.stores import LEXICAL, OTHER, encode, put, search
+from tests.services.retriever.stores import LEXICAL, OTHER, encode, opened, put, search
 from wikkg import Range, document
 from wikkg.messages import make_filter
 from wikkg.v1.collection_pb2 import (
@@ -22,41 +20,12 @@ from wikkg.v1.collection_pb2 import (
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE
 from wikkg_retriever import vectors
 from wikkg_retriever.records import EncodedQuery, EncoderNames
-from wikkg_retriever.service import open_store
 from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver
 from wikkg_retriever.terms import phrase, query_phrases
 from wikkg_runtime.models import SparseVector
 from wikkg_runtime.settings import Settings
 
 NEURAL = EncoderNames("dense", "sparse")
-
-
-@pytest.fixture(scope="module", params=["embedded", "opensearch"])
-def new_place(request, tmp_path_factory):
-    """Makes the settings of a new, empty store."""
-    server = request.param == "opensearch" and request.getfixturevalue("opensearch")
-    return lambda: Settings(
-        home=tmp_path_factory.mktemp("store"), **on_opensearch(server) if server else {}
-    )
-
-
-def opened(place):
-    store = open_store(place)
-    store.create("c", LEXICAL, "")
-    return store
-
-
-@pytest.fixture
-def place(new_place):
-    return new_place()
-
-
-@pytest.fixture
-def store(place):
-    with closing(opened(place)) as store:
-        yield store
-        for name in store.names():
-            store.drop(name)
 
 
 def test_bm25_follows_its_formula(store):

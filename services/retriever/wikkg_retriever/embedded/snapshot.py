@@ -1,7 +1,7 @@
 """The index of one state of a collection, and how it catches up with the record."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -52,9 +52,13 @@ class Snapshot:
         rows, counts = np.unique(self.occurrences(phrase)[0], return_counts=True)
         return rows, scoring.bm25(counts, self._saturation[rows], len(rows), self._size)
 
-    def may_be_title(self, phrase: Phrase) -> bool:
-        hashed = hash(phrase)
-        return any(hashed in segment.title_hashes for segment in self.segments)
+    def titled(self, phrases: Iterable[Phrase]) -> dict[Phrase, list[int]]:
+        """Return, for each phrase that is a title, the first row of each document that has it."""
+        wanted, found = {hash(phrase): phrase for phrase in phrases}, dict[Phrase, list[int]]()
+        for segment, first in zip(self.segments, self._firsts, strict=True):
+            for key in wanted.keys() & segment.titled.keys():
+                found.setdefault(wanted[key], []).extend(first + row for row in segment.titled[key])
+        return found
 
     def splade(self, query: SparseVector) -> Floats:
         return _joined([each.sparse_scores(query) for each in self.segments], np.dtype(np.float32))

@@ -23,6 +23,7 @@ from wikkg_retriever.records import (
     PassageRef,
     Place,
     Scored,
+    Survey,
 )
 from wikkg_retriever.segment import Rows
 from wikkg_retriever.terms import Phrase
@@ -80,12 +81,34 @@ class EmbeddedView:
         return [(title, Passage.FromString(message)) for title, message in rows]
 
     def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
-        found = set()
-        for phrase in filter(self._snapshot.may_be_title, phrases):
-            rows, positions = self._occurrences(phrase)
-            if ((positions == 0) & (self._snapshot.title_lengths[rows] == len(phrase))).any():
-                found.add(phrase)
+        return set(self.titled(phrases, 1))
+
+    def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
+        refs, found = self._snapshot.refs, {}
+        for phrase, rows in self._snapshot.titled(phrases).items():
+            if ids := sorted(refs[row].document_id for row in rows if self._visible[row]):
+                found[phrase] = ids[:limit]
         return found
+
+    def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
+        index, found = self._snapshot, self._first_rows(ids)
+        # A document's rows are consecutive, so the first row of each marks where the last ends.
+        firsts = np.array([found[id][0] for id in ids], np.int32)
+        ends = np.append(np.flatnonzero(index.ordinals == 0), len(index.ordinals))
+        ends = ends[ends.searchsorted(firsts, side="right")]
+        counts = np.zeros((len(ids), len(phrases)), np.int64)
+        opening = np.zeros_like(counts, bool)
+        for column, phrase in enumerate(phrases):
+            before, within, after = self._weights(phrase)[0].searchsorted(
+                [firsts, firsts + 1, ends]
+            )
+            counts[:, column], opening[:, column] = after - before, within > before
+        return Survey([found[id][1] for id in ids], (ends - firsts).tolist(), counts, opening)
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        rows = {PassageRef(id, 0): row for id, (row, _) in self._first_rows(ids).items()}
+        self._rows |= rows
+        return list(rows)
 
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
@@ -106,12 +129,27 @@ class EmbeddedView:
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
     ) -> tuple[list[int], list[int]]:
-        rows = [
-            np.unique(np.concatenate([self._occurrences(each)[0] for each in phrases or [()]]))
-            for phrases in topics
-        ]
+        rows = [self._holders(phrases) for phrases in topics]
         both = [len(np.intersect1d(rows[a], rows[b], assume_unique=True)) for a, b in pairs]
         return [len(each) for each in rows], both
+
+    def _first_rows(self, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
+        """Return the first row and the title of each document that is in view."""
+        found = self._db.execute(
+            """SELECT d.id, p.key, d.title FROM encodings e CROSS JOIN json_each(?) wanted
+               CROSS JOIN documents d ON d.collection = e.collection AND d.id = wanted.value
+               CROSS JOIN passages p ON p.document = d.key AND p.encoding = e.key AND ordinal = 0
+               WHERE e.key = ?""",
+            [json.dumps(list(ids)), self._encoding],
+        ).fetchall()
+        rows = self._snapshot.keys.searchsorted([key for _, key, _ in found]).tolist()
+        pairs = zip(found, rows, strict=True)
+        return {id: (row, title) for (id, _, title), row in pairs if self._visible[row]}
+
+    def _holders(self, phrases: Sequence[Phrase]) -> Rows:
+        each = [self._weights(phrase)[0] for phrase in phrases or [()]]
+        rows = each[0] if len(each) == 1 else np.unique(np.concatenate(each))
+        return rows[self._visible[rows]]
 
     def _occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
         rows, positions = self._snapshot.occurrences(phrase)

@@ -8,6 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +21,21 @@ from wikkg_retriever.opensearch.moment import PAGE, Moment
 from wikkg_retriever.opensearch.searches import find_candidates, having, mentions_search, ref_of
 from wikkg_retriever.packing import Packed, make_hit, most_used_first
 from wikkg_retriever.places import first_places
-from wikkg_retriever.records import EncodedQuery, EncoderNames, Mentions, PassageRef, Place, Scored
+from wikkg_retriever.records import (
+    EncodedQuery,
+    EncoderNames,
+    Mentions,
+    PassageRef,
+    Place,
+    Scored,
+    Survey,
+)
 from wikkg_retriever.segment import Segment, StoredPassage
 from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats
 
 _MAX_ACRONYMS = 10_000
+_FIRST_PASSAGES = {"term": {"ordinal": 0}}
 
 
 class OpenSearchView:
@@ -69,6 +79,55 @@ class OpenSearchView:
         wanted = {schema.phrase_key(phrase): phrase for phrase in phrases if phrase}
         found = self._values("title_key", {"terms": {"title_key": [*wanted]}}, len(wanted))
         return {wanted[key] for key in found}
+
+    def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
+        wanted = {schema.phrase_key(phrase): phrase for phrase in phrases if phrase}
+        clauses: list[dict[str, Any]] = [
+            {"terms": {"title_key": [*wanted]}},
+            _FIRST_PASSAGES,
+            *self._visible,
+        ]
+        bearers = {
+            "ids": {
+                "terms": {
+                    "field": "document",
+                    "size": limit,
+                    "order": {"_key": "asc"},
+                    "execution_hint": "map",
+                }
+            }
+        }
+        titles = {"terms": {"field": "title_key", "size": len(wanted) or 1}, "aggs": bearers}
+        (found,) = self._buckets([clauses], titles)
+        return {wanted[t["key"]]: [each["key"] for each in t["ids"]["buckets"]] for t in found}
+
+    def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
+        among = [{"terms": {"document": list(ids)}}, *self._visible]
+        documents = {
+            "terms": {"field": "document", "size": len(ids) or 1},
+            "aggs": {"first": {"min": {"field": "ordinal"}}},
+        }
+        whole, *by_phrase = self._buckets(
+            [among, *([having(p), *among] for p in phrases)], documents
+        )
+        rows = {id: row for row, id in enumerate(ids)}
+        counts = np.zeros((len(ids), len(phrases)), np.int64)
+        opening = np.zeros_like(counts, bool)
+        for column, buckets in enumerate(by_phrase):
+            for each in buckets:
+                cell = rows[each["key"]], column
+                counts[cell], opening[cell] = each["doc_count"], each["first"]["value"] == 0
+        sizes, records = (
+            {each["key"]: each["doc_count"] for each in whole},
+            self._moment.records(ids),
+        )
+        return Survey(
+            [records[id]["title"] for id in ids], [sizes[id] for id in ids], counts, opening
+        )
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        there = self._values("document", {"terms": {"document": list(ids)}}, len(ids))
+        return [PassageRef(id, 0) for id in ids if id in there]
 
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
@@ -115,16 +174,19 @@ class OpenSearchView:
 
     def _values(self, field: str, clause: Json, limit: int) -> dict[str, int]:
         """Count the visible passages that meet a clause, by each value of a field."""
-        if not limit:
-            return {}
-        values = {"values": {"terms": {"field": field, "size": limit, "execution_hint": "map"}}}
-        search = {
-            "query": {"bool": {"filter": [clause, *self._visible]}},
-            "size": 0,
-            "aggs": values,
-        }
-        buckets = self._moment.search([search])[0]["aggregations"]["values"]["buckets"]
+        values = {"terms": {"field": field, "size": limit or 1}}
+        (buckets,) = self._buckets([[clause, *self._visible]], values)
         return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
+
+    def _buckets(self, conditions: Sequence[Sequence[Json]], terms: Json) -> list[list[Json]]:
+        """Run a terms aggregation under each list of clauses."""
+        # Few passages match, so a table of every value in the shard would cost more than it saves.
+        terms = terms | {"terms": terms["terms"] | {"execution_hint": "map"}}
+        searches = [
+            {"query": {"bool": {"filter": clauses}}, "size": 0, "aggs": {"values": terms}}
+            for clauses in conditions
+        ]
+        return [each["aggregations"]["values"]["buckets"] for each in self._moment.search(searches)]
 
     def _fetch(self, refs: Sequence[PassageRef]) -> list[tuple[str, Packed]]:
         missing = [ref.id for ref in refs if ref not in self._fetched]

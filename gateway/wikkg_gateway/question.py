@@ -1,0 +1,51 @@
+"""A request on its way through the stages, and what has happened to it so far."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from wikkg.errors import InvalidArgument, NotFound, WikKGError
+from wikkg.v1.gateway_pb2 import AskRequest, Explanation, SearchRequest, StageNote
+from wikkg.v1.linker_pb2 import PIPELINE_PAPER
+from wikkg_runtime import deadlines, telemetry
+
+log = logging.getLogger("wikkg.gateway")
+
+
+@dataclass
+class Question:
+    text: str
+    request: SearchRequest | AskRequest
+    stage_timeout: float
+    degraded: list[StageNote] = field(default_factory=list)
+    skipped: list[StageNote] = field(default_factory=list)
+    explanation: Explanation = field(default_factory=Explanation)
+
+    @property
+    def as_published(self) -> bool:
+        return self.request.pipeline == PIPELINE_PAPER
+
+    @contextmanager
+    def optional(self, stage: str, share: float) -> Iterator[None]:
+        """If the stage fails, or takes more than its share of the time left, go on without it."""
+        try:
+            with self.timed(stage), deadlines.share(share, self.stage_timeout):
+                yield
+        except (InvalidArgument, NotFound):
+            raise  # the request is at fault, not the stage
+        except WikKGError as error:
+            log.info("Going on without the %s: %s", stage, error)
+            self.degraded.append(StageNote(stage=stage, reason=str(error)))
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            with telemetry.stage(stage):
+                yield
+        finally:
+            elapsed = timedelta(seconds=time.perf_counter() - began)
+            self.explanation.times.add(stage=stage, elapsed=elapsed)

@@ -1,0 +1,15 @@
+"""Makes a citation, for whichever service answers."""
+
+from wikkg.v1.generator_pb2 import Citation
+from wikkg.v1.retriever_pb2 import Hit
+
+
+def citation(passage: Hit, span: tuple[int, int]) -> Citation:
+    return Citation(
+        document_id=passage.document_id,
+        passage_id=passage.passage_id,
+        title=passage.title,
+        text=passage.text,
+        start=span[0],
+        end=span[1],
+    )

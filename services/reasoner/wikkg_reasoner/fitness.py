@@ -1,0 +1,44 @@
+"""Where DELFT may know better than the reader.
+
+Its strength is to weigh many sentences about one thing. Where a thing has a paragraph, the reader
+sees all of that too, and DELFT tends to answer with whatever the question describes on its way.
+"""
+
+import re
+
+import numpy as np
+
+from wikkg_reasoner.grounding import Grounded, Prune, shortlist
+from wikkg_reasoner.tables import Flags, Tables
+from wikkg_runtime.text import rough_stems
+
+_LONG_DOCUMENT = 4  # passages
+_LEADERS = 5
+_NAME_WORDS = 6
+_HEADING = re.compile(r"\s*#")
+
+
+def may_suit(tables: Tables, prune: Prune) -> bool:
+    """Tell from the pruner alone, before any gloss is embedded."""
+    return tables.wanted.in_clues or bool(
+        _subjects(tables)[shortlist(tables, prune)[0][:_LEADERS]].any()
+    )
+
+
+def suits(grounded: Grounded, best: int) -> bool:
+    """A file's name or a headline is a title too, and no answer: a sentence has to use it."""
+    tables, thing, gloss = grounded.tables, grounded.things[best], grounded.glosses[best]
+    if not tables.wanted.in_clues:
+        return tables.wanted.is_entity and bool(_subjects(tables)[thing])
+    opening = gloss.text[gloss.start : gloss.end] if gloss else ""
+    name = rough_stems(tables.reply.things[thing].name.partition(" (")[0])
+    is_defined = (
+        len(name) <= _NAME_WORDS and name <= rough_stems(opening) and not _HEADING.match(opening)
+    )
+    return tables.wanted.is_entity and (is_defined or thing in tables.tie_things[tables.is_named])
+
+
+def _subjects(tables: Tables) -> Flags:
+    """For each thing: whether it has a long document, and a sentence of the evidence names it."""
+    is_long: Flags = tables.passages >= _LONG_DOCUMENT
+    return is_long & np.isin(np.arange(len(is_long)), tables.tie_things[tables.is_named])

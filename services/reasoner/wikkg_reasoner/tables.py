@@ -1,0 +1,131 @@
+"""The retriever's evidence for a question, as arrays."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wikkg.v1.evidence_pb2 import NAMING_UNSPECIFIED, FindEvidenceResponse
+from wikkg_reasoner.wanted import find_wanted
+from wikkg_runtime.models import Floats
+from wikkg_runtime.text import rough_stems
+
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# Words at which a clue's pull on a name has fallen to a third.
+_REACH = 8
+
+
+class Tables:
+    """Each array's comment gives its axes. A tie is a sentence with a thing that it names."""
+
+    def __init__(self, question: str, reply: FindEvidenceResponse) -> None:
+        self.question, self.reply, self.wanted = question, reply, find_wanted(question)
+        self._read_clues()
+        self._read_things()
+        self._read_sentences()
+        self._read_ties()
+
+    @property
+    def is_answerable(self) -> bool:
+        return bool(self.is_entity.any() and self.reply.things)
+
+    def _read_clues(self) -> None:
+        clues = self.reply.clues
+        self.rarity = floats(clue.rarity for clue in clues)
+        self.is_entity = _flags(clue.is_entity for clue in clues)
+        self.is_capital = _flags(not clue.text.islower() for clue in clues)
+        self.starts = _indices(clue.span.start for clue in clues)
+        self.ends = _indices(clue.span.end for clue in clues)
+        self.stems = [rough_stems(clue.text) for clue in clues]
+        kinds = [self.question[start:end] for start, end in self.wanted.spans]
+        kind, nouns = rough_stems(" ".join(kinds)), {each.split()[-1] for each in kinds}
+        noun = rough_stems(" ".join(nouns))
+        # Clues that say what kind of thing is wanted, and those that are its very noun.
+        self.is_kind = _flags(bool(each) and each <= kind for each in self.stems)
+        self.is_noun = _flags(bool(each) and each <= noun for each in self.stems)
+        # clues × clues: whether the second stands within the first
+        self.within = (self.starts[:, None] <= self.starts) & (self.ends <= self.ends[:, None])
+        longer = (self.ends - self.starts)[:, None] > self.ends - self.starts
+        self.is_nested: Flags = (self.within & longer)[self.is_entity].sum(axis=0) > 0
+
+    def _read_things(self) -> None:
+        things = self.reply.things
+        self.passages = floats(thing.passages for thing in things)
+        self.scores = floats(thing.score for thing in things)
+        # things × clues: passages of its document that have it, and whether its opening or name do
+        self.counts = np.zeros((len(things), len(self.rarity)), np.float32)
+        self.in_opening, self.in_name = np.zeros_like(self.counts), np.zeros_like(self.counts)
+        # things: the share of its name that the question has, and the words in it
+        self.asked, self.name_words = np.zeros((2, len(things)), np.float32)
+        asked, words = rough_stems(self.question), defaultdict(list)
+        for index in np.flatnonzero(~self.is_entity).tolist():
+            for stem in self.stems[index]:
+                words[stem].append(index)
+        for row, thing in enumerate(things):
+            if thing.passages:
+                self.counts[row] = thing.counts[:]
+                self.in_opening[row, thing.opening_clues[:]] = 1
+            stems = rough_stems(thing.name.partition(" (")[0])
+            self.name_words[row] = len(stems)
+            if shared := stems & asked:
+                self.asked[row] = len(shared) / len(stems)
+                self.in_name[row, [index for stem in shared for index in words[stem]]] = 1
+
+    def _read_sentences(self) -> None:
+        sentences, passages = self.reply.sentences, self.reply.passages
+        self.words = floats(each.words for each in sentences)
+        passage = _indices(each.passage for each in sentences)
+        self.passage_scores = floats(each.hit.score for each in passages)[passage]
+        self.opens = _flags(each.hit.span.start == 0 for each in passages)[passage]
+        # sentences × clues: where it stands there, and whether the document is about it
+        self.positions = np.full((len(sentences), len(self.rarity)), np.inf, np.float32)
+        rows = np.repeat(np.arange(len(sentences)), [len(each.clues) for each in sentences])
+        columns = _indices(chain.from_iterable(each.clues for each in sentences))
+        self.positions[rows, columns] = [p for each in sentences for p in each.clue_positions]
+        self.has: Flags = np.isfinite(self.positions)
+        about = np.zeros((len(passages), len(self.rarity)), bool)
+        for row, each in enumerate(passages):
+            about[row, each.about[:]] = True
+        self.about: Flags = about[passage]
+
+    def _read_ties(self) -> None:
+        sentences = self.reply.sentences
+        things = _indices(chain.from_iterable(each.things for each in sentences))
+        # By thing, and for each its sentences that are nearest to the question first.
+        order = np.argsort(things, kind="stable")
+        self.tie_things = things[order]
+        sizes = [len(each.things) for each in sentences]
+        self.tie_sentences = np.repeat(np.arange(len(sentences)), sizes)[order]
+        self.namings = _indices(chain.from_iterable(each.namings for each in sentences))[order]
+        self.tie_positions = floats(p for each in sentences for p in each.thing_positions)[order]
+        self.is_named: Flags = self.namings != NAMING_UNSPECIFIED
+        homes = np.array([each.hit.document_id for each in self.reply.passages], object)
+        owners = np.array([each.document_id for each in self.reply.things], object)
+        passage = _indices(each.passage for each in sentences)[self.tie_sentences]
+        self.is_own: Flags = homes[passage] == owners[self.tie_things]
+        # ties × clues: 1 beside the name, and less with distance
+        distances = np.abs(self.positions[self.tie_sentences] - self.tie_positions[:, None])
+        self.closeness: Floats = np.exp(-distances / _REACH) * self.is_named[:, None]
+
+    def by_thing(self, combine: np.ufunc, values: Floats) -> Floats:
+        """Combine a row for each tie into a row for each thing, which is 0 if it has no tie."""
+        combined = np.zeros((len(self.passages), values.shape[1]), np.float32)
+        things, firsts = np.unique(self.tie_things, return_index=True)
+        combined[things] = combine.reduceat(values.astype(np.float32), firsts)
+        return combined
+
+
+def floats(values: Iterable[float]) -> Floats:
+    return np.fromiter(values, np.float32)
+
+
+def _indices(values: Iterable[int]) -> Indices:
+    return np.fromiter(values, np.int64)
+
+
+def _flags(values: Iterable[bool]) -> Flags:
+    return np.fromiter(values, bool)

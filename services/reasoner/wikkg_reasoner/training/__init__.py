@@ -1,0 +1,1 @@
+"""Trains DELFT on questions and their answers."""

@@ -1,0 +1,33 @@
+import pytest
+
+from wikkg_reasoner.wanted import find_wanted
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [
+        ("This senator defeated Helen Gahagan Douglas.", "senator"),
+        ("It flows past Basel. Name this European river.", "European river"),
+        ("Which African country borders Benin?", "African country"),
+        ("who wrote animal farm", "person"),
+        ("Where was Orwell born?", "place"),
+    ],
+)
+def test_the_kind_of_answer_is_read_from_the_question(question, kind):
+    wanted = find_wanted(question)
+    assert (wanted.text, wanted.is_entity) == (kind, True)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "When was Orwell born?",
+        "In which year did he die?",
+        "How many moons has Jupiter?",
+        "Why did he leave Burma?",
+        "Is Java an island?",
+        "What is Java?",
+    ],
+)
+def test_dates_numbers_reasons_definitions_and_yes_or_no_are_the_readers(question):
+    assert not find_wanted(question).is_entity

@@ -18,4 +18,4 @@ curl --silent --fail --retry 120 --retry-delay 1 --retry-all-errors 127.0.0.1:80
 export WIKKG_ADDRESS=127.0.0.1:50051
 time wikkg kg import "$data/wikidata/slice.json.gz"
 time wikkg collection copy nq --from "$embedded"
-wikkg eval "$data/beir/nq" -c nq --limit 300 -k 10 --out "$out/nq"
+wikkg eval "$data/beir/nq" -c nq --systems reader --limit 300 -k 10 --out "$out/nq"

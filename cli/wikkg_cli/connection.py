@@ -9,8 +9,8 @@ from wikkg_runtime.settings import Settings, load_settings, revealed
 from wikkg_runtime.telemetry import configure_logging, configure_tracing
 
 
-def prepare(address: str | None = None) -> Settings:
-    settings = load_settings(address=address)
+def prepare(address: str | None = None, **flags: object) -> Settings:
+    settings = load_settings(address=address, **flags)
     configure_logging(settings.log_level or "warning", settings.log_user_text)
     return settings
 

@@ -48,6 +48,7 @@ def copy(settings: Settings, source: End, target: End, *, replace: bool, prune: 
                 if status.error:
                     notice(f"{status.id}: {status.error}")
                 progress.show(len(copied), min(1, len(copied) / max(1, described.documents)))
+        complete = _copy_glossary(reader, source.name, writer, target.name, replace, prune)
         listed = writer.list_documents(collection=target.name)
         others = [each.id for each in listed if each.id not in copied]
         pruned = iter(others if prune else ())
@@ -63,4 +64,17 @@ def copy(settings: Settings, source: End, target: End, *, replace: bool, prune: 
     )
     if others and not prune:
         notice(f"The copy also has {counted(len(others), 'other document')}; --prune deletes them.")
-    return not failed
+    return complete and not failed
+
+
+def _copy_glossary(
+    reader: Client, source: str, writer: Client, target: str, replace: bool, prune: bool
+) -> bool:
+    """It follows the rules of a document."""
+    ours, theirs = reader.get_glossary(collection=source), writer.get_glossary(collection=target)
+    if ours and theirs and ours != theirs and not replace:
+        notice(f"{target!r} has another glossary, which was kept. --replace overwrites it.")
+        return False
+    if ours != theirs and (ours or prune):
+        writer.put_glossary(ours, collection=target)
+    return True

@@ -34,6 +34,7 @@ for command in (
     questions.link,
     documents.delete,
     serve.serve,
+    serve.mcp,
 ):
     app.command()(command)
 app.command("eval")(evaluate.evaluate)

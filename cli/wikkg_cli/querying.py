@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +13,9 @@ from wikkg.messages import make_filter
 from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse, StageNote
 from wikkg.v1.retriever_pb2 import Filter
 from wikkg_cli.connection import connect, prepare
-from wikkg_cli.files import parse_record, text_lines
 from wikkg_cli.rendering import print_json
 from wikkg_cli.terminal import notice
+from wikkg_gateway.files.streams import parse_record, text_lines
 from wikkg_runtime.settings import Settings
 
 Reply = TypeVar("Reply", LinkResponse, SearchResponse, AskResponse)
@@ -57,7 +58,8 @@ def query(
         reply = call(client, text)
         degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
         notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
-        for note in notes + [note.reason for note in reply.skipped]:
+        notes += [note.reason for note in reply.skipped if _is_news(note, reply, settings)]
+        for note in notes:
             if note not in told:
                 told.add(note)
                 notice(note)
@@ -68,6 +70,18 @@ def query(
             return _each_line(batch, settings, lambda text: print_json(run(client, text)))
         (show or print_json)(run(client, text or ""))
         return True
+
+
+def _is_news(skipped: StageNote, reply: Reply, settings: Settings) -> bool:
+    """Searching without a graph is a fair choice, so a home hears of it once. Linking needs one."""
+    if skipped.stage != "linker" or isinstance(reply, LinkResponse):
+        return True
+    with suppress(OSError):
+        if (told := settings.home / "told-of-no-graph").exists():
+            return False
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        told.touch()
+    return True
 
 
 def _each_line(path: Path, settings: Settings, run: Callable[[str], None]) -> bool:

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wikkg import to_dict
-from wikkg.v1.collection_pb2 import Collection
+from wikkg.v1.collection_pb2 import Collection, Location
 from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.kg_pb2 import Relation
@@ -61,14 +61,28 @@ def show_answer(reply: AskResponse, explain: bool) -> None:
         by = f" Answered by: {reply.answerer}." if reply.answer else ""
         out.print(plain(f"Read {read}.{by} Confidence {reply.confidence:.2f}."), style="dim")
     if reply.abstained:
-        out.print("No answer." + " The nearest passages:" * (bool(reply.hits) and not explain))
+        out.print(
+            "No answer was found in the collection."
+            + " The nearest passages:" * (bool(reply.hits) and not explain)
+        )
         if reply.hits and not explain:
             _show_hits(reply.hits[:3], explain)
         return
     out.print(plain(reply.answer), style="bold")
     for number, citation in enumerate(reply.citations, 1):
-        out.print(Text.assemble(f"  [{number}] ", (plain(citation.document_id), "cyan")))
+        out.print(
+            Text.assemble(
+                f"  [{number}] ", (plain(citation.document_id), "cyan"), plain(place_of(citation))
+            )
+        )
         out.print(Padding(_quotation(citation), (0, 0, 0, 6), expand=False))
+
+
+def place_of(where: Citation | Location) -> str:
+    """Return the page and heading, to follow a document's id."""
+    return "".join(
+        [f", page {where.page}" * bool(where.page), f", “{where.heading}”" * bool(where.heading)]
+    )
 
 
 def show_collections(collections: Sequence[Collection]) -> None:
@@ -158,9 +172,14 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
         out.print("Nothing was found.")
     for rank, hit in enumerate(hits, 1):
         title = (plain(hit.title), "bold")
+        place = plain(place_of(hit.locations[0])) if hit.locations else ""
         out.print(
             Text.assemble(
-                f"{rank:>2}. {hit.score:.3f}  ", (plain(hit.document_id), "cyan"), "  ", title
+                f"{rank:>2}. {hit.score:.3f}  ",
+                (plain(hit.document_id), "cyan"),
+                place,
+                "  ",
+                title,
             )
         )
         out.print(Padding(Text(_snippet(hit.text)), (0, 0, 0, 4), expand=False))

@@ -1,33 +1,34 @@
-"""Reads the documents of JSON Lines files, BEIR folders, and folders of text and Markdown."""
+"""Finds what there is to index at a path: files to send whole, and files of many records."""
 
+import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-from wikkg import document
+from wikkg import File, file
 from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Document
-from wikkg_cli.files import Unreadable, content_suffix, decode, parse_record, text_lines
-from wikkg_gateway.limits import check_text_size
+from wikkg_gateway.files.converters import CONVERTERS, KINDS
+from wikkg_gateway.files.records import count_records, holds_records, read_records
+from wikkg_gateway.files.streams import content_suffix
+from wikkg_gateway.limits import check_file_size
 from wikkg_runtime.settings import Settings
 
-_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
-_RECORD_SUFFIXES = (".jsonl", ".ndjson")
-_HEADING = re.compile(r"\A\s*(?:---\n.*?\n---\s*)?# +([^\n]{1,300}?)[ #]*(?:\n|\Z)", re.DOTALL)
+# Office keeps a file that begins with the second beside each one that is open.
+_HIDDEN = (".", "~$")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A document, or why there is none. `id` is empty if not even that could be read."""
+    """Something to send, or why there is nothing. `id` is empty if not even that could be read."""
 
     place: str
     id: str = ""
-    document: Document | None = None
+    content: Document | File | None = None
     problem: str = ""
 
 
@@ -48,7 +49,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Records:
-    """A JSON Lines file."""
+    """JSON Lines, or a table of documents. It is read here, so that it can be of any size."""
 
     path: Path
     settings: Settings
@@ -59,32 +60,19 @@ class Records:
         return _printable(self.path.resolve())
 
     def count(self) -> int:
-        return sum(1 for _ in self._lines())
+        return count_records(self.path, self.settings)
 
     def entries(self) -> Iterator[Entry]:
-        for line in self._lines():
-            if isinstance(line, Entry):
-                yield line
-                continue
-            place = f"{self.path}, line {line[0]}"
-            try:
-                made = _from_record(parse_record(line[1]), self.origin)
-                yield Entry(place, made.id, made)
-            except InvalidArgument as error:
-                yield Entry(place, problem=str(error))
-            except RecursionError:
-                yield Entry(place, problem="It is nested too deeply. Flatten it.")
-
-    def _lines(self) -> Iterator[tuple[int, str | None] | Entry]:
-        try:
-            yield from text_lines(self.path, self.settings.max_request_bytes)
-        except Unreadable as error:
-            yield Entry(str(self.path), problem=str(error))
+        for each in read_records(self.path, self.settings, self.origin):
+            place = f"{self.path}, line {each.line}" if each.line else str(self.path)
+            yield Entry(
+                place, each.document.id if each.document else "", each.document, each.problem
+            )
 
 
 @dataclass(frozen=True)
-class TextFiles:
-    """Text and Markdown files under a folder."""
+class Files:
+    """The files under a folder that are one document each."""
 
     folder: Path
     name: str
@@ -111,29 +99,26 @@ class TextFiles:
             relative = _printable(path.relative_to(self.folder))
             id = f"{self.name}/{relative}"
             try:
-                yield Entry(str(path), id, self._read(path, id, relative))
+                yield Entry(str(path), id, self._describe(path, id, relative))
             except OSError as error:
                 yield Entry(str(path), id, problem=f"Cannot read it: {error.strerror}.")
             except InvalidArgument as error:
                 yield Entry(str(path), id, problem=str(error))
 
-    def _read(self, path: Path, id: str, relative: str) -> Document:
+    def _describe(self, path: Path, id: str, relative: str) -> File:
         status = path.stat()
         if not path.is_file():
             raise InvalidArgument("It is not a regular file.")
-        check_text_size(self.settings, status.st_size)
-        text = decode(path.read_bytes())
-        if not text.strip():
-            raise InvalidArgument("It is blank. Give it some text, or remove it.")
-        heading = _HEADING.match(text)
-        modified = datetime.fromtimestamp(status.st_mtime, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return document(
-            id,
-            text,
-            title=heading[1] if heading else _printable(path.stem).replace("_", " "),
-            metadata={"path": relative, "type": path.suffix[1:].lower(), "modified": modified},
-            origin=self.origin,
-        )
+        check_file_size(self.settings, status.st_size)
+        with path.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+        metadata = {
+            "path": relative,
+            "type": path.suffix[1:].lower(),
+            "modified": datetime.fromtimestamp(status.st_mtime, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "sha256": digest,
+        }
+        return file(path, id=id, metadata=metadata, origin=self.origin)
 
 
 def find_sources(
@@ -145,17 +130,17 @@ def find_sources(
     folder = path if path.is_dir() else path.parent
     name = (name or _printable(Path(os.path.abspath(folder)).name)).rstrip("/")  # noqa: PTH100
     if not path.is_dir():
-        if path.suffix.lower() in _TEXT_SUFFIXES:
-            return [TextFiles(folder, name, [path], settings, whole=False)]
-        if path.is_file() and content_suffix(path) in (*_RECORD_SUFFIXES, ".json", ""):
+        if path.is_file() and (
+            content_suffix(path) in (".json", "") or holds_records(path, settings)
+        ):
             return [Records(path, settings)]
-        raise InvalidArgument(
-            f"{path} is not a JSON Lines, text or Markdown file. Convert it to one."
-        )
+        if path.suffix.lower() in CONVERTERS:
+            return [Files(folder, name, [path], settings, whole=False)]
+        raise InvalidArgument(f"{path} is not {KINDS}. Convert it to one of those.")
 
-    texts, records = TextFiles(folder, name, [], settings), []
-    for root, folders, names in os.walk(folder, onerror=texts.unlisted.append):
-        paths = [Path(root, each) for each in sorted(names) if not each.startswith(".")]
+    files, records = Files(folder, name, [], settings), []
+    for root, folders, names in os.walk(folder, onerror=files.unlisted.append):
+        paths = [Path(root, each) for each in sorted(names) if not each.startswith(_HIDDEN)]
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         # A BEIR folder's other files are its queries and judgements.
         corpus = [each for each in paths if each.name in ("corpus.jsonl", "corpus.jsonl.gz")]
@@ -164,33 +149,13 @@ def find_sources(
         ):
             paths, folders[:] = corpus[:1], []
         for each in paths:
-            if each.suffix.lower() in _TEXT_SUFFIXES:
-                texts.paths.append(each)
-            elif content_suffix(each) in _RECORD_SUFFIXES and each.is_file():
+            if each.is_file() and holds_records(each, settings):
                 records.append(Records(each, settings))
+            elif each.suffix.lower() in CONVERTERS:
+                files.paths.append(each)
             else:
                 left_out[each.suffix.lower() or "no suffix"] += 1
-    return [texts, *records]
-
-
-def _from_record(record: dict[str, Any], origin: str) -> Document:
-    id = record.pop("_id" if "_id" in record else "id", None)
-    if isinstance(id, float) and id.is_integer():  # as pandas writes a column that has gaps
-        id = int(id)
-    if isinstance(id, bool) or not isinstance(id, str | int) or not str(id).strip():
-        raise InvalidArgument('The record has no id. Give it "_id" or "id", as text or an integer.')
-    if "text" not in record and "contents" not in record:
-        raise InvalidArgument(f'The record has no "text". Its keys are: {", ".join(record)[:200]}.')
-    text = record.pop("text" if "text" in record else "contents")
-    title, metadata = record.pop("title", None), record.pop("metadata", None) or {}
-    if (
-        isinstance(text, list | dict)
-        or isinstance(title, list | dict)
-        or not isinstance(metadata, dict)
-    ):
-        raise InvalidArgument('"title" and "text" must be text, and "metadata" an object.')
-    text, title = ("" if value is None else str(value) for value in (text, title))
-    return document(str(id), text, title=title, metadata=record | metadata, origin=origin)
+    return [files, *records]
 
 
 def _printable(path: Path | str) -> str:

@@ -3,6 +3,16 @@
 from wikkg.aio import AsyncClient
 from wikkg.client import Client
 from wikkg.errors import WikKGError
-from wikkg.messages import Range, SearchOptions, document, to_dict
+from wikkg.messages import File, Range, SearchOptions, document, file, to_dict
 
-__all__ = ["AsyncClient", "Client", "Range", "SearchOptions", "WikKGError", "document", "to_dict"]
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "File",
+    "Range",
+    "SearchOptions",
+    "WikKGError",
+    "document",
+    "file",
+    "to_dict",
+]

@@ -11,9 +11,10 @@ from wikkg.messages import (
     DEFAULT_COLLECTION,
     Answerers,
     Batcher,
+    File,
     SearchOptions,
+    ask_request,
     import_request,
-    member,
     with_options,
 )
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
@@ -82,12 +83,22 @@ class AsyncClient:
         **options: Unpack[SearchOptions],
     ) -> gateway_pb2.AskResponse:
         """Answer a question, with citations."""
-        request = gateway_pb2.AskRequest(
-            question=question,
-            always_answer=always_answer,
-            answerer=member(gateway_pb2.Answerer, answerer),
+        request = ask_request(question, always_answer, answerer, options)
+        return await self._call(self._gateway.Ask, request)
+
+    def stream_ask(
+        self,
+        question: str,
+        *,
+        always_answer: bool = False,
+        answerer: Answerers = "auto",
+        **options: Unpack[SearchOptions],
+    ) -> AsyncIterator[gateway_pb2.StreamAskResponse]:
+        """Yield what was `found`, any `draft` text, and then the whole reply as `answered`."""
+        request = ask_request(question, always_answer, answerer, options)
+        return self._stream(
+            self._gateway.StreamAsk(request, timeout=self._timeout, metadata=self._key)
         )
-        return await self._call(self._gateway.Ask, with_options(request, options))
 
     async def link(
         self, text: str, *, collection: str = "", senses: Iterable[str] = ()
@@ -98,13 +109,13 @@ class AsyncClient:
 
     async def ingest(
         self,
-        documents: Iterable[Document] | AsyncIterable[Document],
+        documents: Iterable[Document | File] | AsyncIterable[Document | File],
         *,
         collection: str = DEFAULT_COLLECTION,
         replace: bool = False,
         on_status: Callable[[DocumentStatus], object] | None = None,
     ) -> list[DocumentStatus]:
-        """Add or replace documents, streaming them, and return the statuses of those that failed.
+        """Add or replace documents and files, and return the statuses of those that failed.
 
         `on_status` is told of every document, in order, as soon as it is searchable or refused.
         """
@@ -121,13 +132,15 @@ class AsyncClient:
             yield batcher.flush()
 
         failed = []
-        async for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
-            failed += [status for status in reply.statuses if status.error]
-            for status in reply.statuses:
-                if on_status:
-                    on_status(status)
-        if raised:
-            raise raised[0]
+        try:
+            async for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
+                failed += [status for status in reply.statuses if status.error]
+                for status in reply.statuses:
+                    if on_status:
+                        on_status(status)
+        finally:
+            if raised:  # it may be why the server found a file cut short
+                raise raised[0]
         return failed
 
     async def delete(
@@ -251,6 +264,17 @@ class AsyncClient:
     async def rank_items(self) -> None:
         """Compute the knowledge graph's PageRank."""
         await self._call(self._graph.RankItems, kg_pb2.RankItemsRequest())
+
+    async def put_glossary(
+        self, terms: Iterable[kg_pb2.Term], *, collection: str = DEFAULT_COLLECTION
+    ) -> None:
+        """Replace a collection's glossary. No terms delete it."""
+        request = kg_pb2.PutGlossaryRequest(collection=collection, terms=terms)
+        await self._call(self._graph.PutGlossary, request)
+
+    async def get_glossary(self, *, collection: str = DEFAULT_COLLECTION) -> list[kg_pb2.Term]:
+        request = kg_pb2.GetGlossaryRequest(collection=collection)
+        return list((await self._call(self._graph.GetGlossary, request)).terms)
 
     async def _call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request

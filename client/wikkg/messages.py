@@ -1,7 +1,9 @@
 """Builds requests from Python values, for the sync and the async client alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar
 
 from google.protobuf import json_format
@@ -9,7 +11,7 @@ from google.protobuf.message import Message
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document, EncodedPart, Encoders, ImportDocumentsRequest
-from wikkg.v1.gateway_pb2 import Answerer, AskRequest, IngestRequest, SearchRequest
+from wikkg.v1.gateway_pb2 import Answerer, AskRequest, FilePart, IngestRequest, SearchRequest
 from wikkg.v1.linker_pb2 import Pipeline
 from wikkg.v1.retriever_pb2 import Channel, Filter
 
@@ -65,6 +67,27 @@ def document(
     return made
 
 
+@dataclass(frozen=True)
+class File:
+    """A file to ingest, and the id, metadata and origin that its document is to have."""
+
+    path: Path
+    document: Document
+
+
+def file(
+    path: str | os.PathLike[str],
+    *,
+    id: str = "",
+    title: str = "",
+    metadata: Mapping[str, Any] | None = None,
+    origin: str = "",
+) -> File:
+    """Name a file to ingest, which the gateway converts. Its id is by default the path as given."""
+    described = document(id or os.fspath(path), "", title=title, metadata=metadata, origin=origin)
+    return File(Path(path), described)
+
+
 def to_dict(message: Message) -> dict[str, Any]:
     """Return a message as protobuf JSON, with the proto's own names and default values."""
     return json_format.MessageToDict(
@@ -103,6 +126,14 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     return request
 
 
+def ask_request(
+    question: str, always_answer: bool, answerer: Answerers, options: SearchOptions
+) -> AskRequest:
+    request = AskRequest(question=question, always_answer=always_answer)
+    request.answerer = member(Answerer, answerer)
+    return with_options(request, options)
+
+
 def member(enum: type[Answerer] | type[Channel] | type[Pipeline], name: str) -> Any:
     members = {key.partition("_")[2].lower(): number for key, number in enum.items() if number}
     if name not in members:
@@ -118,19 +149,43 @@ def import_request(
 
 
 class Batcher:
-    """Gathers documents into ingest requests of a modest size."""
+    """Gathers documents and files into ingest requests of a modest size, in their order."""
 
     def __init__(self, collection: str, replace: bool) -> None:
         self._collection, self._replace = collection, replace
-        self._held: list[Document] = []
-        self._bytes = 0
+        self._request, self._bytes = self._empty(), 0
 
-    def add(self, document: Document) -> Iterable[IngestRequest]:
-        self._held.append(document)
-        self._bytes += document.ByteSize()
-        full = len(self._held) >= _BATCH_DOCUMENTS or self._bytes >= _BATCH_BYTES
-        return [self.flush()] if full else []
+    def add(self, item: Document | File) -> Iterator[IngestRequest]:
+        if isinstance(item, File):
+            for part in _parts(item):
+                self._request.files.append(part)
+                yield from self._if_full(part.ByteSize())
+        else:
+            if self._request.files:  # within a request, they would come after it
+                yield self.flush()
+            self._request.documents.append(item)
+            yield from self._if_full(item.ByteSize())
 
     def flush(self) -> IngestRequest:
-        held, self._held, self._bytes = self._held, [], 0
-        return IngestRequest(collection=self._collection, documents=held, replace=self._replace)
+        full, self._request, self._bytes = self._request, self._empty(), 0
+        return full
+
+    def _empty(self) -> IngestRequest:
+        return IngestRequest(collection=self._collection, replace=self._replace)
+
+    def _if_full(self, added: int) -> Iterator[IngestRequest]:
+        self._bytes += added
+        held = len(self._request.documents) + len(self._request.files)
+        if held >= _BATCH_DOCUMENTS or self._bytes >= _BATCH_BYTES:
+            yield self.flush()
+
+
+def _parts(item: File) -> Iterator[FilePart]:
+    name = os.fsencode(item.path.name).decode(errors="backslashreplace")
+    with item.path.open("rb") as content:
+        part = FilePart(document=item.document, name=name, content=content.read(_BATCH_BYTES))
+        while more := content.read(_BATCH_BYTES):
+            part.continued = True
+            yield part
+            part = FilePart(content=more)
+        yield part

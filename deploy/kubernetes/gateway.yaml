@@ -14,7 +14,8 @@ spec:
             - {name: WIKKG_TLS_KEY, value: /secrets/gateway/tls.key}
             - {name: WIKKG_KEYS_FILE, value: /secrets/keys/keys.json}
           ports: [{name: grpc, containerPort: 50051}, {name: https, containerPort: 8080}]
-          resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 2Gi}}
+          # Two files may be converted at once, each within max_converter_mb.
+          resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 5Gi}}
           volumeMounts:
             - {name: gateway-tls, mountPath: /secrets/gateway, readOnly: true}
             - {name: keys, mountPath: /secrets/keys, readOnly: true}

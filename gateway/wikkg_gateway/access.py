@@ -22,10 +22,10 @@ caller: ContextVar[Key] = ContextVar("caller")
 
 
 def role_for(method: MethodDescriptor) -> Role:
-    """A new call needs a write key unless its schema says that it changes nothing."""
+    """A call that may change something needs a write key, or admin if that is not a collection."""
     if method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS:
         return Role.READ
-    return Role.ADMIN if method.containing_service.name == "GraphService" else Role.WRITE
+    return Role.WRITE if "collection" in method.input_type.fields_by_name else Role.ADMIN
 
 
 class Access:

@@ -1,6 +1,7 @@
-"""Has a question answered: by DELFT, by the reader, or by whichever is likelier to be right."""
+"""Has a question answered, by DELFT or by the reader, and withholds an answer that is doubtful."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import grpc
 
@@ -11,16 +12,19 @@ from wikkg.v1.gateway_pb2 import (
     AskRequest,
     AskResponse,
     StageNote,
+    StreamAskResponse,
+    Support,
 )
-from wikkg.v1.generator_pb2 import GenerateRequest, GenerateResponse
+from wikkg.v1.generator_pb2 import CheckRequest, GenerateRequest, GenerateResponse
 from wikkg.v1.generator_pb2_grpc import GeneratorServiceStub
 from wikkg.v1.linker_pb2 import Expansion
 from wikkg.v1.reasoner_pb2 import ReasonRequest, ReasonResponse
 from wikkg.v1.reasoner_pb2_grpc import ReasonerServiceStub
-from wikkg.v1.retriever_pb2 import Hit
-from wikkg_gateway import rewriting, routing
+from wikkg.v1.retriever_pb2 import Hit, RetrieveResponse
+from wikkg_gateway import confidence, rewriting, routing
 from wikkg_gateway.question import Question
 from wikkg_gateway.reading import choose_passages
+from wikkg_gateway.support import delfts_support, readers_support
 
 _REASONER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
 
@@ -41,30 +45,40 @@ class Answerers:
         question: Question,
         request: AskRequest,
         expansions: Sequence[Expansion],
-        passages: Sequence[Hit],
+        found: RetrieveResponse,
     ) -> AskResponse:
         """Return a reply that has only the answer, and what it rests on."""
-        worded = _as_worded(question, expansions, passages)
+        worded = _as_worded(question, expansions, found.passages)
         insisted = request.answerer == ANSWERER_DELFT
-        reasoned = ReasonResponse()
+        reasoned, written = ReasonResponse(), GenerateResponse()
         if insisted or not (request.answerer == ANSWERER_READER or question.as_published):
             reasoned = await self._reason(question, worded, insisted)
         best = next(iter(reasoned.candidates), None)
-        if best and (insisted or routing.needs_no_reader(reasoned)):
-            return _by_delft(reasoned)
-        written = await self._read(question, worded, passages)
-        if best and routing.beats_reader(reasoned, written):
-            return _by_delft(reasoned)
-        trusted = written.citations or request.always_answer or question.as_published
-        answer = written.answer if trusted else ""
-        return AskResponse(
-            answer=answer,
-            abstained=not answer,
-            confidence=written.likelihood if answer else 0,
-            answerer="reader" if written.passages_read else "",
-            citations=written.citations,
-            candidates=reasoned.candidates,
-        )
+        by_delft = best and (insisted or routing.needs_no_reader(reasoned))
+        if not by_delft:
+            written = await self._read(question, worded, found.passages)
+
+        reply = AskResponse(candidates=reasoned.candidates, doubtful=True)
+        if best and (by_delft or routing.beats_reader(reasoned, written)):
+            reply.answer, reply.answerer = best.name, "delft"
+            reply.citations.extend(reasoned.citations)
+            support, evidence = delfts_support(worded, best.name, reasoned.citations, found)
+            support.likelihood = best.probability
+            await self._judge(question, worded, reply, support, evidence)
+        elif written.passages_read:
+            reply.answer, reply.answerer = written.answer, "reader"
+            reply.citations.extend(written.citations)
+            for cited in written.citations[:1]:
+                support, evidence = readers_support(worded, written.answer, cited, found)
+                if written.HasField("likelihood"):
+                    support.likelihood = written.likelihood
+                await self._judge(question, worded, reply, support, evidence)
+
+        if reply.doubtful and not (request.always_answer or question.as_published):
+            reply.ClearField("answer")
+            reply.ClearField("citations")
+        reply.abstained = not reply.answer
+        return reply
 
     async def _reason(self, question: Question, worded: str, insisted: bool) -> ReasonResponse:
         reasoned = ReasonResponse()
@@ -88,25 +102,40 @@ class Answerers:
         if not passages:
             question.skipped.append(_NO_PASSAGE)
             return written
+        request = GenerateRequest(question=worded, passages=passages)
         if not question.as_published:
-            passages = choose_passages(passages)
+            chosen = choose_passages(passages)
+            request.passages.sort(key=[*chosen, *passages].index)
+            request.focus = len(chosen)
         with question.optional("generator", _GENERATOR_SHARE):
-            request = GenerateRequest(question=worded, passages=passages)
-            written = await self._generator.Generate(request)
-        read = passages[: written.passages_read]
+            written = await self._generate(question, request)
+        read = request.passages[: written.passages_read]
         question.explanation.passages_read.extend(each.passage_id for each in read)
         return written
 
+    async def _generate(self, question: Question, request: GenerateRequest) -> GenerateResponse:
+        if not question.tell:
+            return await self._generator.Generate(request)
+        call: Any = self._generator.StreamGenerate(request)
+        written = GenerateResponse()
+        try:
+            async for part in call:
+                if part.draft:
+                    question.tell(StreamAskResponse(draft=part.draft))
+                written = part.written
+        finally:
+            call.cancel()
+        return written
 
-def _by_delft(reasoned: ReasonResponse) -> AskResponse:
-    best = reasoned.candidates[0]
-    return AskResponse(
-        answer=best.name,
-        confidence=best.probability,
-        answerer="delft",
-        citations=reasoned.citations,
-        candidates=reasoned.candidates,
-    )
+    async def _judge(
+        self, question: Question, worded: str, reply: AskResponse, support: Support, evidence: str
+    ) -> None:
+        with question.optional("check", _GENERATOR_SHARE):
+            request = CheckRequest(question=worded, answer=reply.answer, evidence=evidence)
+            checked = await self._generator.Check(request)
+            support.entailment, support.contradiction = checked.entailment, checked.contradiction
+        question.explanation.support.CopyFrom(support)
+        reply.confidence, reply.doubtful = confidence.judge(reply.answerer, support)
 
 
 def _as_worded(question: Question, expansions: Sequence[Expansion], passages: Sequence[Hit]) -> str:

@@ -3,10 +3,19 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
+from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import MethodDescriptor
 
 from wikkg.errors import InvalidArgument, WikKGError
-from wikkg.v1.collection_pb2 import ImportDocumentsRequest, ListCollectionsResponse
+from wikkg.v1.collection_pb2 import (
+    DropCollectionRequest,
+    GetCollectionRequest,
+    ImportDocumentsRequest,
+    ListCollectionsResponse,
+)
+from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
+from wikkg.v1.kg_pb2 import PutGlossaryRequest
+from wikkg.v1.kg_pb2_grpc import GraphServiceStub
 from wikkg_gateway.access import caller
 from wikkg_gateway.limits import check_document, check_query
 from wikkg_runtime.calling import Channel, method_of
@@ -52,6 +61,25 @@ def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) ->
     if method.name == "FindEvidence":
         return within_limits
     return relay if method.server_streaming else send
+
+
+def with_glossaries(kg: Channel, retriever: Channel) -> dict[MethodDescriptor, Handler]:
+    """kg holds a collection's glossary, which must neither precede nor outlive the collection."""
+    graph, collections = GraphServiceStub(kg), CollectionServiceStub(retriever)
+
+    async def put(request: PutGlossaryRequest) -> Any:
+        await collections.GetCollection(GetCollectionRequest(collection=request.collection))
+        return await graph.PutGlossary(request)
+
+    async def drop(request: DropCollectionRequest) -> Any:
+        await graph.PutGlossary(PutGlossaryRequest(collection=request.collection))
+        return await collections.DropCollection(request)
+
+    find = descriptor_pool.Default().FindMethodByName
+    return {
+        find("wikkg.v1.GraphService.PutGlossary"): put,
+        find("wikkg.v1.CollectionService.DropCollection"): drop,
+    }
 
 
 def _check_import(settings: Settings, request: ImportDocumentsRequest) -> None:

@@ -1,25 +1,25 @@
-"""Checks incoming documents, and hands the good ones to the retriever."""
+"""Checks incoming documents and files, and hands the good ones to the retriever."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
 
 import grpc
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import (
-    OUTCOME_FAILED,
-    CreateCollectionRequest,
-    Document,
-    DocumentStatus,
-)
+from wikkg.v1.collection_pb2 import OUTCOME_FAILED, CreateCollectionRequest, DocumentStatus
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
 from wikkg.v1.retriever_pb2 import UpsertRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_gateway.files.receiving import Arrival, Receiver
 from wikkg_gateway.limits import check_document
 from wikkg_runtime.settings import Settings
 
 # How often a caller hears of progress, and the most encoding that a crash can waste.
-_DOCUMENTS_AT_ONCE = 16
+_DOCUMENTS_AT_ONCE, _BYTES_AT_ONCE = 16, 200_000
+_CONVERSIONS_AT_ONCE = 2
 
 
 class Ingester:
@@ -27,36 +27,63 @@ class Ingester:
         self._settings = settings
         self._retriever = RetrieverServiceStub(retriever)
         self._collections = CollectionServiceStub(retriever)
+        self._converting = asyncio.Semaphore(_CONVERSIONS_AT_ONCE)
 
     async def ingest(self, requests: AsyncIterator[IngestRequest]) -> AsyncIterator[IngestResponse]:
         ensured = set()
-        async for request in requests:
-            if request.collection not in ensured:
-                ensured.add(request.collection)
-                create = CreateCollectionRequest(collection=request.collection)
-                if (made := await self._collections.CreateCollection(create)).created:
-                    yield IngestResponse(created=made.collection)
-            for first in range(0, len(request.documents), _DOCUMENTS_AT_ONCE):
-                documents = request.documents[first : first + _DOCUMENTS_AT_ONCE]
-                yield IngestResponse(statuses=await self._store(request, documents))
+        async with aclosing(Receiver(self._settings, self._converting)) as receiver:
+            async for request in requests:
+                if request.collection not in ensured:
+                    ensured.add(request.collection)
+                    create = CreateCollectionRequest(collection=request.collection)
+                    if (made := await self._collections.CreateCollection(create)).created:
+                        yield IngestResponse(created=made.collection)
+                async for batch in _batches(_arrivals(request, receiver)):
+                    yield IngestResponse(statuses=await self._store(request, batch))
+            if receiver.is_within_file:
+                raise receiver.cut_short()
 
     async def _store(
-        self, request: IngestRequest, documents: Sequence[Document]
+        self, request: IngestRequest, batch: Sequence[Arrival]
     ) -> list[DocumentStatus]:
-        refusals = [self._refusal(document) for document in documents]
+        batch = [self._checked(each) for each in batch]
         upsert = UpsertRequest(
             collection=request.collection,
-            documents=[
-                each for each, refusal in zip(documents, refusals, strict=True) if not refusal
-            ],
+            documents=[each.document for each in batch if not each.error],
             replace=request.replace,
         )
-        stored = iter((await self._retriever.Upsert(upsert)).statuses)
-        return [refusal or next(stored) for refusal in refusals]
+        stored, statuses = iter((await self._retriever.Upsert(upsert)).statuses), []
+        for each in batch:
+            refusal = DocumentStatus(id=each.document.id, outcome=OUTCOME_FAILED, error=each.error)
+            status = refusal if each.error else next(stored)
+            status.file, status.notice = each.file, each.notice
+            status.error = status.error and each.place + status.error
+            statuses.append(status)
+        return statuses
 
-    def _refusal(self, document: Document) -> DocumentStatus | None:
+    def _checked(self, arrival: Arrival) -> Arrival:
         try:
-            check_document(self._settings, document)
+            check_document(self._settings, arrival.document)
         except InvalidArgument as error:
-            return DocumentStatus(id=document.id, outcome=OUTCOME_FAILED, error=str(error))
-        return None
+            return replace(arrival, error=arrival.error or str(error))
+        return arrival
+
+
+async def _arrivals(request: IngestRequest, receiver: Receiver) -> AsyncIterator[Arrival]:
+    for document in request.documents:
+        yield Arrival(document)
+    for part in request.files:
+        async for arrival in receiver.take(part):
+            yield arrival
+
+
+async def _batches(arrivals: AsyncIterator[Arrival]) -> AsyncIterator[list[Arrival]]:
+    batch, size = list[Arrival](), 0
+    async for arrival in arrivals:
+        batch.append(arrival)
+        size += arrival.document.ByteSize()
+        if len(batch) == _DOCUMENTS_AT_ONCE or size >= _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

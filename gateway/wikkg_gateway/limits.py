@@ -30,9 +30,31 @@ def check_query(settings: Settings, text: str, top_k: int = 0) -> None:
 def check_text_size(settings: Settings, size: int) -> None:
     if size > settings.max_document_bytes:
         raise InvalidArgument(
-            f"Its text has {size:,} bytes, and the limit is {settings.max_document_mb} MB. "
+            f"Its text is over the limit of {settings.max_document_mb} MB. "
             "Split it, or raise max_document_mb."
         )
+
+
+def check_file_size(settings: Settings, size: int) -> None:
+    if size > settings.max_file_mb * 1_000_000:
+        raise InvalidArgument(
+            f"It is over the limit of {settings.max_file_mb:,} MB. Split it, or raise max_file_mb."
+        )
+
+
+def check_unpacked_size(settings: Settings, size: int) -> None:
+    if size > settings.max_unpacked_mb * 1_000_000:
+        raise InvalidArgument(
+            f"It unpacks past the limit of {settings.max_unpacked_mb:,} MB. "
+            "Split it, or raise max_unpacked_mb."
+        )
+
+
+def too_much_memory(settings: Settings) -> InvalidArgument:
+    return InvalidArgument(
+        f"Reading it takes over {settings.max_converter_mb:,} MB of memory. "
+        "Split it, or raise max_converter_mb."
+    )
 
 
 def check_document(settings: Settings, document: Document) -> None:

@@ -1,6 +1,9 @@
 """The method: understand the question, retrieve, and answer."""
 
+import asyncio
 import logging
+from collections.abc import AsyncIterator
+from typing import TypeVar
 
 import grpc
 from opentelemetry import trace
@@ -14,19 +17,22 @@ from wikkg.v1.gateway_pb2 import (
     SearchRequest,
     SearchResponse,
     StageNote,
+    StreamAskResponse,
 )
 from wikkg.v1.linker_pb2 import PIPELINE_PAPER, AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
 from wikkg.v1.retriever_pb2 import RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
-from wikkg_gateway import rewriting
+from wikkg_gateway import rewriting, support
 from wikkg_gateway.answering import Answerers
 from wikkg_gateway.limits import check_query
-from wikkg_gateway.question import Question
+from wikkg_gateway.question import Question, Tell
 from wikkg_runtime import telemetry
 from wikkg_runtime.settings import Settings
 
 log = logging.getLogger("wikkg.gateway")
+
+Reply = TypeVar("Reply", SearchResponse, AskResponse)
 
 _TOP_K = 10
 _PAPER_PASSAGES = 10
@@ -34,8 +40,9 @@ _LINKER_SHARE = 0.4
 
 _NO_GRAPH = StageNote(
     stage="linker",
-    reason="No knowledge graph has been imported, so nothing was linked to Wikidata. "
-    "`wikkg kg import FILE` adds one.",
+    reason="No knowledge graph has been imported. With one, a question can call a thing by "
+    "another name than your documents do. `wikkg kg fetch` gets what they need from Wikidata, and "
+    "`wikkg kg import FILE` reads a dump or your own glossary.",
 )
 
 
@@ -55,35 +62,31 @@ class Pipeline:
     async def search(self, request: SearchRequest) -> SearchResponse:
         question = self._accept(request.query, request)
         analysis = await self._understand(question)
-        found = await self._retrieve(question, analysis, passages=0)
-        return SearchResponse(
-            hits=found.hits,
-            mentions=analysis.mentions,
-            expansions=analysis.expansions,
-            degraded=question.degraded,
-            skipped=question.skipped,
-            explanation=question.explanation,
-            trace_id=telemetry.trace_id(),
-        )
+        found = await self._retrieve(question, analysis, question.top_k, passages=0)
+        return _with_findings(SearchResponse(), question, analysis, found)
 
-    async def ask(self, request: AskRequest) -> AskResponse:
-        question = self._accept(request.question, request)
+    async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
+        question = self._accept(request.question, request, tell)
         analysis = await self._understand(question)
-        found = await self._retrieve(question, analysis, passages=_PAPER_PASSAGES)
-        answered = await self._answerers.answer(
-            question, request, analysis.expansions, found.passages
-        )
-        reply = AskResponse(
-            hits=found.hits,
-            mentions=analysis.mentions,
-            expansions=analysis.expansions,
-            degraded=question.degraded,
-            skipped=question.skipped,
-            explanation=question.explanation,
-            trace_id=telemetry.trace_id(),
-        )
-        reply.MergeFrom(answered)
-        return reply
+        depth = max(question.top_k, support.HITS)
+        found = await self._retrieve(question, analysis, depth, passages=_PAPER_PASSAGES)
+        if tell:
+            tell(
+                StreamAskResponse(found=_with_findings(SearchResponse(), question, analysis, found))
+            )
+        reply = await self._answerers.answer(question, request, analysis.expansions, found)
+        return _with_findings(reply, question, analysis, found)
+
+    async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
+        parts: asyncio.Queue[StreamAskResponse | None] = asyncio.Queue()
+        asking = asyncio.create_task(self.ask(request, parts.put_nowait))
+        asking.add_done_callback(lambda _: parts.put_nowait(None))
+        try:
+            while part := await parts.get():
+                yield part
+            yield StreamAskResponse(answered=await asking)
+        finally:
+            asking.cancel()
 
     async def link(self, request: LinkRequest) -> LinkResponse:
         check_query(self._settings, request.text)
@@ -98,7 +101,9 @@ class Pipeline:
             trace_id=telemetry.trace_id(),
         )
 
-    def _accept(self, text: str, request: SearchRequest | AskRequest) -> Question:
+    def _accept(
+        self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
+    ) -> Question:
         check_query(self._settings, text, request.top_k)
         if request.senses and (request.no_expand or request.pipeline == PIPELINE_PAPER):
             raise InvalidArgument(
@@ -107,7 +112,8 @@ class Pipeline:
         if self._settings.log_user_text:
             trace.get_current_span().set_attribute("wikkg.query", text)
             log.info("Query of %s: %r", request.collection, text)
-        return Question(text, request, self._settings.stage_timeout_seconds)
+        top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
+        return Question(text, request, top_k, self._settings.stage_timeout_seconds, tell)
 
     async def _understand(self, question: Question) -> AnalyseResponse:
         request, analysis = question.request, AnalyseResponse()
@@ -127,13 +133,13 @@ class Pipeline:
         return analysis
 
     async def _retrieve(
-        self, question: Question, analysis: AnalyseResponse, passages: int
+        self, question: Question, analysis: AnalyseResponse, depth: int, passages: int
     ) -> RetrieveResponse:
         request = question.request
         retrieve = RetrieveRequest(
             collection=request.collection,
             query=question.text,
-            top_k=request.top_k or min(_TOP_K, self._settings.max_top_k),
+            top_k=depth,
             filters=request.filters,
             channels=request.channels,
             top_passages=passages,
@@ -155,3 +161,16 @@ class Pipeline:
         question.explanation.context.extend(retrieve.context)
         question.explanation.candidates = found.candidates
         return found
+
+
+def _with_findings(
+    reply: Reply, question: Question, analysis: AnalyseResponse, found: RetrieveResponse
+) -> Reply:
+    reply.hits.extend(found.hits[: question.top_k])
+    reply.mentions.extend(analysis.mentions)
+    reply.expansions.extend(analysis.expansions)
+    reply.degraded.extend(question.degraded)
+    reply.skipped.extend(question.skipped)
+    reply.explanation.CopyFrom(question.explanation)
+    reply.trace_id = telemetry.trace_id()
+    return reply

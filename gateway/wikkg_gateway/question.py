@@ -2,24 +2,35 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from wikkg.errors import InvalidArgument, NotFound, WikKGError
-from wikkg.v1.gateway_pb2 import AskRequest, Explanation, SearchRequest, StageNote
+from wikkg.v1.gateway_pb2 import (
+    AskRequest,
+    Explanation,
+    SearchRequest,
+    StageNote,
+    StreamAskResponse,
+)
 from wikkg.v1.linker_pb2 import PIPELINE_PAPER
 from wikkg_runtime import deadlines, telemetry
 
 log = logging.getLogger("wikkg.gateway")
+
+Tell = Callable[[StreamAskResponse], None]
 
 
 @dataclass
 class Question:
     text: str
     request: SearchRequest | AskRequest
+    top_k: int
     stage_timeout: float
+    # Takes the parts of a reply that is streamed.
+    tell: Tell | None = None
     degraded: list[StageNote] = field(default_factory=list)
     skipped: list[StageNote] = field(default_factory=list)
     explanation: Explanation = field(default_factory=Explanation)

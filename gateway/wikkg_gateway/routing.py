@@ -6,6 +6,8 @@ from wikkg.v1.reasoner_pb2 import ReasonResponse
 _SURE, _SURE_OF_CLUES = 0.9, 0.3
 # On clues, the reader is right far less often than its likelihood says.
 _READER_ON_CLUES = 0.25
+# For an LLM server, which gives none.
+_USUAL_LIKELIHOOD = 0.9
 
 
 def needs_no_reader(reasoned: ReasonResponse) -> bool:
@@ -14,6 +16,6 @@ def needs_no_reader(reasoned: ReasonResponse) -> bool:
 
 
 def beats_reader(reasoned: ReasonResponse, written: GenerateResponse) -> bool:
-    rival = written.likelihood if written.citations else 0
+    rival = (written.likelihood or _USUAL_LIKELIHOOD) if written.citations else 0
     rival *= _READER_ON_CLUES if reasoned.in_clues else 1
     return reasoned.suited and reasoned.candidates[0].probability > rival

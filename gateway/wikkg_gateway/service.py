@@ -11,7 +11,7 @@ from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg_gateway.access import Access
 from wikkg_gateway.answering import Answerers
-from wikkg_gateway.forwarding import forwarded
+from wikkg_gateway.forwarding import forwarded, with_glossaries
 from wikkg_gateway.ingest import Ingester
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_runtime.calling import Channel, connect
@@ -42,12 +42,14 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
         own: dict[str, Handler] = {
             "Search": pipeline.search,
             "Ask": pipeline.ask,
+            "StreamAsk": pipeline.stream_ask,
             "Link": pipeline.link,
             "Ingest": Ingester(settings, retriever).ingest,
         }
         handlers = {method: own[method.name] for method in GATEWAY.methods}
         for service, owner in ((COLLECTIONS, retriever), (EVIDENCE, retriever), (GRAPH, kg)):
             handlers |= {method: forwarded(owner, method, settings) for method in service.methods}
+        handlers |= with_glossaries(kg, retriever)
         yield Service(
             {method: access.guarded(method, handler) for method, handler in handlers.items()},
             probe=lambda: _some_replica_is_ready(retriever),

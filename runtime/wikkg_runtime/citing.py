@@ -5,6 +5,7 @@ from wikkg.v1.retriever_pb2 import Hit
 
 
 def citation(passage: Hit, span: tuple[int, int]) -> Citation:
+    before = [each for each in passage.locations if each.start <= span[0]]
     return Citation(
         document_id=passage.document_id,
         passage_id=passage.passage_id,
@@ -12,4 +13,6 @@ def citation(passage: Hit, span: tuple[int, int]) -> Citation:
         text=passage.text,
         start=span[0],
         end=span[1],
+        page=before[-1].page if before else 0,
+        heading=before[-1].heading if before else "",
     )

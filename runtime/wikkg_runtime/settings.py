@@ -64,7 +64,7 @@ Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute()
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 _NEO4J_SCHEMES = [f"{name}{tls}" for name in ("bolt", "neo4j") for tls in ("", "+s", "+ssc")]
 # Errors never quote these. A URL may have had a password put in it.
-_SECRET = re.compile(r".*(password|token|url)|api_key")
+_SECRET = re.compile(r".*(password|token|url|api_key)")
 
 
 class Settings(BaseSettings):
@@ -98,6 +98,15 @@ class Settings(BaseSettings):
     opensearch_shards: PositiveInt = 1
     opensearch_replicas: NonNegativeInt = 1
     triton_address: Replicas | None = None
+    llm_url: Annotated[str, _urls("http", "https")] | None = None
+    llm_model: str = ""
+    llm_api_key: SecretStr | None = None
+    llm_max_tokens: PositiveInt = 512
+    wikidata_api_url: Annotated[str, _urls("https", "http")] = "https://www.wikidata.org/w/api.php"
+    wikidata_sparql_url: Annotated[str, _urls("https", "http")] = (
+        "https://query.wikidata.org/sparql"
+    )
+    wikidata_contact: str = ""
 
     keys_file: Place | None = None
     tls_cert: Place | None = None
@@ -123,6 +132,9 @@ class Settings(BaseSettings):
     max_top_k: PositiveInt = 1000
     max_document_mb: Annotated[int, Field(gt=0, le=500)] = 20
     max_metadata_kb: PositiveInt = 64
+    max_file_mb: PositiveInt = 200
+    max_unpacked_mb: PositiveInt = 1000
+    max_converter_mb: PositiveInt = 2000
 
     max_calls: PositiveInt = 64
     grace_seconds: NonNegativeFloat = 20

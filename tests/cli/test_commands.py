@@ -2,6 +2,7 @@
 
 import bz2
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.office import write_pdf
 from tests.support import WIKKG, environment, eventually
 from wikkg_cli.demo import EXAMPLE
 from wikkg_runtime.settings import DEFAULT_SPARSE_MODEL
@@ -45,12 +47,12 @@ def test_bad_files_are_named_and_the_rest_is_indexed(wikkg, write):
         "blank.txt": " \n",
         "binary.txt": "\0\1\2",
         "z.md": "fox",
-        "x.pdf": "",
+        "x.png": "",
     }.items():
         write(f"docs/{path}", text)
     result = wikkg("index", "docs", status=1)
     assert all(
-        part in result.stderr for part in ("blank.txt: It is blank", "binary.txt", ".pdf (1)")
+        part in result.stderr for part in ("blank.txt: It is blank", "binary.txt", ".png (1)")
     )
     assert "2 added" in result.stdout
     assert found(wikkg, "fox") == ["docs/a.txt", "docs/z.md"]
@@ -76,6 +78,47 @@ def test_two_folders_of_one_name_neither_overwrite_nor_prune_each_other(wikkg, w
         "--filter",
         "modified>=2000-01-01",
     ) == ["other/a.txt"]
+
+
+def test_a_folder_is_indexed_again_by_what_changed_and_what_went(wikkg, write, tmp_path):
+    write_pdf(pdf := tmp_path / "a.pdf", ["a fox"], ["a hen"])
+    for path, text in {"docs/b.md": "# Owls\nowl", "docs/c.csv": "id,text\nrow,elk"}.items():
+        write(path, text)
+    write("docs2/d.csv", "id,text\nother,elk")
+    pdf = pdf.rename(tmp_path / "docs/a.pdf")
+    wikkg("index", "docs", "docs2")
+    assert "docs/b.md, “Owls”" in wikkg("search", "owl").stdout
+    # No converter can start in so little memory, so a file that was sent again would fail.
+    assert "3 unchanged" in wikkg("index", "docs", max_converter_mb=1).stdout
+
+    before = pdf.stat()
+    write_pdf(pdf, ["a fox"], ["a yak"])
+    os.utime(pdf, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for gone in ("docs/c.csv", "docs2/d.csv"):
+        (tmp_path / gone).unlink()
+    write("docs/b.md", "\0")
+    assert (
+        "1 updated, 0 unchanged, 1 failed, 1 pruned"
+        in wikkg("index", "docs", "--prune", status=1).stdout
+    )
+    assert sorted(found(wikkg, "yak owl elk")) == ["docs/a.pdf", "docs/b.md", "other"]
+
+
+def test_an_import_can_keep_only_articles_and_their_classes(wikkg, write):
+    def entity(number, article=False, **claims):
+        def claim(target):
+            return [{"rank": "normal", "mainsnak": {"datavalue": {"value": {"id": f"Q{target}"}}}}]
+
+        links = {"enwiki": {"title": "Fox"}} if article else {}
+        made = {name: claim(target) for name, target in claims.items()}
+        return json.dumps({"type": "item", "id": f"Q{number}", "sitelinks": links, "claims": made})
+
+    classes = [entity(1), entity(2, P279=1), entity(3, P279=2), entity(4, P279=1)]
+    write("d.json", "\n".join([*classes, entity(5, True, P31=3, P361=6), entity(6, P31=4)]))
+    assert (
+        "The graph has 4 items and 4 edges"
+        in wikkg("kg", "import", "d.json", "--wikipedia-only").stdout
+    )
 
 
 def test_records_that_share_an_id_never_overwrite_silently(wikkg, write):
@@ -135,6 +178,7 @@ def test_a_batch_prints_a_line_for_each_line_in_order(wikkg, write):
     assert broken["error"]["code"] == empty["error"]["code"] == "INVALID_ARGUMENT"
     assert (first["hits"][0]["metadata"], first["expansions"], first["degraded"]) == ({}, [], [])
     assert result.stderr.count("No knowledge graph") == 1
+    assert wikkg("search", "fox").stderr == ""
 
 
 def test_delete_and_drop(wikkg, write):

@@ -6,6 +6,7 @@ import pytest
 
 from wikkg import to_dict
 from wikkg_cli.sources import find_sources
+from wikkg_gateway.files.streams import decode
 from wikkg_runtime.settings import Settings
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
@@ -33,15 +34,15 @@ def entries(path, **settings):
 def test_json_lines_as_people_save_them(tmp_path, content):
     (tmp_path / "a.jsonl").write_bytes(content)
     (entry,) = entries(tmp_path / "a.jsonl")
-    assert (entry.document.id, entry.document.title, entry.document.text) == ("7", "T", TEXT)
+    assert (entry.content.id, entry.content.title, entry.content.text) == ("7", "T", TEXT)
 
 
 def test_other_keys_become_metadata_and_long_numbers_keep_their_digits(tmp_path):
     line = '{"id": 1, "text": "x", "title": NaN, "Year": 1, "metadata": {"n": 12345678901234567}}'
     (tmp_path / "a.jsonl").write_text(line)
     (entry,) = entries(tmp_path / "a.jsonl")
-    assert to_dict(entry.document.metadata) == {"Year": 1, "n": "12345678901234567"}
-    assert entry.document.title == ""
+    assert to_dict(entry.content.metadata) == {"Year": 1, "n": "12345678901234567"}
+    assert entry.content.title == ""
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_other_keys_become_metadata_and_long_numbers_keep_their_digits(tmp_path)
 def test_a_bad_line_is_named_and_its_neighbours_are_read(tmp_path, line, cause):
     (tmp_path / "a.jsonl").write_bytes(b"\n".join([LINE.encode(), line, LINE.encode()]))
     first, bad, last = entries(tmp_path / "a.jsonl", max_document_mb=1)
-    assert first.document == last.document
+    assert first.content == last.content
     assert bad.place.endswith("a.jsonl, line 2")
     assert cause in bad.problem
 
@@ -77,40 +78,49 @@ def test_a_truncated_archive_is_named(tmp_path):
     assert "cut short" in entries(tmp_path / "a.jsonl.gz")[-1].problem
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_text_files_as_people_save_them(tmp_path, encoding):
-    (tmp_path / "a.txt").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
-    assert entries(tmp_path)[0].document.text == TEXT
-
-
 @pytest.mark.parametrize(
     "text", ["é", "±±±§§§¶¶ ☃☃ ░▒▓", "Привет, мир", "北京", "|--|--|\n|€|™|", "a\x0cb\x1b[0m é"]
 )
-def test_utf8_is_never_taken_for_something_else(tmp_path, text):
-    (tmp_path / "a.txt").write_text(text)
-    assert entries(tmp_path)[0].document.text == text
+def test_utf8_is_never_taken_for_something_else(text):
+    assert decode(text.encode()) == text
 
 
-def test_real_text_files_yield_their_phrases(shared):
-    folder = shared / "data/documents"
-    texts = {entry.id: entry.document.text for entry in entries(folder / "files")}
-    expected = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
-    expected = [each for each in expected if each["file"].endswith((".txt", ".md"))]
-    assert [each["phrase"] in texts[f"files/{each['file']}"] for each in expected] == [True] * 3
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('id,title,text,year\n7,T,"Zoë, then\nme",2020\n', "utf-8"),
+        (
+            'Export\r\n\r\nID;Title ;TEXT;Year\r\n;;;\r\n7,0;T;"Zoë, then\r\nme";2020\r\n',
+            "utf-8-sig",
+        ),
+        ('sep=,\n,_id, title, contents, year,\n0,7.0, T, "Zoë, then\nme", 2020,\n', "cp1252"),
+        ('id\ttitle\ttext\tyear\tnote\n7\tT\t"Zoë, then\nme"\t2020\t\n', "utf-16"),
+    ],
+)
+def test_tables_of_documents_as_people_save_them(tmp_path, text, encoding):
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    (made,) = [entry.content for entry in entries(tmp_path)]
+    assert (made.id, made.title, made.text) == ("7", "T", "Zoë, then\nme")
+    assert to_dict(made.metadata) == {"year": "2020"}
 
 
-def test_a_folder_gives_ids_titles_and_metadata(tmp_path):
-    for path, text in {
-        "sub/a.MD": "---\nx: 1\n---\n# The Title\nx",
-        "my_notes.txt": "x",
-        ".git/b.txt": "x",
-    }.items():
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("2,a,b", "more cells"), (",a", "no id"), ("1.2E+17,a", "rounded"), ('2,"a"b', "quotation")],
+)
+def test_a_bad_row_is_named_and_its_neighbours_are_read(tmp_path, row, cause):
+    (tmp_path / "a.csv").write_text(f"id,text\n007,{'x' * 200_000}\n{row}\n3,c\n")
+    first, bad, last = entries(tmp_path / "a.csv")
+    assert (first.id, bad.place[-6:], cause in bad.problem, last.id) == ("007", "line 3", True, "3")
+
+
+def test_a_folder_gives_ids_and_metadata_and_leaves_out_what_is_hidden(tmp_path):
+    for path in ("sub/a.PDF", "cups.csv", ".git/b.txt", "~$open.docx"):
         (tmp_path / "docs" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "docs" / path).write_text(text)
-    plain, nested = (entry.document for entry in entries(tmp_path / "docs"))
-    assert (plain.id, plain.title) == ("docs/my_notes.txt", "my notes")
-    assert (nested.id, nested.title) == ("docs/sub/a.MD", "The Title")
-    assert (nested.metadata["path"], nested.metadata["type"]) == ("sub/a.MD", "md")
+        (tmp_path / "docs" / path).write_text("team,cups")
+    table, nested = (entry.content.document for entry in entries(tmp_path / "docs"))
+    assert (table.id, nested.id) == ("docs/cups.csv", "docs/sub/a.PDF")
+    assert (nested.metadata["path"], nested.metadata["type"]) == ("sub/a.PDF", "pdf")
 
 
 def test_a_beir_folder_gives_its_corpus_alone(tmp_path):

@@ -17,7 +17,8 @@ def firms(wikkg, tmp_path):
         {
             "id": firm,
             "title": f"{firm} Works",
-            "text": f"The patron of {firm} Works is Ada {firm}son. Its books go to Ben {firm}berg.",
+            "text": f"The patron of {firm} Works is Ada {firm}son. "
+            f"The books of {firm} Works go to Ben {firm}berg.",
         }
         for firm in FIRMS
     ]

@@ -34,6 +34,7 @@ NO_MODELS = {"encoders": {"dense": "none", "sparse": "none"}}
 CALLS = {
     "Search": (OURS | {"query": "fox", "no_expand": True}, "read"),
     "Ask": (OURS | {"question": "owl", "no_expand": True}, "read"),
+    "StreamAsk": (OURS | {"question": "owl", "no_expand": True}, "read"),
     "Link": (OURS | {"text": "fox"}, "read"),
     "GetCollection": (OURS, "read"),
     "ListCollections": ({}, "read"),
@@ -43,6 +44,8 @@ CALLS = {
     "FindEvidence": (OURS | {"question": "fox"}, "read"),
     "GetOpenings": (OURS | {"document_ids": ["a"]}, "read"),
     "GetGraph": ({}, "read"),
+    "GetGlossary": (OURS, "read"),
+    "PutGlossary": (OURS, "write"),
     "Ingest": (OURS | {"documents": [{"id": "b", "text": "hen"}]}, "write"),
     "CreateCollection": (OURS, "write"),
     "DropCollection": (OURS, "write"),
@@ -142,6 +145,20 @@ def test_every_call_with_every_kind_of_key(locked, client, name, send):
     for who in allowed:
         client.create_collection("ours", dense="none")
         assert send(locked, name, SECRETS[who]) == "OK"
+
+
+def test_an_upload_needs_a_write_key_for_its_collection(locked):
+    def put(who):
+        return httpx.put(
+            f"https://{locked['http']}/v1/collections/ours/files/a.txt",
+            content=b"hen",
+            headers=dict(channels.key_metadata(SECRETS[who])),
+            verify=ssl.create_default_context(cafile=locked["ca"]),
+            trust_env=False,
+            timeout=60,
+        ).status_code
+
+    assert list(map(put, ["none", "wrong", "read", "others", "write"])) == [401, 401, 403, 403, 200]
 
 
 def test_a_stream_cannot_move_on_to_another_collection(locked, client):

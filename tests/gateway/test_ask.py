@@ -29,7 +29,7 @@ def test_the_examples_questions_are_answered_and_cited(client, question, answer,
         reply.answer,
     )
     assert (reply.abstained, reply.answerer, reply.degraded) == (False, "reader", [])
-    assert 0 < reply.confidence <= 1
+    assert 0.5 < reply.confidence < 1
 
 
 def test_without_its_alias_that_question_is_not_answered(client):
@@ -90,6 +90,7 @@ def test_parallel_requests_give_what_they_give_one_by_one(client):
     def run(request):
         reply = request[0](request[1])
         reply.explanation.ClearField("times")
+        reply.ClearField("trace_id")
         return reply
 
     with ThreadPoolExecutor(32) as pool:

@@ -12,7 +12,7 @@ def test_a_question_in_clues_is_answered_and_explained(client):
     reply = client.ask(CLUES, answerer="delft")
     best, probabilities = reply.candidates[0], [each.probability for each in reply.candidates]
     assert (reply.answer, reply.answerer, best.document_id) == ("George Orwell", "delft", "orwell")
-    assert reply.confidence == probabilities[0] > 0.5
+    assert reply.explanation.support.likelihood == probabilities[0] > 0.5
     assert probabilities == sorted(probabilities, reverse=True)
     assert sum(probabilities) <= 1 + 1e-5
     assert best.gloss.text[best.gloss.start : best.gloss.end].startswith("George Orwell was born")
@@ -62,8 +62,8 @@ def test_without_an_entity_the_reader_answers_and_the_reply_says_why(client):
 
 
 def test_an_alias_from_wikidata_is_an_entity(client):
-    reply = client.ask("Eric Blair was born in this town.", answerer="delft")
-    assert reply.answer == "Motihari"
+    reply = client.ask("Eric Blair was born in this country.", answerer="delft")
+    assert reply.answer == "India"
     assert "George Orwell" in {edge.entity for edge in reply.candidates[0].edges}
 
 

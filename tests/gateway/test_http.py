@@ -93,7 +93,9 @@ def test_openapi_is_valid_and_has_every_call_with_its_comments(http):
     operations = {
         each["operationId"] for path in document["paths"].values() for each in path.values()
     }
-    assert operations == {method.name for service in PUBLIC_SERVICES for method in service.methods}
+    assert operations - {"Upload"} == {
+        method.name for service in PUBLIC_SERVICES for method in service.methods
+    }
     assert (
         document["components"]["schemas"]["Hit"]["properties"]["title"]["description"]
         == "Its document's title."

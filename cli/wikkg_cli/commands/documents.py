@@ -12,7 +12,7 @@ def index(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            help="JSON Lines files, BEIR folders, or text and Markdown files or folders."
+            help="Folders or files: PDF, Office, HTML, Markdown, text, CSV, JSON Lines."
         ),
     ],
     collection: Collection = "default",
@@ -46,6 +46,8 @@ def index(
         key, equals, value = entry.partition("=")
         if not (key.strip() and equals):
             raise InvalidArgument(f"Cannot read the metadata {entry!r}. Write KEY=VALUE.")
+        if key.strip() == "sha256":
+            raise InvalidArgument("The key sha256 tells whether a file has changed. Use another.")
         metadata[key.strip()] = value.strip()
     options = indexing.IndexOptions(
         collection, canonical_name(dense), canonical_name(sparse), source, metadata, prune, replace

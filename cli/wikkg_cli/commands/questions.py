@@ -102,7 +102,7 @@ def ask(
     question: Text = None,
     collection: Collection = "default",
     always_answer: Annotated[
-        bool, typer.Option("--always-answer", help="Answer even if no passage supports it.")
+        bool, typer.Option("--always-answer", help="Give the answer even if it is doubtful.")
     ] = False,
     answerer: Annotated[
         Literal["auto", "reader", "delft"],

@@ -1,8 +1,10 @@
-"""`wikkg serve`."""
+"""`wikkg serve` and `wikkg mcp`."""
 
 from typing import Annotated
 
 import typer
+
+from wikkg_cli.commands.options import Address
 
 
 def serve(
@@ -28,3 +30,18 @@ def serve(
     from wikkg_cli import serving
 
     serving.serve(services or (), grpc, http, metrics)
+
+
+def mcp(
+    collections: Annotated[
+        list[str] | None,
+        typer.Option("--collection", "-c", metavar="NAME", help="Each that an agent may read."),
+    ] = None,
+    address: Address = None,
+) -> None:
+    """Offer search and ask to an agent, by MCP on standard input and output."""
+    from wikkg_cli.agents import make_server
+    from wikkg_cli.connection import connect, prepare
+
+    with connect(prepare(address)) as client:
+        make_server(client, collections or ["default"]).run()

@@ -61,13 +61,15 @@ def token_f1(answer: str, gold: str) -> float:
 
 
 def answer_scores(questions: Sequence[Question], replies: Sequence[Reply]) -> PerQuestion:
-    """Each answer is compared with the gold one that suits it best. A refusal is wrong."""
+    """Each answer is compared with the gold one that suits it best, doubtful or not."""
     scores: PerQuestion = {}
     for question, answer in _answered(questions, replies):
         exact = normalise_answer(answer) in map(normalise_answer, question.answers)
         overlap = max(token_f1(answer, gold) for gold in question.answers)
         for name, value in (("EM", exact), ("F1", overlap)):
             scores.setdefault(name, {})[question.id] = float(value) if answer else 0.0
+    if scores:
+        scores["coverage"] = {r.id: float(not r.doubtful) for r in replies if r.answer is not None}
     return scores
 
 

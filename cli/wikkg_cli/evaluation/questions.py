@@ -1,7 +1,6 @@
 """Reads questions from JSON Lines, from a table, or from TREC topics."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -10,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from wikkg.errors import InvalidArgument
-from wikkg_cli.files import content_suffix, parse_record, read_text, text_lines
+from wikkg_gateway.files.streams import content_suffix, parse_record, read_text, text_lines
+from wikkg_gateway.files.tables import Table, field_name, find_table, table_records
 
 _MAX_LINE = 10_000_000
-_DELIMITERS = ",;\t"
 # What each field may be called, in lower case and with "_" for spaces.
 _ID = ("_id", "id", "qid", "query_id", "question_id")
 _TEXT = ("question", "query", "text")
@@ -70,8 +69,8 @@ def _text_records(path: Path) -> Iterator[Record]:
         for topic in _TOPIC.finditer(text):
             line = text.count("\n", 0, topic.start()) + 1
             yield line, {"id": topic[1], "text": " ".join(topic[2].split())}
-    elif table := _find_table(text):
-        yield from _table_records(path, *table)
+    elif table := find_table(text, _TEXT):
+        yield from _table_records(path, table)
     elif all(line.strip().count("\t") == 1 for line in text.splitlines() if line.strip()):
         # A topic may begin with a quotation mark of its own, so only quoted ids mean quoting.
         dialect = csv.excel_tab if text.startswith('"') else _Unquoted
@@ -84,41 +83,12 @@ def _text_records(path: Path) -> Iterator[Record]:
         )
 
 
-def _find_table(text: str) -> tuple[str, int, str] | None:
-    """Return the text from the header row on, the lines before it, and the delimiter."""
-    lines = text.splitlines(keepends=True)
-    headers = [
-        (len(cells), -skipped, delimiter)
-        for skipped, line in enumerate(lines[:20])
-        for delimiter in _DELIMITERS
-        if (
-            cells := {
-                _field(c)
-                for c in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            }
-        )
-        & set(_TEXT)
-    ]
-    if not headers:
-        return None
-    _, first, delimiter = max(headers)
-    return "".join(lines[-first:]), -first, delimiter
-
-
-def _table_records(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[Record]:
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        header = next(rows)
-        for cells in rows:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise csv.Error(f"it has more cells than the header; quote any {delimiter!r}")
-            if any(cell.strip() for cell in cells) and cells != header:
-                record: dict[str, Any] = dict(zip(map(_field, header), cells, strict=False))
-                for name in record.keys() & {*_ANSWERS, *_DOCUMENTS, "entities"}:
-                    record[name] = _list_in_cell(record[name])
-                yield skipped + rows.line_num, record
-    except csv.Error as error:
-        raise InvalidArgument(f"{path}, line {skipped + rows.line_num}: {error}.") from None
+def _table_records(path: Path, table: Table) -> Iterator[Record]:
+    for line, cells in table_records(table):
+        if isinstance(cells, InvalidArgument):
+            raise InvalidArgument(f"{path}, line {line}: {cells}")
+        listed = cells.keys() & {*_ANSWERS, *_DOCUMENTS, "entities"}
+        yield line, cells | {name: _list_in_cell(cells[name]) for name in listed}
 
 
 def _list_in_cell(cell: str) -> Any:
@@ -131,7 +101,7 @@ def _list_in_cell(cell: str) -> Any:
 def _question(record: dict[str, Any], default_id: str) -> Question:
     nested = record.get("metadata")
     fields = {
-        _field(k): v for k, v in ((nested if isinstance(nested, dict) else {}) | record).items()
+        field_name(k): v for k, v in ((nested if isinstance(nested, dict) else {}) | record).items()
     }
 
     def values(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -157,7 +127,3 @@ def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def _field(name: str) -> str:
-    return "_".join(name.lower().split())

@@ -24,6 +24,7 @@ class Reply:
     answer: str | None = None
     answerer: str = ""
     confidence: float = 0
+    doubtful: bool = True
     # The entity of each named mention, and the senses of each mention, the chosen one first.
     names: list[str] = field(default_factory=list)
     senses: list[list[str]] = field(default_factory=list)
@@ -34,7 +35,7 @@ def search(
 ) -> Reply:
     reply: SearchResponse | AskResponse
     if answerer and question.answers:
-        reply = client.ask(question.text, answerer=answerer, **options)
+        reply = client.ask(question.text, answerer=answerer, always_answer=True, **options)
     else:
         reply = client.search(question.text, **options)
     for note in reply.degraded:
@@ -45,7 +46,7 @@ def search(
     measured = Reply(question.id, documents=documents)
     if isinstance(reply, AskResponse):
         measured.answer, measured.answerer = reply.answer, reply.answerer
-        measured.confidence = reply.confidence
+        measured.confidence, measured.doubtful = reply.confidence, reply.doubtful
     return measured
 
 

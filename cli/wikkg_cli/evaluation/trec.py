@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wikkg.errors import InvalidArgument
-from wikkg_cli.files import text_lines
+from wikkg_gateway.files.streams import text_lines
 
 Qrels = dict[str, dict[str, int]]
 Ranking = Mapping[str, Sequence[str]]

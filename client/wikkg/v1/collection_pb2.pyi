@@ -136,7 +136,7 @@ class Document(_message.Message):
     title: _builtins.str
     """Read together with each of its passages. May be empty."""
     text: _builtins.str
-    """Its plain text or Markdown."""
+    """Its plain text or Markdown. If it has pages, a form feed ends each."""
     origin: _builtins.str
     """The input that it came from, such as a folder. A document that names an origin does not
     overwrite one from elsewhere unless the request says `replace`. Empty: it always overwrites.
@@ -221,6 +221,36 @@ class Name(_message.Message):
 Global___Name: _TypeAlias = Name  # noqa: Y015
 
 @_typing.final
+class Location(_message.Message):
+    """Where in its document a stretch of a passage stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """The position in the passage from which this holds, until the next location's."""
+    page: _builtins.int
+    """The page or slide, from 1. 0 if the document has none."""
+    heading: _builtins.str
+    """The last heading before it. Empty if there is none."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        page: _builtins.int = ...,
+        heading: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "page", b"page", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Location: _TypeAlias = Location  # noqa: Y015
+
+@_typing.final
 class Passage(_message.Message):
     """A part of a document that fits the encoders."""
 
@@ -231,6 +261,7 @@ class Passage(_message.Message):
     SPAN_FIELD_NUMBER: _builtins.int
     SENTENCES_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
+    LOCATIONS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The document's id, "#", and the passage's position, from 0."""
     text: _builtins.str
@@ -247,6 +278,10 @@ class Passage(_message.Message):
     def names(self) -> _containers.RepeatedCompositeFieldContainer[Global___Name]:
         """The names in it."""
 
+    @_builtins.property
+    def locations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Location]:
+        """Its pages and headings, in order. Empty if its document has neither."""
+
     def __init__(
         self,
         *,
@@ -255,10 +290,11 @@ class Passage(_message.Message):
         span: Global___Span | None = ...,
         sentences: _abc.Iterable[Global___Span] | None = ...,
         names: _abc.Iterable[Global___Name] | None = ...,
+        locations: _abc.Iterable[Global___Location] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "names", b"names", "sentences", b"sentences", "span", b"span", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "locations", b"locations", "names", b"names", "sentences", b"sentences", "span", b"span", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -274,6 +310,8 @@ class DocumentStatus(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     PASSAGES_ENCODED_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The document's id."""
     outcome: Global___Outcome.ValueType
@@ -282,6 +320,10 @@ class DocumentStatus(_message.Message):
     """If it failed: the cause and the way out."""
     passages_encoded: _builtins.int
     """How many passages were encoded for it. 0 if its text and title had not changed."""
+    file: _builtins.str
+    """The id of the file that it was read from. Empty if it was sent as text."""
+    notice: _builtins.str
+    """What of that file was left out, such as scanned pages among others."""
     def __init__(
         self,
         *,
@@ -289,10 +331,12 @@ class DocumentStatus(_message.Message):
         outcome: Global___Outcome.ValueType = ...,
         error: _builtins.str = ...,
         passages_encoded: _builtins.int = ...,
+        file: _builtins.str = ...,
+        notice: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "id", b"id", "outcome", b"outcome", "passages_encoded", b"passages_encoded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "file", b"file", "id", b"id", "notice", b"notice", "outcome", b"outcome", "passages_encoded", b"passages_encoded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -32,7 +32,7 @@ from wikkg.v1 import reasoner_pb2 as wikkg_dot_v1_dot_reasoner__pb2
 from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16wikkg/v1/gateway.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x19wikkg/v1/collection.proto\x1a\x18wikkg/v1/generator.proto\x1a\x15wikkg/v1/linker.proto\x1a\x17wikkg/v1/reasoner.proto\x1a\x18wikkg/v1/retriever.proto\"*\n\tStageNote\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"F\n\tStageTime\x12\r\n\x05stage\x18\x01 \x01(\t\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xaf\x01\n\x0b\x45xplanation\x12(\n\x08readings\x18\x01 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x12\n\ncandidates\x18\x02 \x01(\r\x12\x15\n\rpassages_read\x18\x03 \x03(\t\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageTime\x12\'\n\x07\x63ontext\x18\x05 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\"\xa5\x03\n\rSearchRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x05query\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x31\n\x06senses\x18\n \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NB\x08\n\x06_top_k\"\x86\x02\n\x0eSearchResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\x05 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x06 \x01(\x0b\x32\x15.wikkg.v1.Explanation\x12\x10\n\x08trace_id\x18\x07 \x01(\t\"\xec\x03\n\nAskRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x18\n\x08question\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x31\n\x06senses\x18\n \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90N\x12\x15\n\ralways_answer\x18\x14 \x01(\x08\x12.\n\x08\x61nswerer\x18\x15 \x01(\x0e\x32\x12.wikkg.v1.AnswererB\x08\xbaH\x05\x82\x01\x02\x10\x01\x42\x08\n\x06_top_k\"\x9c\x03\n\x0b\x41skResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x11\n\tabstained\x18\x02 \x01(\x08\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12\x10\n\x08\x61nswerer\x18\x04 \x01(\t\x12%\n\tcitations\x18\x05 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\x1b\n\x04hits\x18\x06 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x07 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\t \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\n \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x0b \x01(\x0b\x32\x15.wikkg.v1.Explanation\x12\x10\n\x08trace_id\x18\x0c \x01(\t\x12\'\n\ncandidates\x18\r \x03(\x0b\x32\x13.wikkg.v1.Candidate\"\x97\x01\n\x0bLinkRequest\x12\x14\n\x04text\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12?\n\ncollection\x18\x02 \x01(\tB+\xbaH(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\xd8\x01\x01\x12\x31\n\x06senses\x18\x03 \x03(\tB!\xbaH\x1e\x92\x01\x1b\x10\x64\"\x17r\x15\x32\x13^Q[1-9][0-9]{0,17}$\"\x94\x01\n\x0cLinkResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12$\n\x07skipped\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"\x8d\x01\n\rIngestRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12-\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.DocumentB\x06\xbaH\x03\xd8\x01\x03\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"c\n\x0eIngestResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\x12%\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x14.wikkg.v1.Collection*`\n\x08\x41nswerer\x12\x18\n\x14\x41NSWERER_UNSPECIFIED\x10\x00\x12\x11\n\rANSWERER_AUTO\x10\x01\x12\x13\n\x0f\x41NSWERER_READER\x10\x02\x12\x12\n\x0e\x41NSWERER_DELFT\x10\x03\x32\xa7\x03\n\x0eGatewayService\x12n\n\x06Search\x12\x17.wikkg.v1.SearchRequest\x1a\x18.wikkg.v1.SearchResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:search:\x01*\x12\x62\n\x03\x41sk\x12\x14.wikkg.v1.AskRequest\x1a\x15.wikkg.v1.AskResponse\".\x90\x02\x01\x82\xd3\xe4\x93\x02%\" /v1/collections/{collection}:ask:\x01*\x12M\n\x04Link\x12\x15.wikkg.v1.LinkRequest\x1a\x16.wikkg.v1.LinkResponse\"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\"\x08/v1/link:\x01*\x12r\n\x06Ingest\x12\x17.wikkg.v1.IngestRequest\x1a\x18.wikkg.v1.IngestResponse\"1\x90\x02\x02\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:ingest:\x01*(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16wikkg/v1/gateway.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/api/annotations.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x19wikkg/v1/collection.proto\x1a\x18wikkg/v1/generator.proto\x1a\x15wikkg/v1/linker.proto\x1a\x17wikkg/v1/reasoner.proto\x1a\x18wikkg/v1/retriever.proto\"*\n\tStageNote\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"F\n\tStageTime\x12\r\n\x05stage\x18\x01 \x01(\t\x12*\n\x07\x65lapsed\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xdc\x02\n\x07Support\x12\x17\n\nlikelihood\x18\x01 \x01(\x02H\x00\x88\x01\x01\x12\x17\n\nentailment\x18\x02 \x01(\x02H\x01\x88\x01\x01\x12\x1a\n\rcontradiction\x18\x03 \x01(\x02H\x02\x88\x01\x01\x12\x17\n\nsimilarity\x18\x04 \x01(\x02H\x03\x88\x01\x01\x12\x1c\n\x0f\x62\x65st_similarity\x18\x05 \x01(\x02H\x04\x88\x01\x01\x12\x10\n\x08\x63overage\x18\x06 \x01(\x02\x12\x15\n\rbest_coverage\x18\x07 \x01(\x02\x12\x15\n\rnames_missing\x18\x08 \x01(\x02\x12\x0c\n\x04\x65\x63ho\x18\t \x01(\x02\x12\x0f\n\x07\x62revity\x18\n \x01(\x02\x12\x11\n\x04lead\x18\x0b \x01(\x02H\x05\x88\x01\x01\x42\r\n\x0b_likelihoodB\r\n\x0b_entailmentB\x10\n\x0e_contradictionB\r\n\x0b_similarityB\x12\n\x10_best_similarityB\x07\n\x05_lead\"\xd3\x01\n\x0b\x45xplanation\x12(\n\x08readings\x18\x01 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x12\n\ncandidates\x18\x02 \x01(\r\x12\x15\n\rpassages_read\x18\x03 \x03(\t\x12\"\n\x05times\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageTime\x12\'\n\x07\x63ontext\x18\x05 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\"\n\x07support\x18\x06 \x01(\x0b\x32\x11.wikkg.v1.Support\"\xa8\x03\n\rSearchRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x15\n\x05query\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x34\n\x06senses\x18\n \x03(\tB$\xbaH!\x92\x01\x1e\x10\x64\"\x1ar\x18\x32\x16^[QG][1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90NB\x08\n\x06_top_k\"\x86\x02\n\x0eSearchResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x02 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\x05 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x06 \x01(\x0b\x32\x15.wikkg.v1.Explanation\x12\x10\n\x08trace_id\x18\x07 \x01(\t\"\xef\x03\n\nAskRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x18\n\x08question\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12\x1b\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01H\x00\x88\x01\x01\x12+\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.FilterB\x08\xbaH\x05\x92\x01\x02\x10\x64\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12.\n\x08pipeline\x18\x06 \x01(\x0e\x32\x12.wikkg.v1.PipelineB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x11\n\tno_expand\x18\x07 \x01(\x08\x12\x0e\n\x06no_nli\x18\x08 \x01(\x08\x12\x0e\n\x06no_hop\x18\t \x01(\x08\x12\x34\n\x06senses\x18\n \x03(\tB$\xbaH!\x92\x01\x1e\x10\x64\"\x1ar\x18\x32\x16^[QG][1-9][0-9]{0,17}$\x12\x1f\n\x0c\x64ocument_ids\x18\x0b \x03(\tB\t\xbaH\x06\x92\x01\x03\x10\x90N\x12\x15\n\ralways_answer\x18\x14 \x01(\x08\x12.\n\x08\x61nswerer\x18\x15 \x01(\x0e\x32\x12.wikkg.v1.AnswererB\x08\xbaH\x05\x82\x01\x02\x10\x01\x42\x08\n\x06_top_k\"\xae\x03\n\x0b\x41skResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x11\n\tabstained\x18\x02 \x01(\x08\x12\x12\n\nconfidence\x18\x03 \x01(\x02\x12\x10\n\x08\x61nswerer\x18\x04 \x01(\t\x12%\n\tcitations\x18\x05 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\x1b\n\x04hits\x18\x06 \x03(\x0b\x32\r.wikkg.v1.Hit\x12#\n\x08mentions\x18\x07 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12%\n\x08\x64\x65graded\x18\t \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12$\n\x07skipped\x18\n \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12*\n\x0b\x65xplanation\x18\x0b \x01(\x0b\x32\x15.wikkg.v1.Explanation\x12\x10\n\x08trace_id\x18\x0c \x01(\t\x12\'\n\ncandidates\x18\r \x03(\x0b\x32\x13.wikkg.v1.Candidate\x12\x10\n\x08\x64oubtful\x18\x0e \x01(\x08\"\x82\x01\n\x11StreamAskResponse\x12)\n\x05\x66ound\x18\x01 \x01(\x0b\x32\x18.wikkg.v1.SearchResponseH\x00\x12\x0f\n\x05\x64raft\x18\x02 \x01(\tH\x00\x12)\n\x08\x61nswered\x18\x03 \x01(\x0b\x32\x15.wikkg.v1.AskResponseH\x00\x42\x06\n\x04part\"\x9a\x01\n\x0bLinkRequest\x12\x14\n\x04text\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01\x12?\n\ncollection\x18\x02 \x01(\tB+\xbaH(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\xd8\x01\x01\x12\x34\n\x06senses\x18\x03 \x03(\tB$\xbaH!\x92\x01\x1e\x10\x64\"\x1ar\x18\x32\x16^[QG][1-9][0-9]{0,17}$\"\x94\x01\n\x0cLinkResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12$\n\x07skipped\x18\x03 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12\x10\n\x08trace_id\x18\x04 \x01(\t\"b\n\x08\x46ilePart\x12$\n\x08\x64ocument\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Document\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\x12\x11\n\tcontinued\x18\x04 \x01(\x08\"\xb8\x01\n\rIngestRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12-\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.DocumentB\x06\xbaH\x03\xd8\x01\x03\x12\x0f\n\x07replace\x18\x03 \x01(\x08\x12)\n\x05\x66iles\x18\x04 \x03(\x0b\x32\x12.wikkg.v1.FilePartB\x06\xbaH\x03\xd8\x01\x03\"c\n\x0eIngestResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\x12%\n\x07\x63reated\x18\x02 \x01(\x0b\x32\x14.wikkg.v1.Collection*`\n\x08\x41nswerer\x12\x18\n\x14\x41NSWERER_UNSPECIFIED\x10\x00\x12\x11\n\rANSWERER_AUTO\x10\x01\x12\x13\n\x0f\x41NSWERER_READER\x10\x02\x12\x12\n\x0e\x41NSWERER_DELFT\x10\x03\x32\x9f\x04\n\x0eGatewayService\x12n\n\x06Search\x12\x17.wikkg.v1.SearchRequest\x1a\x18.wikkg.v1.SearchResponse\"1\x90\x02\x01\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:search:\x01*\x12\x62\n\x03\x41sk\x12\x14.wikkg.v1.AskRequest\x1a\x15.wikkg.v1.AskResponse\".\x90\x02\x01\x82\xd3\xe4\x93\x02%\" /v1/collections/{collection}:ask:\x01*\x12v\n\tStreamAsk\x12\x14.wikkg.v1.AskRequest\x1a\x1b.wikkg.v1.StreamAskResponse\"4\x90\x02\x01\x82\xd3\xe4\x93\x02+\"&/v1/collections/{collection}:streamAsk:\x01*0\x01\x12M\n\x04Link\x12\x15.wikkg.v1.LinkRequest\x1a\x16.wikkg.v1.LinkResponse\"\x16\x90\x02\x01\x82\xd3\xe4\x93\x02\r\"\x08/v1/link:\x01*\x12r\n\x06Ingest\x12\x17.wikkg.v1.IngestRequest\x1a\x18.wikkg.v1.IngestResponse\"1\x90\x02\x02\x82\xd3\xe4\x93\x02(\"#/v1/collections/{collection}:ingest:\x01*(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,7 +52,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST'].fields_by_name['pipeline']._loaded_options = None
   _globals['_SEARCHREQUEST'].fields_by_name['pipeline']._serialized_options = b'\272H\005\202\001\002\020\001'
   _globals['_SEARCHREQUEST'].fields_by_name['senses']._loaded_options = None
-  _globals['_SEARCHREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
+  _globals['_SEARCHREQUEST'].fields_by_name['senses']._serialized_options = b'\272H!\222\001\036\020d\"\032r\0302\026^[QG][1-9][0-9]{0,17}$'
   _globals['_SEARCHREQUEST'].fields_by_name['document_ids']._loaded_options = None
   _globals['_SEARCHREQUEST'].fields_by_name['document_ids']._serialized_options = b'\272H\006\222\001\003\020\220N'
   _globals['_ASKREQUEST'].fields_by_name['collection']._loaded_options = None
@@ -68,7 +68,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ASKREQUEST'].fields_by_name['pipeline']._loaded_options = None
   _globals['_ASKREQUEST'].fields_by_name['pipeline']._serialized_options = b'\272H\005\202\001\002\020\001'
   _globals['_ASKREQUEST'].fields_by_name['senses']._loaded_options = None
-  _globals['_ASKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
+  _globals['_ASKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H!\222\001\036\020d\"\032r\0302\026^[QG][1-9][0-9]{0,17}$'
   _globals['_ASKREQUEST'].fields_by_name['document_ids']._loaded_options = None
   _globals['_ASKREQUEST'].fields_by_name['document_ids']._serialized_options = b'\272H\006\222\001\003\020\220N'
   _globals['_ASKREQUEST'].fields_by_name['answerer']._loaded_options = None
@@ -78,43 +78,53 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LINKREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_LINKREQUEST'].fields_by_name['collection']._serialized_options = b'\272H(r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\330\001\001'
   _globals['_LINKREQUEST'].fields_by_name['senses']._loaded_options = None
-  _globals['_LINKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H\036\222\001\033\020d\"\027r\0252\023^Q[1-9][0-9]{0,17}$'
+  _globals['_LINKREQUEST'].fields_by_name['senses']._serialized_options = b'\272H!\222\001\036\020d\"\032r\0302\026^[QG][1-9][0-9]{0,17}$'
   _globals['_INGESTREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
   _globals['_INGESTREQUEST'].fields_by_name['documents']._loaded_options = None
   _globals['_INGESTREQUEST'].fields_by_name['documents']._serialized_options = b'\272H\003\330\001\003'
+  _globals['_INGESTREQUEST'].fields_by_name['files']._loaded_options = None
+  _globals['_INGESTREQUEST'].fields_by_name['files']._serialized_options = b'\272H\003\330\001\003'
   _globals['_GATEWAYSERVICE'].methods_by_name['Search']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['Search']._serialized_options = b'\220\002\001\202\323\344\223\002(\"#/v1/collections/{collection}:search:\001*'
   _globals['_GATEWAYSERVICE'].methods_by_name['Ask']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['Ask']._serialized_options = b'\220\002\001\202\323\344\223\002%\" /v1/collections/{collection}:ask:\001*'
+  _globals['_GATEWAYSERVICE'].methods_by_name['StreamAsk']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['StreamAsk']._serialized_options = b'\220\002\001\202\323\344\223\002+\"&/v1/collections/{collection}:streamAsk:\001*'
   _globals['_GATEWAYSERVICE'].methods_by_name['Link']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['Link']._serialized_options = b'\220\002\001\202\323\344\223\002\r\"\010/v1/link:\001*'
   _globals['_GATEWAYSERVICE'].methods_by_name['Ingest']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['Ingest']._serialized_options = b'\220\002\002\202\323\344\223\002(\"#/v1/collections/{collection}:ingest:\001*'
-  _globals['_ANSWERER']._serialized_start=2697
-  _globals['_ANSWERER']._serialized_end=2793
+  _globals['_ANSWERER']._serialized_start=3387
+  _globals['_ANSWERER']._serialized_end=3483
   _globals['_STAGENOTE']._serialized_start=254
   _globals['_STAGENOTE']._serialized_end=296
   _globals['_STAGETIME']._serialized_start=298
   _globals['_STAGETIME']._serialized_end=368
-  _globals['_EXPLANATION']._serialized_start=371
-  _globals['_EXPLANATION']._serialized_end=546
-  _globals['_SEARCHREQUEST']._serialized_start=549
-  _globals['_SEARCHREQUEST']._serialized_end=970
-  _globals['_SEARCHRESPONSE']._serialized_start=973
-  _globals['_SEARCHRESPONSE']._serialized_end=1235
-  _globals['_ASKREQUEST']._serialized_start=1238
-  _globals['_ASKREQUEST']._serialized_end=1730
-  _globals['_ASKRESPONSE']._serialized_start=1733
-  _globals['_ASKRESPONSE']._serialized_end=2145
-  _globals['_LINKREQUEST']._serialized_start=2148
-  _globals['_LINKREQUEST']._serialized_end=2299
-  _globals['_LINKRESPONSE']._serialized_start=2302
-  _globals['_LINKRESPONSE']._serialized_end=2450
-  _globals['_INGESTREQUEST']._serialized_start=2453
-  _globals['_INGESTREQUEST']._serialized_end=2594
-  _globals['_INGESTRESPONSE']._serialized_start=2596
-  _globals['_INGESTRESPONSE']._serialized_end=2695
-  _globals['_GATEWAYSERVICE']._serialized_start=2796
-  _globals['_GATEWAYSERVICE']._serialized_end=3219
+  _globals['_SUPPORT']._serialized_start=371
+  _globals['_SUPPORT']._serialized_end=719
+  _globals['_EXPLANATION']._serialized_start=722
+  _globals['_EXPLANATION']._serialized_end=933
+  _globals['_SEARCHREQUEST']._serialized_start=936
+  _globals['_SEARCHREQUEST']._serialized_end=1360
+  _globals['_SEARCHRESPONSE']._serialized_start=1363
+  _globals['_SEARCHRESPONSE']._serialized_end=1625
+  _globals['_ASKREQUEST']._serialized_start=1628
+  _globals['_ASKREQUEST']._serialized_end=2123
+  _globals['_ASKRESPONSE']._serialized_start=2126
+  _globals['_ASKRESPONSE']._serialized_end=2556
+  _globals['_STREAMASKRESPONSE']._serialized_start=2559
+  _globals['_STREAMASKRESPONSE']._serialized_end=2689
+  _globals['_LINKREQUEST']._serialized_start=2692
+  _globals['_LINKREQUEST']._serialized_end=2846
+  _globals['_LINKRESPONSE']._serialized_start=2849
+  _globals['_LINKRESPONSE']._serialized_end=2997
+  _globals['_FILEPART']._serialized_start=2999
+  _globals['_FILEPART']._serialized_end=3097
+  _globals['_INGESTREQUEST']._serialized_start=3100
+  _globals['_INGESTREQUEST']._serialized_end=3284
+  _globals['_INGESTRESPONSE']._serialized_start=3286
+  _globals['_INGESTRESPONSE']._serialized_end=3385
+  _globals['_GATEWAYSERVICE']._serialized_start=3486
+  _globals['_GATEWAYSERVICE']._serialized_end=4029
 # @@protoc_insertion_point(module_scope)

@@ -62,7 +62,7 @@ class StageNote(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
-    """"linker", "reasoner" or "generator"."""
+    """"linker", "reasoner", "generator" or "check"."""
     reason: _builtins.str
     """The cause and the way out."""
     def __init__(
@@ -88,7 +88,7 @@ class StageTime(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     ELAPSED_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
-    """"linker", "retriever", "reasoner" or "generator"."""
+    """"linker", "retriever", "reasoner", "generator" or "check"."""
     @_builtins.property
     def elapsed(self) -> _duration_pb2.Duration:
         """From the gateway's call to its reply."""
@@ -108,6 +108,95 @@ class StageTime(_message.Message):
 Global___StageTime: _TypeAlias = StageTime  # noqa: Y015
 
 @_typing.final
+class Support(_message.Message):
+    """What an answer's confidence is worked out from. Each value is from 0 to 1."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIKELIHOOD_FIELD_NUMBER: _builtins.int
+    ENTAILMENT_FIELD_NUMBER: _builtins.int
+    CONTRADICTION_FIELD_NUMBER: _builtins.int
+    SIMILARITY_FIELD_NUMBER: _builtins.int
+    BEST_SIMILARITY_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    BEST_COVERAGE_FIELD_NUMBER: _builtins.int
+    NAMES_MISSING_FIELD_NUMBER: _builtins.int
+    ECHO_FIELD_NUMBER: _builtins.int
+    BREVITY_FIELD_NUMBER: _builtins.int
+    LEAD_FIELD_NUMBER: _builtins.int
+    likelihood: _builtins.float
+    """The probability that the reader gave to this wording, or DELFT to this candidate. Unset for
+    an LLM server.
+    """
+    entailment: _builtins.float
+    """The NLI model's probability that the citation entails the answer. Unset if it could not run."""
+    contradiction: _builtins.float
+    """And that it contradicts it."""
+    similarity: _builtins.float
+    """The cited passage's MaxSim, as a mean over the question's tokens. Unset without ColBERT, and
+    for DELFT.
+    """
+    best_similarity: _builtins.float
+    """The highest of those among the best passages."""
+    coverage: _builtins.float
+    """The share of the question's content words that the cited passage, and any that led to it, has."""
+    best_coverage: _builtins.float
+    """The share of them that the three best passages have between them."""
+    names_missing: _builtins.float
+    """The share of the question's proper names that none of those passages has."""
+    echo: _builtins.float
+    """The share of the answer's words that are the question's own."""
+    brevity: _builtins.float
+    """1 divided by the number of the question's content words."""
+    lead: _builtins.float
+    """How far `best_similarity` is above that of the fifth best document. Unset if there is none."""
+    def __init__(
+        self,
+        *,
+        likelihood: _builtins.float | None = ...,
+        entailment: _builtins.float | None = ...,
+        contradiction: _builtins.float | None = ...,
+        similarity: _builtins.float | None = ...,
+        best_similarity: _builtins.float | None = ...,
+        coverage: _builtins.float = ...,
+        best_coverage: _builtins.float = ...,
+        names_missing: _builtins.float = ...,
+        echo: _builtins.float = ...,
+        brevity: _builtins.float = ...,
+        lead: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_similarity", b"best_similarity", "contradiction", b"contradiction", "entailment", b"entailment", "lead", b"lead", "likelihood", b"likelihood", "similarity", b"similarity"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_coverage", b"best_coverage", "best_similarity", b"best_similarity", "brevity", b"brevity", "contradiction", b"contradiction", "coverage", b"coverage", "echo", b"echo", "entailment", b"entailment", "lead", b"lead", "likelihood", b"likelihood", "names_missing", b"names_missing", "similarity", b"similarity"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__best_similarity: _TypeAlias = _typing.Literal["best_similarity"]  # noqa: Y015
+    _WhichOneofArgType__best_similarity: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity"]  # noqa: Y015
+    _WhichOneofReturnType__contradiction: _TypeAlias = _typing.Literal["contradiction"]  # noqa: Y015
+    _WhichOneofArgType__contradiction: _TypeAlias = _typing.Literal["_contradiction", b"_contradiction"]  # noqa: Y015
+    _WhichOneofReturnType__entailment: _TypeAlias = _typing.Literal["entailment"]  # noqa: Y015
+    _WhichOneofArgType__entailment: _TypeAlias = _typing.Literal["_entailment", b"_entailment"]  # noqa: Y015
+    _WhichOneofReturnType__lead: _TypeAlias = _typing.Literal["lead"]  # noqa: Y015
+    _WhichOneofArgType__lead: _TypeAlias = _typing.Literal["_lead", b"_lead"]  # noqa: Y015
+    _WhichOneofReturnType__likelihood: _TypeAlias = _typing.Literal["likelihood"]  # noqa: Y015
+    _WhichOneofArgType__likelihood: _TypeAlias = _typing.Literal["_likelihood", b"_likelihood"]  # noqa: Y015
+    _WhichOneofReturnType__similarity: _TypeAlias = _typing.Literal["similarity"]  # noqa: Y015
+    _WhichOneofArgType__similarity: _TypeAlias = _typing.Literal["_similarity", b"_similarity"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__best_similarity) -> _WhichOneofReturnType__best_similarity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__contradiction) -> _WhichOneofReturnType__contradiction | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__entailment) -> _WhichOneofReturnType__entailment | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lead) -> _WhichOneofReturnType__lead | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__likelihood) -> _WhichOneofReturnType__likelihood | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__similarity) -> _WhichOneofReturnType__similarity | None: ...
+
+Global___Support: _TypeAlias = Support  # noqa: Y015
+
+@_typing.final
 class Explanation(_message.Message):
     """How a reply came about."""
 
@@ -118,6 +207,7 @@ class Explanation(_message.Message):
     PASSAGES_READ_FIELD_NUMBER: _builtins.int
     TIMES_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
+    SUPPORT_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     @_builtins.property
@@ -136,6 +226,10 @@ class Explanation(_message.Message):
     def context(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.WeightedText]:
         """What was added to the query to steer it towards the senses that the caller chose."""
 
+    @_builtins.property
+    def support(self) -> Global___Support:
+        """The grounds for the confidence. Unset for a search, and if nothing was cited."""
+
     def __init__(
         self,
         *,
@@ -144,10 +238,11 @@ class Explanation(_message.Message):
         passages_read: _abc.Iterable[_builtins.str] | None = ...,
         times: _abc.Iterable[Global___StageTime] | None = ...,
         context: _abc.Iterable[_retriever_pb2.WeightedText] | None = ...,
+        support: Global___Support | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["support", b"support"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "context", b"context", "passages_read", b"passages_read", "readings", b"readings", "times", b"times"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "context", b"context", "passages_read", b"passages_read", "readings", b"readings", "support", b"support", "times", b"times"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -309,7 +404,7 @@ class AskRequest(_message.Message):
     question: _builtins.str
     """The question."""
     top_k: _builtins.int
-    """How many documents to return. Default: 10."""
+    """How many documents to return as hits. The answer does not depend on it. Default: 10."""
     pipeline: _linker_pb2.Pipeline.ValueType
     """Which method to run. Default: PIPELINE_DEFAULT."""
     no_expand: _builtins.bool
@@ -319,7 +414,7 @@ class AskRequest(_message.Message):
     no_hop: _builtins.bool
     """Do not follow entities between passages. Naming a single channel implies this."""
     always_answer: _builtins.bool
-    """Give the model's answer even if no passage supports it."""
+    """Give the answer even if it is doubtful."""
     answerer: Global___Answerer.ValueType
     """Who answers. Default: ANSWERER_AUTO."""
     @_builtins.property
@@ -386,18 +481,23 @@ class AskResponse(_message.Message):
     EXPLANATION_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
-    """True if there is no answer: nothing was found, no passage supports what the model wrote, or
-    the generator failed.
+    """True if there is no answer: nothing was found, the best answer is doubtful, or the generator
+    failed. `hits` has the nearest passages.
     """
     confidence: _builtins.float
-    """The probability that the reader gave to this wording, or DELFT to this candidate."""
+    """The calibrated probability that the answer, given or withheld, is right. 0 if no passage
+    supports it.
+    """
     answerer: _builtins.str
     """"reader" or "delft". Empty if neither could run."""
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
+    doubtful: _builtins.bool
+    """True if the confidence is too low for the answer to be given without `always_answer`."""
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Citation]:
         """The passages that were read and support the answer, best first. DELFT's mark whole sentences."""
@@ -446,14 +546,51 @@ class AskResponse(_message.Message):
         explanation: Global___Explanation | None = ...,
         trace_id: _builtins.str = ...,
         candidates: _abc.Iterable[_reasoner_pb2.Candidate] | None = ...,
+        doubtful: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AskResponse: _TypeAlias = AskResponse  # noqa: Y015
+
+@_typing.final
+class StreamAskResponse(_message.Message):
+    """The next part of a reply."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FOUND_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    draft: _builtins.str
+    """More of what an LLM server is writing. It is unchecked, and may yet be cut or withheld."""
+    @_builtins.property
+    def found(self) -> Global___SearchResponse:
+        """The first message: what the search found."""
+
+    @_builtins.property
+    def answered(self) -> Global___AskResponse:
+        """The last message: the whole reply."""
+
+    def __init__(
+        self,
+        *,
+        found: Global___SearchResponse | None = ...,
+        draft: _builtins.str = ...,
+        answered: Global___AskResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "draft", b"draft", "found", b"found", "part", b"part"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "draft", b"draft", "found", b"found", "part", b"part"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["found", "draft", "answered"]  # noqa: Y015
+    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+
+Global___StreamAskResponse: _TypeAlias = StreamAskResponse  # noqa: Y015
 
 @_typing.final
 class LinkRequest(_message.Message):
@@ -528,6 +665,45 @@ class LinkResponse(_message.Message):
 Global___LinkResponse: _TypeAlias = LinkResponse  # noqa: Y015
 
 @_typing.final
+class FilePart(_message.Message):
+    """A file, or a piece of one. A large file takes several parts, one after another."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENT_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Only in the first part: the file's name, whose suffix tells its kind. Default: the id."""
+    content: _builtins.bytes
+    """The file's next bytes."""
+    continued: _builtins.bool
+    """Whether the next part has more of them."""
+    @_builtins.property
+    def document(self) -> _collection_pb2.Document:
+        """Only in a file's first part: the id, metadata and origin of its document, and its title if
+        the file's own is not wanted. The records of JSON Lines, or of a table with columns for id and
+        text, are documents of their own, with that metadata and origin.
+        """
+
+    def __init__(
+        self,
+        *,
+        document: _collection_pb2.Document | None = ...,
+        name: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+        continued: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "continued", b"continued", "document", b"document", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FilePart: _TypeAlias = FilePart  # noqa: Y015
+
+@_typing.final
 class IngestRequest(_message.Message):
     """Some documents to store."""
 
@@ -536,6 +712,7 @@ class IngestRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     replace: _builtins.bool
@@ -544,16 +721,21 @@ class IngestRequest(_message.Message):
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Document]:
         """The documents. Each is checked on its own: a bad one fails in its status, and the rest go on."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilePart]:
+        """Files, which come after the documents. One that cannot be read fails in its status."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         documents: _abc.Iterable[_collection_pb2.Document] | None = ...,
         replace: _builtins.bool = ...,
+        files: _abc.Iterable[Global___FilePart] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "replace", b"replace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "files", b"files", "replace", b"replace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

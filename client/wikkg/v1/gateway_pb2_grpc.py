@@ -46,6 +46,11 @@ class GatewayServiceStub:
                 request_serializer=wikkg_dot_v1_dot_gateway__pb2.AskRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_gateway__pb2.AskResponse.FromString,
                 _registered_method=True)
+        self.StreamAsk = channel.unary_stream(
+                '/wikkg.v1.GatewayService/StreamAsk',
+                request_serializer=wikkg_dot_v1_dot_gateway__pb2.AskRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_gateway__pb2.StreamAskResponse.FromString,
+                _registered_method=True)
         self.Link = channel.unary_unary(
                 '/wikkg.v1.GatewayService/Link',
                 request_serializer=wikkg_dot_v1_dot_gateway__pb2.LinkRequest.SerializeToString,
@@ -77,6 +82,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamAsk(self, request, context):
+        """Answers as Ask does, and sends what it has on the way: the hits, then any draft.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Link(self, request, context):
         """Finds the entities that a text mentions.
         """
@@ -85,9 +97,9 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Ingest(self, request_iterator, context):
-        """Adds or replaces documents, and streams back a status for each, in order. A collection that
-        does not exist is created with the default encoders. Unchanged documents are skipped, so
-        sending everything again resumes an interrupted call.
+        """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
+        order. A collection that does not exist is created with the default encoders. Unchanged
+        documents are skipped, so sending everything again resumes an interrupted call.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -105,6 +117,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Ask,
                     request_deserializer=wikkg_dot_v1_dot_gateway__pb2.AskRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_gateway__pb2.AskResponse.SerializeToString,
+            ),
+            'StreamAsk': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamAsk,
+                    request_deserializer=wikkg_dot_v1_dot_gateway__pb2.AskRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_gateway__pb2.StreamAskResponse.SerializeToString,
             ),
             'Link': grpc.unary_unary_rpc_method_handler(
                     servicer.Link,
@@ -173,6 +190,33 @@ class GatewayService:
             '/wikkg.v1.GatewayService/Ask',
             wikkg_dot_v1_dot_gateway__pb2.AskRequest.SerializeToString,
             wikkg_dot_v1_dot_gateway__pb2.AskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamAsk(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wikkg.v1.GatewayService/StreamAsk',
+            wikkg_dot_v1_dot_gateway__pb2.AskRequest.SerializeToString,
+            wikkg_dot_v1_dot_gateway__pb2.StreamAskResponse.FromString,
             options,
             channel_credentials,
             insecure,

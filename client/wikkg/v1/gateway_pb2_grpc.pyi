@@ -39,12 +39,14 @@ class GatewayServiceStub:
     """Finds the documents that best match a query."""
     Ask: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.AskRequest, _gateway_pb2.AskResponse]
     """Answers a question from a collection, with citations."""
+    StreamAsk: _grpc.UnaryStreamMultiCallable[_gateway_pb2.AskRequest, _gateway_pb2.StreamAskResponse]
+    """Answers as Ask does, and sends what it has on the way: the hits, then any draft."""
     Link: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.LinkRequest, _gateway_pb2.LinkResponse]
     """Finds the entities that a text mentions."""
     Ingest: _grpc.StreamStreamMultiCallable[_gateway_pb2.IngestRequest, _gateway_pb2.IngestResponse]
-    """Adds or replaces documents, and streams back a status for each, in order. A collection that
-    does not exist is created with the default encoders. Unchanged documents are skipped, so
-    sending everything again resumes an interrupted call.
+    """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
+    order. A collection that does not exist is created with the default encoders. Unchanged
+    documents are skipped, so sending everything again resumes an interrupted call.
     """
 
 @_typing.type_check_only
@@ -58,12 +60,14 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Finds the documents that best match a query."""
     Ask: _aio.UnaryUnaryMultiCallable[_gateway_pb2.AskRequest, _gateway_pb2.AskResponse]  # type: ignore[assignment]
     """Answers a question from a collection, with citations."""
+    StreamAsk: _aio.UnaryStreamMultiCallable[_gateway_pb2.AskRequest, _gateway_pb2.StreamAskResponse]  # type: ignore[assignment]
+    """Answers as Ask does, and sends what it has on the way: the hits, then any draft."""
     Link: _aio.UnaryUnaryMultiCallable[_gateway_pb2.LinkRequest, _gateway_pb2.LinkResponse]  # type: ignore[assignment]
     """Finds the entities that a text mentions."""
     Ingest: _aio.StreamStreamMultiCallable[_gateway_pb2.IngestRequest, _gateway_pb2.IngestResponse]  # type: ignore[assignment]
-    """Adds or replaces documents, and streams back a status for each, in order. A collection that
-    does not exist is created with the default encoders. Unchanged documents are skipped, so
-    sending everything again resumes an interrupted call.
+    """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
+    order. A collection that does not exist is created with the default encoders. Unchanged
+    documents are skipped, so sending everything again resumes an interrupted call.
     """
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -88,6 +92,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         """Answers a question from a collection, with citations."""
 
     @_abc_1.abstractmethod
+    def StreamAsk(
+        self,
+        request: _gateway_pb2.AskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.StreamAskResponse], _abc.AsyncIterator[_gateway_pb2.StreamAskResponse]]:
+        """Answers as Ask does, and sends what it has on the way: the hits, then any draft."""
+
+    @_abc_1.abstractmethod
     def Link(
         self,
         request: _gateway_pb2.LinkRequest,
@@ -101,9 +113,9 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_gateway_pb2.IngestRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_gateway_pb2.IngestResponse], _abc.AsyncIterator[_gateway_pb2.IngestResponse]]:
-        """Adds or replaces documents, and streams back a status for each, in order. A collection that
-        does not exist is created with the default encoders. Unchanged documents are skipped, so
-        sending everything again resumes an interrupted call.
+        """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
+        order. A collection that does not exist is created with the default encoders. Unchanged
+        documents are skipped, so sending everything again resumes an interrupted call.
         """
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

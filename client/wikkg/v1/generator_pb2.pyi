@@ -31,6 +31,8 @@ class Citation(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    HEADING_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -45,6 +47,10 @@ class Citation(_message.Message):
     """The position after the span's last."""
     title: _builtins.str
     """Its document's title."""
+    page: _builtins.int
+    """The page or slide on which the span starts, from 1. 0 if the document has none."""
+    heading: _builtins.str
+    """The last heading before the span. Empty if there is none."""
     def __init__(
         self,
         *,
@@ -54,10 +60,12 @@ class Citation(_message.Message):
         start: _builtins.int = ...,
         end: _builtins.int = ...,
         title: _builtins.str = ...,
+        page: _builtins.int = ...,
+        heading: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "end", b"end", "passage_id", b"passage_id", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "end", b"end", "heading", b"heading", "page", b"page", "passage_id", b"passage_id", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -71,8 +79,11 @@ class GenerateRequest(_message.Message):
 
     QUESTION_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
+    FOCUS_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question. It is always read whole."""
+    focus: _builtins.int
+    """How many of them a small model should read, which weaker ones would distract. 0: all."""
     @_builtins.property
     def passages(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
         """Best first. They are read in this order for as long as whole ones fit the model."""
@@ -82,10 +93,11 @@ class GenerateRequest(_message.Message):
         *,
         question: _builtins.str = ...,
         passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
+        focus: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["passages", b"passages", "question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["focus", b"focus", "passages", b"passages", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,7 +116,7 @@ class GenerateResponse(_message.Message):
     answer: _builtins.str
     """The answer, spelt as its passage spells it."""
     likelihood: _builtins.float
-    """The probability that the model gave to this wording."""
+    """The probability that the model gave to this wording. Unset for an LLM server's sentences."""
     passages_read: _builtins.int
     """How many of the passages were read."""
     @_builtins.property
@@ -115,14 +127,102 @@ class GenerateResponse(_message.Message):
         self,
         *,
         answer: _builtins.str = ...,
-        likelihood: _builtins.float = ...,
+        likelihood: _builtins.float | None = ...,
         citations: _abc.Iterable[Global___Citation] | None = ...,
         passages_read: _builtins.int = ...,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_likelihood", b"_likelihood", "likelihood", b"likelihood"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_likelihood", b"_likelihood", "answer", b"answer", "citations", b"citations", "likelihood", b"likelihood", "passages_read", b"passages_read"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__likelihood: _TypeAlias = _typing.Literal["likelihood"]  # noqa: Y015
+    _WhichOneofArgType__likelihood: _TypeAlias = _typing.Literal["_likelihood", b"_likelihood"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__likelihood) -> _WhichOneofReturnType__likelihood | None: ...
+
+Global___GenerateResponse: _TypeAlias = GenerateResponse  # noqa: Y015
+
+@_typing.final
+class StreamGenerateResponse(_message.Message):
+    """The next part of an answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAFT_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
+    draft: _builtins.str
+    """More of the text, not yet checked. Only an LLM server gives it."""
+    @_builtins.property
+    def written(self) -> Global___GenerateResponse:
+        """The last message."""
+
+    def __init__(
+        self,
+        *,
+        draft: _builtins.str = ...,
+        written: Global___GenerateResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "part", b"part", "written", b"written"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "part", b"part", "written", b"written"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["draft", "written"]  # noqa: Y015
+    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+
+Global___StreamGenerateResponse: _TypeAlias = StreamGenerateResponse  # noqa: Y015
+
+@_typing.final
+class CheckRequest(_message.Message):
+    """An answer to check."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUESTION_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    question: _builtins.str
+    """The question."""
+    answer: _builtins.str
+    """The answer."""
+    evidence: _builtins.str
+    """The text that it is cited to."""
+    def __init__(
+        self,
+        *,
+        question: _builtins.str = ...,
+        answer: _builtins.str = ...,
+        evidence: _builtins.str = ...,
+    ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "citations", b"citations", "likelihood", b"likelihood", "passages_read", b"passages_read"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "evidence", b"evidence", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GenerateResponse: _TypeAlias = GenerateResponse  # noqa: Y015
+Global___CheckRequest: _TypeAlias = CheckRequest  # noqa: Y015
+
+@_typing.final
+class CheckResponse(_message.Message):
+    """What the NLI model makes of the question and its answer as one statement."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTAILMENT_FIELD_NUMBER: _builtins.int
+    CONTRADICTION_FIELD_NUMBER: _builtins.int
+    entailment: _builtins.float
+    """The probability that the evidence entails it."""
+    contradiction: _builtins.float
+    """The probability that the evidence contradicts it."""
+    def __init__(
+        self,
+        *,
+        entailment: _builtins.float = ...,
+        contradiction: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contradiction", b"contradiction", "entailment", b"entailment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckResponse: _TypeAlias = CheckResponse  # noqa: Y015

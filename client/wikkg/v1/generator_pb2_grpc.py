@@ -40,6 +40,16 @@ class GeneratorServiceStub:
                 request_serializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.StreamGenerate = channel.unary_stream(
+                '/wikkg.v1.GeneratorService/StreamGenerate',
+                request_serializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.FromString,
+                _registered_method=True)
+        self.Check = channel.unary_unary(
+                '/wikkg.v1.GeneratorService/Check',
+                request_serializer=wikkg_dot_v1_dot_generator__pb2.CheckRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_generator__pb2.CheckResponse.FromString,
+                _registered_method=True)
 
 
 class GeneratorServiceServicer:
@@ -53,6 +63,20 @@ class GeneratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StreamGenerate(self, request, context):
+        """The same, with the text as it is written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Check(self, request, context):
+        """Asks the NLI model whether some evidence entails an answer, whoever gave it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GeneratorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +84,16 @@ def add_GeneratorServiceServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_generator__pb2.GenerateResponse.SerializeToString,
+            ),
+            'StreamGenerate': grpc.unary_stream_rpc_method_handler(
+                    servicer.StreamGenerate,
+                    request_deserializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.SerializeToString,
+            ),
+            'Check': grpc.unary_unary_rpc_method_handler(
+                    servicer.Check,
+                    request_deserializer=wikkg_dot_v1_dot_generator__pb2.CheckRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_generator__pb2.CheckResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +124,60 @@ class GeneratorService:
             '/wikkg.v1.GeneratorService/Generate',
             wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
             wikkg_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StreamGenerate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wikkg.v1.GeneratorService/StreamGenerate',
+            wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
+            wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Check(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.GeneratorService/Check',
+            wikkg_dot_v1_dot_generator__pb2.CheckRequest.SerializeToString,
+            wikkg_dot_v1_dot_generator__pb2.CheckResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,10 @@ class GeneratorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> GeneratorServiceAsyncStub: ...
     Generate: _grpc.UnaryUnaryMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]
     """Answers a question from passages, and cites those that support the answer."""
+    StreamGenerate: _grpc.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]
+    """The same, with the text as it is written."""
+    Check: _grpc.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]
+    """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
 
 @_typing.type_check_only
 class GeneratorServiceAsyncStub(GeneratorServiceStub):
@@ -43,6 +47,10 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Generate: _aio.UnaryUnaryMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]  # type: ignore[assignment]
     """Answers a question from passages, and cites those that support the answer."""
+    StreamGenerate: _aio.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]  # type: ignore[assignment]
+    """The same, with the text as it is written."""
+    Check: _aio.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]  # type: ignore[assignment]
+    """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
 
 class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Writes answers. Internal: the gateway calls it."""
@@ -54,5 +62,21 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_generator_pb2.GenerateResponse, _abc.Awaitable[_generator_pb2.GenerateResponse]]:
         """Answers a question from passages, and cites those that support the answer."""
+
+    @_abc_1.abstractmethod
+    def StreamGenerate(
+        self,
+        request: _generator_pb2.GenerateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_generator_pb2.StreamGenerateResponse], _abc.AsyncIterator[_generator_pb2.StreamGenerateResponse]]:
+        """The same, with the text as it is written."""
+
+    @_abc_1.abstractmethod
+    def Check(
+        self,
+        request: _generator_pb2.CheckRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.CheckResponse, _abc.Awaitable[_generator_pb2.CheckResponse]]:
+        """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
 
 def add_GeneratorServiceServicer_to_server(servicer: GeneratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

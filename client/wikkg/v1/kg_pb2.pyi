@@ -143,8 +143,11 @@ class LookupNamesRequest(_message.Message):
 
     NAMES_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """The most items to return for a name. Default: 10."""
+    collection: _builtins.str
+    """The collection whose glossary comes before the graph. Empty: none."""
     @_builtins.property
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names, as written."""
@@ -154,10 +157,11 @@ class LookupNamesRequest(_message.Message):
         *,
         names: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int | None = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit", "names", b"names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "collection", b"collection", "limit", b"limit", "names", b"names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
@@ -202,7 +206,7 @@ class LookupNamesResponse(_message.Message):
     SENSES_FIELD_NUMBER: _builtins.int
     GRAPH_EMPTY_FIELD_NUMBER: _builtins.int
     graph_empty: _builtins.bool
-    """True if the graph holds no item at all."""
+    """True if the graph holds no item at all, and there is no glossary."""
     @_builtins.property
     def senses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Senses]:
         """One entry for each name that some item bears."""
@@ -230,13 +234,16 @@ class GetNeighboursRequest(_message.Message):
     IDS_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     OUTGOING_ONLY_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """The most neighbours for each item, relation and direction; the highest PageRank first. Default: 20."""
     outgoing_only: _builtins.bool
     """Leave out the items that point to these."""
+    collection: _builtins.str
+    """The collection whose glossary has the ids that begin with G."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Their QIDs."""
+        """Their ids."""
 
     def __init__(
         self,
@@ -244,10 +251,11 @@ class GetNeighboursRequest(_message.Message):
         ids: _abc.Iterable[_builtins.str] | None = ...,
         limit: _builtins.int | None = ...,
         outgoing_only: _builtins.bool = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "ids", b"ids", "limit", b"limit", "outgoing_only", b"outgoing_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "collection", b"collection", "ids", b"ids", "limit", b"limit", "outgoing_only", b"outgoing_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
@@ -300,7 +308,7 @@ class GetNeighboursResponse(_message.Message):
     NEIGHBOURS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def neighbours(self) -> _containers.RepeatedCompositeFieldContainer[Global___Neighbour]:
-        """In the order of the request's ids. An unknown id has none."""
+        """In the order of the request's ids, the glossary's last. An unknown id has none."""
 
     def __init__(
         self,
@@ -432,3 +440,160 @@ class RankItemsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RankItemsResponse: _TypeAlias = RankItemsResponse  # noqa: Y015
+
+@_typing.final
+class TermRelation(_message.Message):
+    """A tie from one term of a glossary to another."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELATION_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    relation: Global___Relation.ValueType
+    """What the first is to the second."""
+    target: _builtins.str
+    """The other's name. If no term has it, it is a term without a description."""
+    def __init__(
+        self,
+        *,
+        relation: Global___Relation.ValueType = ...,
+        target: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["relation", b"relation", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TermRelation: _TypeAlias = TermRelation  # noqa: Y015
+
+@_typing.final
+class Term(_message.Message):
+    """One of a collection's own terms. It links and expands as an item does, under an id that begins
+    with G, and hides the graph's items of the same name.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    RELATIONS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its usual name."""
+    description: _builtins.str
+    """What it is, in a few words."""
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its other names."""
+
+    @_builtins.property
+    def relations(self) -> _containers.RepeatedCompositeFieldContainer[Global___TermRelation]:
+        """Its ties to other terms."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        aliases: _abc.Iterable[_builtins.str] | None = ...,
+        description: _builtins.str = ...,
+        relations: _abc.Iterable[Global___TermRelation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "description", b"description", "name", b"name", "relations", b"relations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Term: _TypeAlias = Term  # noqa: Y015
+
+@_typing.final
+class PutGlossaryRequest(_message.Message):
+    """A glossary to store."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    TERMS_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The name of a collection that exists."""
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Term]:
+        """Up to 50,000, no two of one name. None deletes the glossary."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        terms: _abc.Iterable[Global___Term] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "terms", b"terms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PutGlossaryRequest: _TypeAlias = PutGlossaryRequest  # noqa: Y015
+
+@_typing.final
+class PutGlossaryResponse(_message.Message):
+    """Says that the glossary is durable and in use."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PutGlossaryResponse: _TypeAlias = PutGlossaryResponse  # noqa: Y015
+
+@_typing.final
+class GetGlossaryRequest(_message.Message):
+    """A glossary to return."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetGlossaryRequest: _TypeAlias = GetGlossaryRequest  # noqa: Y015
+
+@_typing.final
+class GetGlossaryResponse(_message.Message):
+    """A glossary."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TERMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Term]:
+        """Its terms, as they were stored. Empty if there is none."""
+
+    def __init__(
+        self,
+        *,
+        terms: _abc.Iterable[Global___Term] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["terms", b"terms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetGlossaryResponse: _TypeAlias = GetGlossaryResponse  # noqa: Y015

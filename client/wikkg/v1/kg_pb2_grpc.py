@@ -170,6 +170,16 @@ class GraphServiceStub:
                 request_serializer=wikkg_dot_v1_dot_kg__pb2.RankItemsRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_kg__pb2.RankItemsResponse.FromString,
                 _registered_method=True)
+        self.PutGlossary = channel.unary_unary(
+                '/wikkg.v1.GraphService/PutGlossary',
+                request_serializer=wikkg_dot_v1_dot_kg__pb2.PutGlossaryRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_kg__pb2.PutGlossaryResponse.FromString,
+                _registered_method=True)
+        self.GetGlossary = channel.unary_unary(
+                '/wikkg.v1.GraphService/GetGlossary',
+                request_serializer=wikkg_dot_v1_dot_kg__pb2.GetGlossaryRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_kg__pb2.GetGlossaryResponse.FromString,
+                _registered_method=True)
 
 
 class GraphServiceServicer:
@@ -197,6 +207,20 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PutGlossary(self, request, context):
+        """Replaces a collection's glossary. Dropping the collection deletes it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetGlossary(self, request, context):
+        """Returns a collection's glossary.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GraphServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -214,6 +238,16 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.RankItems,
                     request_deserializer=wikkg_dot_v1_dot_kg__pb2.RankItemsRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_kg__pb2.RankItemsResponse.SerializeToString,
+            ),
+            'PutGlossary': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutGlossary,
+                    request_deserializer=wikkg_dot_v1_dot_kg__pb2.PutGlossaryRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_kg__pb2.PutGlossaryResponse.SerializeToString,
+            ),
+            'GetGlossary': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetGlossary,
+                    request_deserializer=wikkg_dot_v1_dot_kg__pb2.GetGlossaryRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_kg__pb2.GetGlossaryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -298,6 +332,60 @@ class GraphService:
             '/wikkg.v1.GraphService/RankItems',
             wikkg_dot_v1_dot_kg__pb2.RankItemsRequest.SerializeToString,
             wikkg_dot_v1_dot_kg__pb2.RankItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutGlossary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.GraphService/PutGlossary',
+            wikkg_dot_v1_dot_kg__pb2.PutGlossaryRequest.SerializeToString,
+            wikkg_dot_v1_dot_kg__pb2.PutGlossaryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetGlossary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.GraphService/GetGlossary',
+            wikkg_dot_v1_dot_kg__pb2.GetGlossaryRequest.SerializeToString,
+            wikkg_dot_v1_dot_kg__pb2.GetGlossaryResponse.FromString,
             options,
             channel_credentials,
             insecure,

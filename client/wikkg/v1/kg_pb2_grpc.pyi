@@ -82,6 +82,10 @@ class GraphServiceStub:
     """Stores items, each whole or not at all. An item that is already there is replaced."""
     RankItems: _grpc.UnaryUnaryMultiCallable[_kg_pb2.RankItemsRequest, _kg_pb2.RankItemsResponse]
     """Computes PageRank over the whole graph. Call it once, after the last PutItems."""
+    PutGlossary: _grpc.UnaryUnaryMultiCallable[_kg_pb2.PutGlossaryRequest, _kg_pb2.PutGlossaryResponse]
+    """Replaces a collection's glossary. Dropping the collection deletes it."""
+    GetGlossary: _grpc.UnaryUnaryMultiCallable[_kg_pb2.GetGlossaryRequest, _kg_pb2.GetGlossaryResponse]
+    """Returns a collection's glossary."""
 
 @_typing.type_check_only
 class GraphServiceAsyncStub(GraphServiceStub):
@@ -94,6 +98,10 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Stores items, each whole or not at all. An item that is already there is replaced."""
     RankItems: _aio.UnaryUnaryMultiCallable[_kg_pb2.RankItemsRequest, _kg_pb2.RankItemsResponse]  # type: ignore[assignment]
     """Computes PageRank over the whole graph. Call it once, after the last PutItems."""
+    PutGlossary: _aio.UnaryUnaryMultiCallable[_kg_pb2.PutGlossaryRequest, _kg_pb2.PutGlossaryResponse]  # type: ignore[assignment]
+    """Replaces a collection's glossary. Dropping the collection deletes it."""
+    GetGlossary: _aio.UnaryUnaryMultiCallable[_kg_pb2.GetGlossaryRequest, _kg_pb2.GetGlossaryResponse]  # type: ignore[assignment]
+    """Returns a collection's glossary."""
 
 class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
     """Fills and describes the knowledge graph. Served by kg, and forwarded by the gateway."""
@@ -121,5 +129,21 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_kg_pb2.RankItemsResponse, _abc.Awaitable[_kg_pb2.RankItemsResponse]]:
         """Computes PageRank over the whole graph. Call it once, after the last PutItems."""
+
+    @_abc_1.abstractmethod
+    def PutGlossary(
+        self,
+        request: _kg_pb2.PutGlossaryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kg_pb2.PutGlossaryResponse, _abc.Awaitable[_kg_pb2.PutGlossaryResponse]]:
+        """Replaces a collection's glossary. Dropping the collection deletes it."""
+
+    @_abc_1.abstractmethod
+    def GetGlossary(
+        self,
+        request: _kg_pb2.GetGlossaryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kg_pb2.GetGlossaryResponse, _abc.Awaitable[_kg_pb2.GetGlossaryResponse]]:
+        """Returns a collection's glossary."""
 
 def add_GraphServiceServicer_to_server(servicer: GraphServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -59,7 +59,7 @@ class Entity(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A QID, or "local:" and the name for one that the graph lacks."""
+    """A QID, G and a number for a glossary's term, or "local:" and the name for one that the graph lacks."""
     label: _builtins.str
     """Its usual name."""
     description: _builtins.str

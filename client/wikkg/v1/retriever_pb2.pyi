@@ -187,6 +187,7 @@ class Hit(_message.Message):
     CHANNELS_FIELD_NUMBER: _builtins.int
     SPAN_FIELD_NUMBER: _builtins.int
     HOP_FIELD_NUMBER: _builtins.int
+    LOCATIONS_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -215,6 +216,10 @@ class Hit(_message.Message):
     def hop(self) -> Global___Hop:
         """Unset if no entity raised it."""
 
+    @_builtins.property
+    def locations(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Location]:
+        """Its pages and headings, in order. Empty if its document has neither."""
+
     def __init__(
         self,
         *,
@@ -227,10 +232,11 @@ class Hit(_message.Message):
         channels: _abc.Iterable[Global___ChannelScore] | None = ...,
         span: _collection_pb2.Span | None = ...,
         hop: Global___Hop | None = ...,
+        locations: _abc.Iterable[_collection_pb2.Location] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["hop", b"hop", "metadata", b"metadata", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "metadata", b"metadata", "passage_id", b"passage_id", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -446,8 +452,11 @@ class RetrieveResponse(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
+    QUERY_VECTORS_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
+    query_vectors: _builtins.int
+    """How many token vectors the query has, which is the highest MaxSim. 0 without ColBERT."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """Each document's best passage, best first."""
@@ -467,10 +476,11 @@ class RetrieveResponse(_message.Message):
         passages: _abc.Iterable[Global___Hit] | None = ...,
         candidates: _builtins.int = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
+        query_vectors: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "hits", b"hits", "names", b"names", "passages", b"passages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -19,8 +19,11 @@ from starlette.routing import Route
 
 from wikkg import to_dict
 from wikkg.errors import InvalidArgument, ResourceExhausted, WikKGError
+from wikkg.v1.gateway_pb2 import IngestResponse
 from wikkg_gateway.http.openapi import openapi
-from wikkg_gateway.http.routes import HttpRoute, http_routes
+from wikkg_gateway.http.page import page_routes
+from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
+from wikkg_gateway.http.upload import UPLOAD_TEMPLATE, upload_parts
 from wikkg_runtime import telemetry
 from wikkg_runtime.admission import Admission
 from wikkg_runtime.calling import Channel, method_of
@@ -52,8 +55,9 @@ def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette
     bridge = _Bridge(channel, gateway, settings)
     routes = [
         Route(route.template.replace("=**", ":path"), bridge.endpoint(route), methods=[route.verb])
-        for route in http_routes()
+        for route in [*http_routes(), upload_route()]
     ]
+    routes += page_routes()
     routes += [*probe_routes(lambda: gateway.health.ready), Route("/openapi.json", specification)]
     return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_call})
 
@@ -61,7 +65,7 @@ def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette
 class _Bridge:
     def __init__(self, channel: Channel, gateway: Server, settings: Settings) -> None:
         self._channel, self._handling = channel, gateway.handling
-        self._max_bytes = settings.max_request_bytes
+        self._settings = settings
         self._reading = Admission("gateway", settings.max_calls)
 
     def endpoint(self, route: HttpRoute) -> Callable[[Request], Awaitable[Response]]:
@@ -92,14 +96,19 @@ class _Bridge:
             # The call checks both again. Here they keep a body from being read for nothing.
             if self._handling.authenticate:
                 self._handling.authenticate(authorization)
-            with self._reading.place():
-                message = await _parse(route, request, self._max_bytes)
+            if route.template == UPLOAD_TEMPLATE:
+                parts = upload_parts(request, self._settings)
+            else:
+                with self._reading.place():
+                    message = await _parse(route, request, self._settings.max_request_bytes)
         except WikKGError as error:
             self._handling.record(route.method, error.code, 0)
             raise
+        metadata = (("authorization", authorization),)
+        if route.template == UPLOAD_TEMPLATE:
+            return await _uploaded(call(parts, metadata=metadata))
         called = call(
-            iter([message]) if route.method.client_streaming else message,
-            metadata=(("authorization", authorization),),
+            iter([message]) if route.method.client_streaming else message, metadata=metadata
         )
         if not route.method.server_streaming:
             return JSONResponse(to_dict(await _while_connected(request, called, called)))
@@ -107,6 +116,17 @@ class _Bridge:
         replies = aiter(called)
         first = await _while_connected(request, called, anext(replies, None))
         return StreamingResponse(_lines(first, replies, called), media_type="application/x-ndjson")
+
+
+async def _uploaded(call: Any) -> Response:
+    """Reply only at the end: a streamed reply listens for a hang-up, and would eat the body."""
+    whole = IngestResponse()
+    try:
+        async for reply in call:
+            whole.MergeFrom(reply)
+    finally:
+        call.cancel()
+    return JSONResponse(to_dict(whole))
 
 
 async def _while_connected(request: Request, call: Any, reply: Awaitable[Reply]) -> Reply:

@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from wikkg_gateway.http.routes import HttpRoute, http_routes
+from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
 
 Json = dict[str, Any]
 
@@ -42,6 +42,7 @@ def openapi() -> Json:
     for route in http_routes():
         path = paths.setdefault(route.template.replace("=**", ""), {})
         path[route.verb.lower()] = _operation(route, schemas)
+    paths[upload_route().template.replace("=**", "")] = {"put": _upload(schemas)}
     return {
         "openapi": "3.1.0",
         "info": {"title": "WikKG", "version": metadata.version("wikkg")},
@@ -58,7 +59,6 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
     method, service = route.method, route.method.containing_service
     places = {method.input_type.fields_by_name[name]: "path" for name in route.path_fields}
     places |= {} if route.has_body else dict.fromkeys(route.other_fields, "query")
-    media = "application/x-ndjson" if method.server_streaming else "application/json"
     operation: Json = {
         "operationId": method.name,
         "tags": [service.name],
@@ -67,21 +67,45 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
             {"name": f.name, "in": place, "required": place == "path", "schema": _field(f, schemas)}
             for f, place in places.items()
         ],
-        "responses": {
-            "200": {
-                "description": "One message a line." if method.server_streaming else "Done.",
-                "content": {media: {"schema": _message(method.output_type, schemas)}},
-            },
-            "default": {
-                "description": "Failed.",
-                "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
-            },
-        },
+        "responses": _responses(_message(method.output_type, schemas), method.server_streaming),
     }
     if route.has_body:
         body = _object(route.other_fields, schemas)
         operation["requestBody"] = {"content": {"application/json": {"schema": body}}}
     return operation
+
+
+def _upload(schemas: Json) -> Json:
+    route, text = upload_route(), {"type": "string"}
+    return {
+        "operationId": "Upload",
+        "tags": [route.method.containing_service.name],
+        "description": "Ingests one file, whose kind the id's suffix tells.",
+        "parameters": [
+            *(
+                {"name": n, "in": "path", "required": True, "schema": text}
+                for n in route.path_fields
+            ),
+            {"name": "replace", "in": "query", "schema": {"type": "boolean"}},
+        ],
+        "requestBody": {"content": {"application/octet-stream": {}}},
+        "responses": _responses(_message(route.method.output_type, schemas), streams=False),
+    }
+
+
+def _responses(schema: Json, streams: bool) -> Json:
+    return {
+        "200": {
+            "description": "One message a line." if streams else "Done.",
+            "content": {
+                "application/x-ndjson" if streams else "application/json": {"schema": schema}
+            },
+        },
+        "default": {
+            "description": "Failed.",
+            "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+        },
+    }
 
 
 def _message(message: Descriptor, schemas: Json) -> Json:

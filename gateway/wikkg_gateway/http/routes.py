@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from google.api import annotations_pb2
 from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
 
-from wikkg_gateway.service import PUBLIC_SERVICES
+from wikkg_gateway.http.upload import UPLOAD_TEMPLATE
+from wikkg_gateway.service import GATEWAY, PUBLIC_SERVICES
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class HttpRoute:
     def other_fields(self) -> list[FieldDescriptor]:
         """The fields that travel in the body or, if there is none, in the query string."""
         return [each for each in self.method.input_type.fields if each.name not in self.path_fields]
+
+
+def upload_route() -> HttpRoute:
+    """Ingest again, for a body that is one file's bytes."""
+    return HttpRoute(GATEWAY.methods_by_name["Ingest"], "PUT", UPLOAD_TEMPLATE, has_body=True)
 
 
 def http_routes() -> list[HttpRoute]:

@@ -13,7 +13,7 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
     """Return the answer as its best passage spells it, and its citations."""
     asked = rough_stems(question)
     if answer.lower().rstrip(".") in ("yes", "no"):
-        return answer, _by_sentence(passages, asked, required=asked)
+        return answer, by_sentence(passages, asked, required=asked)
 
     quoted = []
     for passage in passages:
@@ -26,16 +26,16 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
         if spans := occurrences(answer, passage.title):
             about = asked | rough_stems(answer) | rough_stems(passage.text[:50])
             start, end = spans[0]
-            return passage.title[start:end], _by_sentence([passage], about, required=about)
+            return passage.title[start:end], by_sentence([passage], about, required=about)
 
     # The model reworded something, or joined words from several places.
     said = rough_stems(answer)
     known = set().union(*(rough_stems(f"{each.title} {each.text}") for each in passages))
     supported = said <= known | asked
-    return answer, _by_sentence(passages, asked | said, required=said) if supported else []
+    return answer, by_sentence(passages, asked | said, required=said) if supported else []
 
 
-def _by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) -> list[Citation]:
+def by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) -> list[Citation]:
     """Cite each passage's sentence with the most wanted words, among those with a required one."""
     citations = []
     for passage in passages:

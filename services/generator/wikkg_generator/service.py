@@ -1,15 +1,19 @@
-"""The generator's call."""
+"""The generator's calls."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 from wikkg.v1 import generator_pb2 as generator
+from wikkg_generator import prose
+from wikkg_generator.chat import Chat
 from wikkg_generator.citations import cite
+from wikkg_generator.claims import claim, is_denial
 from wikkg_generator.prompt import build_prompt
 from wikkg_runtime.models import Models
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.telemetry import stage
 
 # As in WikKG-RAG.
 _BEAMS = 5
@@ -18,18 +22,54 @@ _MAX_TOKENS = 256
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
+    chat = Chat(settings.llm_url, settings) if settings.llm_url else None
     services = generator.DESCRIPTOR.services_by_name.values()
-    handlers = handlers_of(GeneratorServicer(models), *services)
-    yield Service(handlers, [models.writer], lambda: models.probe("generator"))
+    handlers = handlers_of(GeneratorServicer(models, chat), *services)
+    if not chat:
+        yield Service(handlers, [models.writer, models.nli], lambda: models.probe("generator"))
+        return
+    try:
+        yield Service(handlers, [models.nli], chat.probe)
+    finally:
+        await chat.close()
 
 
 class GeneratorServicer:
-    def __init__(self, models: Models) -> None:
-        self._models = models
+    def __init__(self, models: Models, chat: Chat | None) -> None:
+        self._models, self._chat = models, chat
 
     async def generate(self, request: generator.GenerateRequest) -> generator.GenerateResponse:
-        writer = await self._models.writer()
-        prompt = await asyncio.to_thread(build_prompt, writer, request.question, request.passages)
+        return [part async for part in self.stream_generate(request)][-1].written
+
+    async def stream_generate(
+        self, request: generator.GenerateRequest
+    ) -> AsyncIterator[generator.StreamGenerateResponse]:
+        if not self._chat:
+            yield generator.StreamGenerateResponse(written=await self._write_phrase(request))
+            return
+        passages, text = request.passages[: max(request.focus, prose.PASSAGES)], ""
+        with stage("llm"):
+            prompt = prose.prose_prompt(request.question, passages)
+            async with aclosing(self._chat.reply(prompt)) as drafts:
+                async for draft in drafts:
+                    text += draft
+                    yield generator.StreamGenerateResponse(draft=draft)
+        answer, citations = prose.checked(request.question, text, passages)
+        written = generator.GenerateResponse(
+            answer=answer, citations=citations, passages_read=len(passages)
+        )
+        yield generator.StreamGenerateResponse(written=written)
+
+    async def check(self, request: generator.CheckRequest) -> generator.CheckResponse:
+        answer = prose.without_marks(request.answer)
+        model = await self._models.nli()
+        (verdict,) = await model.judge([(request.evidence, claim(request.question, answer))])
+        entailment, contradiction = reversed(verdict) if is_denial(answer) else verdict
+        return generator.CheckResponse(entailment=entailment, contradiction=contradiction)
+
+    async def _write_phrase(self, request: generator.GenerateRequest) -> generator.GenerateResponse:
+        writer, passages = await self._models.writer(), request.passages[: request.focus or None]
+        prompt = await asyncio.to_thread(build_prompt, writer, request.question, passages)
         written = await writer.write(prompt.text, beams=_BEAMS, max_tokens=_MAX_TOKENS)
         answer, citations = cite(request.question, written.text, prompt.passages)
         return generator.GenerateResponse(

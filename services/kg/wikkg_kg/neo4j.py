@@ -27,6 +27,7 @@ _TYPES = {relation: Relation.Name(relation).removeprefix("RELATION_") for relati
 _SCHEMA = [
     "CREATE CONSTRAINT entity_key IF NOT EXISTS FOR (n:Entity) REQUIRE n.key IS UNIQUE",
     "CREATE CONSTRAINT wikkg_store IF NOT EXISTS FOR (n:WikKG) REQUIRE n.store IS UNIQUE",
+    "CREATE CONSTRAINT glossary IF NOT EXISTS FOR (n:Glossary) REQUIRE n.collection IS UNIQUE",
     "CREATE INDEX name_order IF NOT EXISTS FOR (n:Name) ON (n.text, n.obscurity, n.item)",
     *(
         f"CREATE INDEX {type.lower()} IF NOT EXISTS FOR ()-[r:{type}]-() ON (r.target, r.source)"
@@ -148,6 +149,24 @@ class Neo4jGraph:
             rows = [] if outgoing_only else _rows(session, SOURCES, keys=keys, limit=limit)
             sources = {(key, relation): found for key, relation, found in rows}
             return neighbours_of(ids, sources, lambda keys: _items(session, keys), limit)
+
+    def put_glossary(self, collection: str, message: bytes, digest: str) -> None:
+        query = "MATCH (n:Glossary {collection: $name}) DELETE n"
+        if message:
+            query = "MERGE (n:Glossary {collection: $name}) SET n += $properties"
+        values = {"name": collection, "properties": {"message": message, "digest": digest}}
+        with self._session("put_glossary") as session:
+            session.execute_write(lambda tx: tx.run(query, values).consume())
+
+    def glossary(self, collection: str) -> bytes:
+        query = "MATCH (n:Glossary {collection: $name}) RETURN n.message"
+        with self._session("glossary") as session:
+            return b"".join(message for (message,) in _rows(session, query, name=collection))
+
+    def glossary_digest(self, collection: str) -> str:
+        query = "MATCH (n:Glossary {collection: $name}) RETURN n.digest"
+        with self._session("glossary") as session:
+            return "".join(digest for (digest,) in _rows(session, query, name=collection))
 
     @contextmanager
     def _session(self, operation: str) -> Iterator[neo4j.Session]:

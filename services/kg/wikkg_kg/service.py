@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from wikkg.v1 import kg_pb2 as kg
+from wikkg_kg.glossary import Glossaries
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_kg.store import GraphStore
 from wikkg_runtime.models import Models
@@ -35,21 +36,38 @@ def open_store(settings: Settings) -> GraphStore:
 
 class KgServicer:
     def __init__(self, store: GraphStore) -> None:
-        self._store = store
+        self._store, self._glossaries = store, Glossaries(store)
 
     async def lookup_names(self, request: kg.LookupNamesRequest) -> kg.LookupNamesResponse:
-        found = await asyncio.to_thread(self._store.lookup, request.names, request.limit or _SENSES)
-        return kg.LookupNamesResponse(
-            senses=[kg.Senses(name=name, items=items) for name, items in found.items()],
-            graph_empty=not found and await asyncio.to_thread(self._store.is_empty),
-        )
+        def look_up() -> kg.LookupNamesResponse:
+            limit, glossary = request.limit or _SENSES, self._glossaries.of(request.collection)
+            found = self._store.lookup(request.names, limit)
+            for name in request.names if glossary else ():
+                if terms := glossary.lookup(name):
+                    found[name] = terms[:limit]
+            return kg.LookupNamesResponse(
+                senses=[kg.Senses(name=name, items=items) for name, items in found.items()],
+                graph_empty=not (found or glossary) and self._store.is_empty(),
+            )
+
+        return await asyncio.to_thread(look_up)
 
     async def get_neighbours(self, request: kg.GetNeighboursRequest) -> kg.GetNeighboursResponse:
-        limit = request.limit or _NEIGHBOURS
-        found = await asyncio.to_thread(
-            self._store.neighbours, request.ids, limit, request.outgoing_only
-        )
-        return kg.GetNeighboursResponse(neighbours=found)
+        def find() -> kg.GetNeighboursResponse:
+            how = request.limit or _NEIGHBOURS, request.outgoing_only
+            found = self._store.neighbours([id for id in request.ids if id[0] == "Q"], *how)
+            if terms := [id for id in request.ids if id[0] == "G"]:
+                found += self._glossaries.of(request.collection).neighbours(terms, *how)
+            return kg.GetNeighboursResponse(neighbours=found)
+
+        return await asyncio.to_thread(find)
+
+    async def put_glossary(self, request: kg.PutGlossaryRequest) -> kg.PutGlossaryResponse:
+        await asyncio.to_thread(self._glossaries.put, request.collection, request.terms)
+        return kg.PutGlossaryResponse()
+
+    async def get_glossary(self, request: kg.GetGlossaryRequest) -> kg.GetGlossaryResponse:
+        return await asyncio.to_thread(self._glossaries.read, request.collection)
 
     async def get_graph(self, request: kg.GetGraphRequest) -> kg.GetGraphResponse:
         items, edges = await asyncio.to_thread(self._store.size)

@@ -35,6 +35,11 @@ CREATE TABLE IF NOT EXISTS edges (
     source INTEGER NOT NULL,
     PRIMARY KEY (target, relation, source)
 ) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS glossaries (
+    collection TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    message BLOB NOT NULL  -- a wikkg.v1.GetGlossaryResponse
+);
 """
 
 
@@ -108,6 +113,22 @@ class SqliteGraph:
                 for pair in product(() if outgoing_only else map(key_of, ids), RELATIONS)
             }
             return neighbours_of(ids, sources, lambda keys: _items(db, keys), limit)
+
+    def put_glossary(self, collection: str, message: bytes, digest: str) -> None:
+        with self._database.write() as db:
+            db.execute("DELETE FROM glossaries WHERE collection = ?", [collection])
+            if message:
+                db.execute("INSERT INTO glossaries VALUES (?, ?, ?)", [collection, digest, message])
+
+    def glossary(self, collection: str) -> bytes:
+        with self._database.read() as db:
+            rows = db.execute("SELECT message FROM glossaries WHERE collection = ?", [collection])
+            return b"".join(message for (message,) in rows)
+
+    def glossary_digest(self, collection: str) -> str:
+        with self._database.read() as db:
+            rows = db.execute("SELECT digest FROM glossaries WHERE collection = ?", [collection])
+            return "".join(digest for (digest,) in rows)
 
 
 def _names(items: Sequence[Item]) -> list[tuple[str, int, int]]:

@@ -90,4 +90,12 @@ class GraphStore(Protocol):
     ) -> list[Neighbour]:
         """Return up to `limit` neighbours for each id, relation and direction."""
 
+    def put_glossary(self, collection: str, message: bytes, digest: str) -> None:
+        """Replace a collection's glossary. An empty message deletes it."""
+
+    def glossary(self, collection: str) -> bytes:
+        """Return the message, which is empty if there is none."""
+
+    def glossary_digest(self, collection: str) -> str: ...
+
     def close(self) -> None: ...

@@ -31,18 +31,27 @@ class Found:
     def is_name(self) -> bool:
         return self.name_probability >= _NAME_THRESHOLD
 
+    @property
+    def is_term(self) -> bool:
+        """Say whether the collection's glossary has it, which needs no other evidence."""
+        return any(item.id.startswith("G") for item in self.items)
+
 
 def find_mentions(
     text: Text, candidates: Sequence[Candidate], pinned: Collection[str] = ()
 ) -> list[Found]:
-    """Take what the caller pinned, then likely names, other capitalised runs, and concepts."""
+    """Take what is pinned or in the glossary, then likely names, other capitals, and concepts."""
     chosen: list[Found] = []
     covered: set[int] = set()
     weighed = list(weigh(text, candidates))
     names = [found for found in weighed if found.is_name]
     names.sort(key=lambda found: -found.name_probability * len(found.span.words))
     concepts = sorted(filter(_is_concept, weighed), key=lambda found: -len(found.span.words))
-    asked = [found for found in weighed if any(item.id in pinned for item in found.items)]
+    asked = [
+        found
+        for found in weighed
+        if found.is_term or any(item.id in pinned for item in found.items)
+    ]
     asked.sort(key=lambda found: -len(found.span.words))
     for found in (*asked, *names, *_capitalised(text, weighed), *concepts):
         if covered.isdisjoint(words := range(found.span.first, found.span.stop)):

@@ -12,11 +12,12 @@ from wikkg_runtime.calling import Channel
 
 
 class RemoteGraph:
-    def __init__(self, channel: Channel) -> None:
-        self._kg = KgServiceStub(channel)
+    def __init__(self, channel: Channel, collection: str) -> None:
+        self._kg, self._collection = KgServiceStub(channel), collection
 
     async def lookup(self, names: Sequence[str], limit: int) -> Lookup:
-        reply = await self._kg.LookupNames(LookupNamesRequest(names=names, limit=limit))
+        request = LookupNamesRequest(names=names, limit=limit, collection=self._collection)
+        reply = await self._kg.LookupNames(request)
         return Lookup({senses.name: senses.items for senses in reply.senses}, reply.graph_empty)
 
     async def neighbours(
@@ -25,7 +26,10 @@ class RemoteGraph:
         if not ids:
             return []
         request = GetNeighboursRequest(
-            ids=dict.fromkeys(ids), limit=limit, outgoing_only=outgoing_only
+            ids=dict.fromkeys(ids),
+            limit=limit,
+            outgoing_only=outgoing_only,
+            collection=self._collection,
         )
         return (await self._kg.GetNeighbours(request)).neighbours
 

@@ -49,7 +49,13 @@ class Linked:
     def is_plausible(self) -> bool:
         """Nearly every word is also the title of something, which a query seldom means."""
         found = self.found
-        if found.is_name or found.span.is_whole_text or self.pinned or not is_proper(self.item):
+        if (
+            found.is_name
+            or found.is_term
+            or found.span.is_whole_text
+            or self.pinned
+            or not is_proper(self.item)
+        ):
             return True
         beat_a_concept = not all(map(is_proper, found.items))
         hinted = found.name_probability >= _MIN_NAME_PROBABILITY or self.support >= _MIN_SUPPORT
@@ -60,7 +66,8 @@ class Linked:
         if not self.senses or self.pinned:
             return 1
         # Where a concept was among the senses, their probabilities have weighed that doubt already.
-        doubtful = all(map(is_proper, self.found.items)) and not self.found.span.is_whole_text
+        meant = self.found.is_term or self.found.span.is_whole_text
+        doubtful = all(map(is_proper, self.found.items)) and not meant
         return round((self.found.name_probability if doubtful else 1) * self.senses[0][1], DECIMALS)
 
     @property

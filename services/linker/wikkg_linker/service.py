@@ -28,18 +28,16 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
 class LinkerServicer:
     def __init__(self, kg: Channel, retriever: Channel, models: Models) -> None:
-        self._graph, self._retriever = RemoteGraph(kg), retriever
+        self._kg, self._retriever, self._models = kg, retriever, models
         self._similarities = Similarities(RememberingEmbedder(models))
-        self._expander = Expander(self._graph, self._similarities, models)
 
     async def analyse(self, request: linker.AnalyseRequest) -> linker.AnalyseResponse:
-        text = Text(request.text)
+        text, graph = Text(request.text), RemoteGraph(self._kg, request.collection)
         corpus = RemoteCorpus(self._retriever, request) if request.collection else None
-        mentions, graph_empty = await link(
-            text, self._graph, self._similarities, corpus, request.senses
-        )
+        mentions, graph_empty = await link(text, graph, self._similarities, corpus, request.senses)
         paper = request.pipeline == linker.PIPELINE_PAPER
-        expand = self._expander.as_published if paper else self._expander.as_needed
+        expander = Expander(graph, self._similarities, self._models)
+        expand = expander.as_published if paper else expander.as_needed
         return linker.AnalyseResponse(
             mentions=[mention.message() for mention in mentions],
             expansions=await expand(text, mentions, corpus, nli=not request.no_nli)

@@ -8,6 +8,7 @@ from typing import Self
 from wikkg.v1.collection_pb2 import Document, Passage, Span
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
 from wikkg_retriever import vectors
+from wikkg_retriever.locating import Locator
 from wikkg_retriever.records import (
     EncodedDocument,
     EncodedPassage,
@@ -65,7 +66,7 @@ class Encoder:
         title, whole = document.title, document.text
         counters = [model.count_tokens for model in (self.dense, self.sparse) if model]
         cut, finder = split(title, whole, counters), NameFinder(whole)
-        pairs = []
+        locator, pairs = Locator(whole), []
         for ordinal, span in enumerate(cut.spans):
             text = whole[span.start : span.end]
             sentences = [Span(start=start, end=end) for start, end in sentence_spans(text)]
@@ -75,6 +76,7 @@ class Encoder:
                 span=span,
                 sentences=sentences,
                 names=finder.find(text, sentences),
+                locations=locator.within(span),
             )
             encoded = EncodedPassage(passage, passage_terms(title, text))
             pairs.append((f"{cut.heading} {text}".strip(), encoded))

@@ -104,6 +104,7 @@ def _bare_hit(ref: PassageRef, title: str, passage: Passage, score: float = 0) -
         title=title,
         text=passage.text,
         span=passage.span,
+        locations=passage.locations,
         score=score,
     )
 

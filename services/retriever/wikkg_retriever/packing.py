@@ -59,6 +59,7 @@ def make_hit(document_id: str, title: str, metadata: str, message: bytes) -> Hit
         title=title,
         text=passage.text,
         span=passage.span,
+        locations=passage.locations,
     )
     hit.metadata.SetInParent()
     hit.metadata.update(json.loads(metadata))

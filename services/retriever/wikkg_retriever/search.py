@@ -90,6 +90,7 @@ def _search(pool: Pool, request: RetrieveRequest) -> RetrieveResponse:
         hits=[hits[position] for position in best.values()],
         passages=[hits[position] for position in passages],
         candidates=len(pool.refs),
+        query_vectors=pool.scored.by_token.shape[1],
         names=_names(pool, list(best.values())) if request.with_names else [],
     )
 

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from wikkg.v1.kg_pb2 import Item
-from wikkg_cli.files import opened
+from wikkg_gateway.files.streams import opened
 from wikkg_kg.dump import Broken, read_dump
 from wikkg_kg.entities import read_item
 

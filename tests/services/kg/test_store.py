@@ -37,6 +37,16 @@ def test_an_empty_graph_answers_every_call(store):
     assert (store.lookup(["x"], 5), store.neighbours(["Q1"], 5)) == ({}, [])
 
 
+def test_a_glossary_is_replaced_and_deleted_and_is_no_item(store):
+    for collection, message in (("a", b"old"), ("a", b"\0new"), ("b", b"other"), ("b", b"")):
+        store.put_glossary(collection, message, message.hex())
+    assert [(store.glossary(c), store.glossary_digest(c)) for c in "ab"] == [
+        (b"\0new", "006e6577"),
+        (b"", ""),
+    ]
+    assert (store.is_empty(), store.size()) == (True, (0, 0))
+
+
 def test_an_item_is_found_by_any_spelling_of_any_name(store):
     store.put([item(1, "Paul Erdős", aliases=["Erdős Pál"], wikipedia_title="Uncle Paul (man)")])
     for name in ("paul erdos", "ERDŐS  PÁL", "uncle paul"):

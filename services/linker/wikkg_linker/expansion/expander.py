@@ -103,8 +103,12 @@ class Expander:
             if taken[each.span] > _MAX_PER_MENTION:
                 each.drop(f"it is not among this mention's best {_MAX_PER_MENTION}")
         # A question seldom entails a fact about its subject, so only contradiction counts. A sense
-        # that the caller chose, or that the documents define, is not in doubt.
-        doubted = [p for p in ordered if nli and p.stands and p.linked and not p.linked.pinned]
+        # that the caller chose, or that the documents or their glossary define, is not in doubt.
+        doubted = [
+            p
+            for p in ordered
+            if nli and p.stands and p.linked and not (p.linked.pinned or p.linked.found.is_term)
+        ]
         if doubted:
             model = await self._models.nli()
             verdicts = await model.judge([(query, each.hypothesis) for each in doubted])

@@ -49,7 +49,7 @@ def objection(proposal: Proposal, counts: Counts, settled: bool) -> str:
         return "the best match already has the query's own words"
     if (
         kind is not Kind.RELATED
-        and not proposal.is_usual_name
+        and not (proposal.is_usual_name or (linked and linked.found.is_term))
         and all(map(lexicon.is_common, content))
     ):
         return "as a name it is too everyday to trust"

@@ -15,7 +15,7 @@ from wikkg_reasoner.model import Delft, load
 from wikkg_reasoner.training.fitting import Task, answering, fit, pruning
 from wikkg_reasoner.training.lessons import Example, Lesson, Shown, graph_lesson, pruning_lesson
 from wikkg_reasoner.training.sources import Sources
-from wikkg_runtime.cache import Cache
+from wikkg_runtime.cache import Cache, Key
 
 Item = TypeVar("Item")
 
@@ -40,10 +40,7 @@ class Plan:
 
 class Trainer:
     def __init__(self, plan: Plan, sources: Sources, kept: Cache, progress: Progress) -> None:
-        self._plan = plan
-        self._sources = sources
-        self._kept = kept
-        self._progress = progress
+        self._plan, self._sources, self._kept, self._progress = plan, sources, kept, progress
 
     async def train(self) -> Delft:
         plan = self._plan
@@ -94,14 +91,17 @@ class Trainer:
         measure: str,
     ) -> None:
         """A dev question that gave no lesson counts as wrong."""
-        plan = self._plan
-        names = sorted({each.collection for each in (*plan.train, *plan.dev)})
-        key = measure, repr(plan), *map(self._sources.state, names), model.to_bytes()
+        checkpoint = self._kept, self._key(measure, model)
         usable = [list(filter(None, lessons)) for lessons in (train, dev)]
-        run = fit(task, *usable, epochs=epochs, seed=plan.seed, checkpoint=(self._kept, key))
+        run = fit(task, *usable, epochs=epochs, seed=self._plan.seed, checkpoint=checkpoint)
         scores = []
         for epoch, successes in enumerate(run):
             scores.append(successes / len(dev))
             when = f"after epoch {epoch} of {epochs}" if epoch else "before training"
             self._progress.tell(f"{measure} {when}: {scores[-1]:.3f}")
         self._progress.tell(f"{measure} with the weights that were kept: {max(scores):.3f}")
+
+    def _key(self, stage: str, model: Delft) -> Key:
+        """Only the very same run, from the same weights and on the same collections, is resumed."""
+        names = sorted({each.collection for each in (*self._plan.train, *self._plan.dev)})
+        return stage, repr(self._plan), *map(self._sources.state, names), model.to_bytes()

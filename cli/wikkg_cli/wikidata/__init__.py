@@ -1,0 +1,1 @@
+"""`wikkg kg fetch`: the part of Wikidata that a collection needs, from its public services."""

@@ -1,0 +1,76 @@
+"""Measures how well the passages that were found bear out an answer.
+
+No measure uses word statistics, which mean little in a collection of a few documents.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from wikkg.v1.collection_pb2 import Span
+from wikkg.v1.gateway_pb2 import Support
+from wikkg.v1.generator_pb2 import Citation
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
+from wikkg_runtime.names import NameFinder
+from wikkg_runtime.text import rough_stems, sentence_spans
+
+_BEST_PASSAGES = 3
+# The lead is measured over the fifth best of this many hits, whatever the caller's top_k.
+HITS, _RIVAL = 10, 5
+
+
+def readers_support(
+    question: str, answer: str, cited: Citation, found: RetrieveResponse
+) -> tuple[Support, str]:
+    """Return the measures, and the text that should entail the answer."""
+    (passage,) = [each for each in found.passages if each.passage_id == cited.passage_id]
+    sources = [each for each in found.passages if each.passage_id == passage.hop.from_passage_id]
+    evidence = _joined([*sources, passage])
+    support = _by_words(question, answer, evidence, found.passages)
+    if found.query_vectors:
+        support.similarity = _max_sim(passage) / found.query_vectors
+        support.best_similarity = max(map(_max_sim, found.passages)) / found.query_vectors
+        if len(rivals := sorted(map(_max_sim, found.hits[:HITS]), reverse=True)) >= _RIVAL:
+            support.lead = support.best_similarity - rivals[_RIVAL - 1] / found.query_vectors
+    return support, evidence
+
+
+def delfts_support(
+    question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
+) -> tuple[Support, str]:
+    sentences = " ".join(f"{each.title}: {each.text[each.start : each.end]}" for each in citations)
+    return _by_words(question, answer, _joined(citations), found.passages), sentences
+
+
+def _by_words(question: str, answer: str, evidence: str, passages: Sequence[Hit]) -> Support:
+    asked, cited = rough_stems(question), rough_stems(evidence)
+    near = cited | rough_stems(_joined(passages[:_BEST_PASSAGES]))
+    names = _names(question)
+    return Support(
+        coverage=_share(asked, cited),
+        best_coverage=_share(asked, near),
+        names_missing=sum(_share(name, near) <= 0.5 for name in names) / max(1, len(names)),
+        echo=_share(rough_stems(answer), asked),
+        brevity=1 / max(1, len(asked)),
+    )
+
+
+def _names(question: str) -> list[set[str]]:
+    """A capital that opens a sentence, as in "Tell me", makes no name."""
+    sentences = [Span(start=start, end=end) for start, end in sentence_spans(question)]
+    openings = {each.start for each in sentences}
+    return [
+        stems
+        for name in NameFinder(question).find(question, sentences)
+        if (stems := rough_stems(name.text)) and (name.span.start not in openings or len(stems) > 1)
+    ]
+
+
+def _share(stems: set[str], among: set[str]) -> float:
+    return len(stems & among) / max(1, len(stems))
+
+
+def _joined(passages: Iterable[Hit | Citation]) -> str:
+    return "\n".join(f"{each.title}: {each.text}" if each.title else each.text for each in passages)
+
+
+def _max_sim(passage: Hit) -> float:
+    return sum(each.raw for each in passage.channels if each.channel == CHANNEL_COLBERT)

@@ -1,0 +1,109 @@
+"""The generator on an OpenAI-compatible server: a real one, and a fake that fails."""
+
+import json
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from pydantic import SecretStr
+
+from tests.support import eventually, free_address, ids, status_of
+from wikkg import Client
+from wikkg_cli.mesh import SERVICES, in_background
+
+QUESTION = "Who designed the Mini?"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@contextmanager
+def asking(mesh, settings, url):
+    update = {f"{name}_address": mesh.addresses[name] for name in SERVICES[:-1]}
+    update |= {"generator_address": free_address(), "llm_url": url, "llm_model": MODEL}
+    update |= {"llm_api_key": SecretStr("hush"), "llm_max_tokens": 48}
+    with (
+        in_background(settings.model_copy(update=update), ["generator", "gateway"]) as running,
+        Client(running.addresses["gateway"]) as client,
+    ):
+        yield client
+
+
+@pytest.mark.slow
+def test_a_real_server_streams_an_answer_whose_citations_hold(mesh, settings):
+    host, port = (address := free_address()).split(":")
+    serve = [sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL]
+    with subprocess.Popen([*serve, "--host", host, "--port", port]) as server:
+        try:
+            eventually(lambda: server.poll() or status_of(f"http://{address}/health") == 200, 300)
+            with asking(mesh, settings, f"http://{address}/v1") as client:
+                found, *drafts, last = client.stream_ask(QUESTION, answerer="reader")
+                unknown = client.ask("Who designed the Volkswagen Beetle?", answerer="reader")
+        finally:
+            server.kill()
+    reply, cited = last.answered, last.answered.citations[0]
+    assert (ids(found.found)[0], reply.degraded) == ("mini", [])
+    assert len(drafts) > 2
+    for text in (
+        "".join(each.draft for each in drafts),
+        reply.answer,
+        cited.text[cited.start : cited.end],
+    ):
+        assert "Alec Issigonis" in text
+    assert "[1]" in reply.answer
+    assert (unknown.abstained, unknown.degraded) == (True, [])
+
+
+def event(text=None, finish=None):
+    choice = {"delta": {"content": text}, "finish_reason": finish}
+    return f"data: {json.dumps({'choices': [choice]})}\n\n"
+
+
+@pytest.fixture(scope="module")
+def faulty(mesh, settings):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.server.key = self.headers["Authorization"]
+            self.send_response(self.server.status)
+            self.end_headers()
+            self.wfile.write(self.server.body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with asking(mesh, settings, f"http://127.0.0.1:{server.server_port}/v1") as client:
+            yield server, client
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "cause"),
+    [
+        (401, "bad key hush", "llm_api_key"),
+        (404, "", "llm_model"),
+        (500, QUESTION, "HTTP 500"),
+        (200, event("Alec Issigonis"), "stopped before"),
+        (200, 'data: {"error": "out of memory"}\n\n', "no answer"),
+    ],
+)
+def test_a_server_that_fails_leaves_the_hits_and_its_cause(faulty, status, body, cause):
+    server, client = faulty
+    server.status, server.body = status, body
+    reply = client.ask(QUESTION, answerer="reader")
+    (note,) = reply.degraded
+    assert (reply.abstained, ids(reply)[0], server.key) == (True, "mini", "Bearer hush")
+    assert cause in note.reason
+    assert "hush" not in note.reason
+
+
+def test_an_invention_with_a_citation_is_withheld(faulty):
+    server, client = faulty
+    server.status, server.body = 200, event("John Cooper designed it [1].") + event(finish="stop")
+    _, draft, last = client.stream_ask(QUESTION, answerer="reader")
+    assert "Cooper" in draft.draft
+    assert (last.answered.abstained, last.answered.degraded) == (True, [])
+    assert "Cooper" not in str(last)

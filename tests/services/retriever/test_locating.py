@@ -1,0 +1,23 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wikkg.v1.collection_pb2 import Span
+from wikkg.v1.retriever_pb2 import Hit
+from wikkg_retriever.locating import Locator
+from wikkg_runtime.citing import citation
+
+PIECES = st.sampled_from(["word ", "\n", "\f", "\n# One\n", "\n## Two\n"])
+
+
+@given(st.lists(PIECES, min_size=1).map("".join), st.data())
+def test_a_citations_place_does_not_depend_on_where_its_passage_was_cut(text, data):
+    at = data.draw(st.integers(0, len(text) - 1))
+    start = data.draw(st.integers(0, at))
+
+    def place(first):
+        hit = Hit(locations=Locator(text).within(Span(start=first, end=len(text))))
+        cited = citation(hit, (at - first, at - first + 1))
+        return cited.page, cited.heading
+
+    assert place(start) == place(0)
+    assert place(start)[0] == ("\f" in text) + text.count("\f", 0, at + 1)

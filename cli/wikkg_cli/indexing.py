@@ -107,13 +107,13 @@ class _Run:
         self._settings, self._options, self._stored = settings, options, stored
         self._places: deque[str] = deque()
         self._outcomes: Counter[Outcome.ValueType] = Counter()
-        self._unsent: Counter[Outcome.ValueType] = Counter()
+        self._unsent = Counter({OUTCOME_FAILED: 0, OUTCOME_UNCHANGED: 0})
         self._contents: dict[str, int | None] = {}
         self._partly_read: set[str] = set()
 
     @property
     def handled(self) -> int:
-        return self._outcomes.total() + sum(list(self._unsent.values()))
+        return self._outcomes.total() + self._unsent.total()
 
     def summary(self) -> dict[str, int]:
         outcomes = self._outcomes + self._unsent
@@ -135,9 +135,8 @@ class _Run:
                     if not entry.id:
                         self._partly_read.add(source.origin)
                     continue
-                if isinstance(content, File) and self._stored.get(entry.id) == _version(
-                    content.document
-                ):
+                stored = self._stored.get(entry.id)
+                if isinstance(content, File) and stored == _version(content.document):
                     self._unsent[OUTCOME_UNCHANGED] += 1
                 else:
                     self._places.append(entry.place)
@@ -193,5 +192,5 @@ def _was_of(source: Source, stored: Document) -> bool:
     if stored.origin == source.origin:
         return stored.id.startswith(source.prefix or "")
     path = Path(stored.origin)
-    holds_records = content_suffix(path) in (*LINES_SUFFIXES, *TABLE_SUFFIXES)
-    return holds_records and path.is_relative_to(source.origin) and not os.path.lexists(path)
+    held_records = content_suffix(path) in (*LINES_SUFFIXES, *TABLE_SUFFIXES)
+    return held_records and path.is_relative_to(source.origin) and not os.path.lexists(path)

@@ -130,9 +130,7 @@ def find_sources(
     folder = path if path.is_dir() else path.parent
     name = (name or _printable(Path(os.path.abspath(folder)).name)).rstrip("/")  # noqa: PTH100
     if not path.is_dir():
-        if path.is_file() and (
-            content_suffix(path) in (".json", "") or holds_records(path, settings)
-        ):
+        if path.is_file() and (content_suffix(path) in (".json", "") or holds_records(path)):
             return [Records(path, settings)]
         if path.suffix.lower() in CONVERTERS:
             return [Files(folder, name, [path], settings, whole=False)]
@@ -149,7 +147,7 @@ def find_sources(
         ):
             paths, folders[:] = corpus[:1], []
         for each in paths:
-            if each.is_file() and holds_records(each, settings):
+            if each.is_file() and holds_records(each):
                 records.append(Records(each, settings))
             elif each.suffix.lower() in CONVERTERS:
                 files.paths.append(each)

@@ -33,7 +33,9 @@ def test_trained_weights_are_seeded_resumed_and_used(wikkg, firms):
     def answer(**settings):
         question = f"Who is the patron of {FIRMS[0]} Works?"
         reply = json.loads(
-            wikkg("ask", question, "--answerer", "delft", "--json", **settings).stdout
+            wikkg(
+                "ask", question, "--answerer", "delft", "--always-answer", "--json", **settings
+            ).stdout
         )
         return reply["answerer"], reply["answer"]
 

@@ -16,6 +16,7 @@ from wikkg.errors import InvalidArgument
 from wikkg_gateway.files.streams import decode
 from wikkg_gateway.files.tables import any_rows
 
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 _OPENING_HEADING = re.compile(
     r"\A\s*(?:---\n.*?\n---\s*)?# +([^\n]{1,300}?)[ #]*(?:\n|\Z)", re.DOTALL
 )
@@ -176,7 +177,7 @@ def locked() -> InvalidArgument:
 
 
 CONVERTERS: dict[str, Callable[[Path, Findings], Iterator[str]]] = {
-    **dict.fromkeys([".txt", ".text", ".md", ".markdown"], _plain),
+    **dict.fromkeys(TEXT_SUFFIXES, _plain),
     **dict.fromkeys([".html", ".htm"], _html),
     **dict.fromkeys([".csv", ".tsv"], _table),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], _workbook),

@@ -92,7 +92,7 @@ class Receiver:
             with stage("converting"):
                 limit = settings.max_unpacked_mb * 1_000_000
                 check_unpacked_size(settings, await asyncio.to_thread(unpacked_size, path, limit))
-                many = await asyncio.to_thread(holds_records, path, settings)
+                many = await asyncio.to_thread(holds_records, path)
                 converted = None if many else await self._converter.convert(path)
         if converted:
             sent.title = sent.title or converted.title or self._name.stem.replace("_", " ")

@@ -1,7 +1,9 @@
 """Reads the files that hold many documents: JSON Lines, and tables with an id and a text."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from wikkg_runtime.settings import Settings
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv")
+_HEAD_BYTES = 65_536
 _IDS, _TEXTS = ("_id", "id"), ("text", "contents")
 
 
@@ -35,13 +38,16 @@ class Record:
     problem: str = ""
 
 
-def holds_records(path: Path, settings: Settings) -> bool:
-    """Any other table is one document. So is one that cannot be read, which then says why."""
-    try:
-        is_table = content_suffix(path) in TABLE_SUFFIXES
-        return bool(_table(path, settings)) if is_table else content_suffix(path) in LINES_SUFFIXES
-    except (Unreadable, InvalidArgument):
-        return False
+def holds_records(path: Path) -> bool:
+    """Any other table is one document. So is one that cannot be opened, which then says why."""
+    if content_suffix(path) not in TABLE_SUFFIXES:
+        return content_suffix(path) in LINES_SUFFIXES
+    with suppress(Unreadable), opened(path) as file:
+        head = file.content.read(_HEAD_BYTES)
+        # The names that matter are ASCII, so letters that do not decode can be passed over.
+        text = head.decode(json.detect_encoding(head), errors="ignore")
+        return bool(find_table(re.sub(r"\r\n?", "\n", text), _IDS, _TEXTS))
+    return False
 
 
 def count_records(path: Path, settings: Settings) -> int:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wikkg.errors import InvalidArgument
-from wikkg_gateway.files.converters import CONVERTERS, Findings, locked
+from wikkg_gateway.files.converters import CONVERTERS, TEXT_SUFFIXES, Findings, locked
 from wikkg_gateway.limits import check_text_size, check_unpacked_size, too_much_memory
 from wikkg_runtime.settings import Settings
 
@@ -21,6 +21,8 @@ _PAGES_NAMED = 20
 def convert(path: Path, settings: Settings) -> dict[str, str]:
     if not path.stat().st_size:
         raise InvalidArgument("It is empty. Save or download it again.")
+    if path.suffix in TEXT_SUFFIXES:
+        check_text_size(settings, path.stat().st_size // 2 - 1)  # it may be UTF-16
     _check_container(path, settings)
     findings, pieces, size = Findings(), [], 0
     for piece in CONVERTERS[path.suffix](path, findings):

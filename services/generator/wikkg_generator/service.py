@@ -47,7 +47,8 @@ class GeneratorServicer:
         if not self._chat:
             yield generator.StreamGenerateResponse(written=await self._write_phrase(request))
             return
-        passages, text = request.passages[: max(request.focus, prose.PASSAGES)], ""
+        count = max(request.focus, prose.PASSAGES) if request.focus else None
+        passages, text = request.passages[:count], ""
         with stage("llm"):
             prompt = prose.prose_prompt(request.question, passages)
             async with aclosing(self._chat.reply(prompt)) as drafts:

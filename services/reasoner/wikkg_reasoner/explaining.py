@@ -52,7 +52,7 @@ def _citations(best: Candidate) -> list[Citation]:
     by_passage: dict[str, Citation] = {}
     for sentence in nearest:
         by_passage.setdefault(sentence.passage_id, sentence)
-    return list(by_passage.values())[:_CITED] or [best.gloss]
+    return list(by_passage.values())[:_CITED] or [best.gloss] * best.HasField("gloss")
 
 
 def _cited(found: FindEvidenceResponse, origin: int) -> Citation:

@@ -47,7 +47,7 @@ def question_features(tables: Tables) -> Floats:
     total = tables.rarity[~tables.is_entity].sum() + _EPSILON
     described = [
         wanted.is_entity,
-        wanted.in_clues,
+        wanted.says_this,
         bool(wanted.spans),
         wanted.text == "person",
         wanted.text == "place",

@@ -25,6 +25,9 @@ _NO_ENTITY = re.compile(
     rf"|^\W*{_AUXILIARY}",
     re.IGNORECASE,
 )
+_REQUEST = re.compile(
+    r"\W*(?:who[m]?|whose|what|which|where|how|tell|list|show|find|please)\b", re.IGNORECASE
+)
 _PHRASES, _PHRASE_WORDS = 4, 4
 
 
@@ -35,7 +38,9 @@ class Wanted(NamedTuple):
     text: str
     # False for dates, numbers, reasons, definitions, and yes or no.
     is_entity: bool
-    # Whether it describes the answer in statements, as a quiz does, rather than asking.
+    # Whether `spans` follow a "this", and not a "which".
+    says_this: bool
+    # Whether it describes the answer in statements, as a quiz does. "Who wrote this report" asks.
     in_clues: bool
     # Where its last sentence starts, which tends to give the most away.
     last_sentence: int
@@ -45,8 +50,9 @@ def find_wanted(question: str) -> Wanted:
     last = max((start for start, _ in sentence_spans(question)), default=0)
     clues, asks = list(_phrases(_CLUE, question)), question.rstrip("\"' ”’").endswith("?")
     queries = list(_phrases(_QUERY, question))
-    in_clues = bool(clues) and not (asks and queries)
-    spans = (clues if in_clues else queries)[-_PHRASES:]
+    says_this = bool(clues) and not (asks and queries)
+    in_clues = says_this and not asks and not _REQUEST.match(question)
+    spans = (clues if says_this else queries)[-_PHRASES:]
     kinds = [question[start:end] for start, end in spans]
     if not kinds:
         pronouns = ("person", _PERSON), ("place", _PLACE)
@@ -54,7 +60,7 @@ def find_wanted(question: str) -> Wanted:
     ruled_out = _NO_ENTITY.search(question[last:]) and (asks or not last)
     # Several statements and no question mark are clues, even if they only call the answer "it".
     is_entity = bool(kinds or (last and not asks)) and not ruled_out
-    return Wanted(spans, ", ".join(dict.fromkeys(kinds)), is_entity, in_clues, last)
+    return Wanted(spans, ", ".join(dict.fromkeys(kinds)), is_entity, says_this, in_clues, last)
 
 
 def _phrases(opening: re.Pattern[str], question: str) -> Iterator[tuple[int, int]]:

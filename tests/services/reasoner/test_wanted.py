@@ -31,3 +31,18 @@ def test_the_kind_of_answer_is_read_from_the_question(question, kind):
 )
 def test_dates_numbers_reasons_definitions_and_yes_or_no_are_the_readers(question):
     assert not find_wanted(question).is_entity
+
+
+@pytest.mark.parametrize(
+    ("question", "in_clues"),
+    [
+        ("This senator defeated Helen Gahagan Douglas.", True),
+        ("When he died, this king was buried in Paris.", True),
+        ("Who won the award this year?", False),
+        ("who wrote this report", False),
+        ("I read this report. Who approves expenses?", False),
+        ("List the owners of this project", False),
+    ],
+)
+def test_not_every_this_is_a_clue(question, in_clues):
+    assert find_wanted(question).in_clues == in_clues

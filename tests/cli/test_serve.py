@@ -67,7 +67,7 @@ def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_p
             ["--grpc", grpc, "--http", free_address()],
             ["--grpc", free_address(), "--http", http],
         ):
-            (line,) = wikkg("serve", *flags, status=1).stderr.splitlines()
+            (line,) = wikkg("serve", *flags, status=1, log_level="warning").stderr.splitlines()
             assert "address already in use" in line
         process.kill()
     assert "a.txt" in wikkg("search", "fox", "-k", "21").stdout

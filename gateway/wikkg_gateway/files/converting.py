@@ -23,7 +23,7 @@ class Converted(NamedTuple):
 
 
 class Converter:
-    """Its process starts with the first file, and again after one that it did not survive."""
+    """Its process starts with the first file, and again after each that fails."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -46,6 +46,7 @@ class Converter:
             await self.close()
             raise InvalidArgument(f"It is damaged, or else: {too_much_memory(self._settings)}")
         if "error" in (result := json.loads(line)):
+            await self.close()  # it may have used up its memory
             raise InvalidArgument(result["error"])
         return Converted(**result)
 

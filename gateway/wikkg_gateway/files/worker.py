@@ -1,5 +1,6 @@
 """The process in which files are converted. It reads a job a line, and writes a result a line."""
 
+import gc
 import json
 import resource
 import sys
@@ -74,6 +75,7 @@ def main() -> None:
         result = json.dumps(_result(Path(json.loads(line)), settings), ensure_ascii=False)
         replies.write(result.encode(errors="replace") + b"\n")
         replies.flush()
+        gc.collect()  # a parsed page is full of cycles, and would count against the next file
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 import grpc
@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 from wikkg import to_dict
 from wikkg.errors import InvalidArgument, ResourceExhausted, WikKGError
-from wikkg.v1.gateway_pb2 import IngestResponse
+from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
 from wikkg_gateway.http.openapi import openapi
 from wikkg_gateway.http.page import page_routes
 from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
@@ -106,7 +106,9 @@ class _Bridge:
             raise
         metadata = (("authorization", authorization),)
         if route.template == UPLOAD_TEMPLATE:
-            return await _uploaded(call(parts, metadata=metadata))
+            # gRPC loses a refusal's status if it comes during a write, so an empty call goes first.
+            empty = iter([IngestRequest(collection=request.path_params["collection"])])
+            return await _uploaded(call(each, metadata=metadata) for each in (empty, parts))
         called = call(
             iter([message]) if route.method.client_streaming else message, metadata=metadata
         )
@@ -118,14 +120,15 @@ class _Bridge:
         return StreamingResponse(_lines(first, replies, called), media_type="application/x-ndjson")
 
 
-async def _uploaded(call: Any) -> Response:
+async def _uploaded(calls: Iterable[Any]) -> Response:
     """Reply only at the end: a streamed reply listens for a hang-up, and would eat the body."""
     whole = IngestResponse()
-    try:
-        async for reply in call:
-            whole.MergeFrom(reply)
-    finally:
-        call.cancel()
+    for call in calls:
+        try:
+            async for reply in call:
+                whole.MergeFrom(reply)
+        finally:
+            call.cancel()
     return JSONResponse(to_dict(whole))
 
 

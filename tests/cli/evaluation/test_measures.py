@@ -23,13 +23,14 @@ def test_ranking_measures_count_a_question_that_found_nothing():
 def test_answers_are_scored_as_squad_does():
     questions = [Question(id, "?", ("The Eiffel Tower", "Paris")) for id in "123"]
     replies = [
-        Reply("1", answer="eiffel tower."),
+        Reply("1", answer="eiffel tower.", doubtful=False),
         Reply("2", answer="a tall tower"),
         Reply("3", answer=""),
     ]
     assert measures.answer_scores(questions, replies) == {
         "EM": {"1": 1, "2": 0, "3": 0},
         "F1": {"1": 1, "2": 0.5, "3": 0},
+        "coverage": {"1": 1, "2": 0, "3": 0},
     }
 
 

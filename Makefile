@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: demo install test test-all lint format proto constraints
+.PHONY: demo install install-all test test-all lint format proto constraints
 
 demo: install
 	$(BIN)/wikkg demo
@@ -17,10 +17,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# With colbert-ai, Pyserini and bitsandbytes, for the slow tests and the benchmarks.
+install-all: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev,colbert,paper,pyserini]'
+
 test: install
 	$(BIN)/pytest -m 'not slow'
 
-test-all: install
+test-all: install-all
 	$(BIN)/pytest
 
 lint: install
@@ -39,4 +43,4 @@ proto: install
 
 # Pins what pyproject.toml adds, and keeps the pins there are. Delete a line to upgrade a package.
 constraints:
-	$(BIN)/uv pip compile --quiet --python $(BIN)/python --extra dev --no-header --no-annotate pyproject.toml --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --all-extras --no-header --no-annotate pyproject.toml --output-file constraints.txt

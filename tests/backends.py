@@ -19,6 +19,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from scripts import servers
 from tests.support import ROOT, mesh_tls
+from wikkg.errors import FailedPrecondition
+from wikkg_retriever.attached import java
 
 _prefixes = itertools.count()
 
@@ -78,6 +80,19 @@ def triton(collector, certificates):
     with running("Triton", lambda at: servers.triton_server(at, collector.url, flags)) as server:
         server.settings |= mesh_tls(certificates)
         yield server
+
+
+@pytest.fixture(scope="session")
+def jdk():
+    """Points JAVA_HOME at a JDK that Pyserini runs on: OpenSearch's, unless there is one."""
+    with pytest.MonkeyPatch.context() as patch:
+        try:
+            java.check_installed()
+        except FailedPrecondition:
+            with obtainable("A JDK"):
+                home = servers.conda(f"opensearch={servers.OPENSEARCH}") / "lib/jvm"
+            patch.setenv("JAVA_HOME", str(home))
+        yield
 
 
 def on_opensearch(*nodes):

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 
 import pytest
 
@@ -24,7 +25,7 @@ def test_constraints_pin_every_dependency_by_name_and_version_alone():
     pins = (ROOT / "constraints.txt").read_text().splitlines()
     assert all(re.fullmatch(r"[\w.-]+==[\w.]+", pin) for pin in pins)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    wanted = project["dependencies"] + project["optional-dependencies"]["dev"]
+    wanted = project["dependencies"] + [*chain(*project["optional-dependencies"].values())]
     assert {re.split(r"[<>=\[]", each)[0] for each in wanted} <= {
         pin.split("==")[0] for pin in pins
     }

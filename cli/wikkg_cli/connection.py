@@ -4,15 +4,37 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from wikkg import Client
+from wikkg.errors import InvalidArgument
 from wikkg_cli.discovery import running_gateway
+from wikkg_cli.terminal import notice
+from wikkg_runtime import profiles
 from wikkg_runtime.settings import Settings, load_settings, revealed
 from wikkg_runtime.telemetry import configure_logging, configure_tracing
 
 
-def prepare(address: str | None = None, **flags: object) -> Settings:
-    settings = load_settings(address=address, **flags)
+def prepare(
+    address: str | None = None,
+    profile: str | None = None,
+    answering: bool = False,
+    **flags: object,
+) -> Settings:
+    """`answering` says that the command will need the generator."""
+    settings = load_settings(address=address, profile=profile, **flags)
     configure_logging(settings.log_level or "warning", settings.log_user_text)
+    if not (settings.address or running_gateway(settings.home)):
+        announce_profile(settings, answering)
+    elif profile:
+        raise InvalidArgument(
+            "A server is running the models, so the profile is its to choose. Start it with "
+            f"`wikkg serve --profile {profile}`, and leave the flag out here."
+        )
     return settings
+
+
+def announce_profile(settings: Settings, answering: bool) -> None:
+    profiles.check_machine(settings, answering=answering)
+    if settings.sparse_model == profiles.PAPER["sparse_model"]:
+        notice(profiles.LICENCE_NOTICE)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from wikkg.errors import InvalidArgument
 from wikkg.messages import make_filter
 from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse, StageNote
 from wikkg.v1.retriever_pb2 import Filter
-from wikkg_cli.connection import connect, prepare
+from wikkg_cli.connection import connect
 from wikkg_cli.rendering import print_json
 from wikkg_cli.terminal import notice
 from wikkg_gateway.files.streams import parse_record, text_lines
@@ -44,14 +44,13 @@ def parse_filters(expressions: Sequence[str]) -> list[Filter]:
 def query(
     text: str | None,
     batch: Path | None,
-    address: str | None,
+    settings: Settings,
     call: Callable[[Client, str], Reply],
     show: Callable[[Reply], None] | None,
 ) -> bool:
     """Print each reply, as JSON unless there is `show`. Return whether all went well."""
     if (text is None) == (batch is None):
         raise InvalidArgument("Give either a text or --batch FILE.")
-    settings = prepare(address)
     told: set[str] = set()
 
     def run(client: Client, text: str) -> Reply:

@@ -100,6 +100,7 @@ def show_collection(collection: Collection) -> None:
         "passages": f"{collection.passages:,}",
         "dense": collection.encoders.dense,
         "sparse": collection.encoders.sparse,
+        "access": "read-only, from PLAID or Lucene indexes" if collection.read_only else "",
         "note": collection.description,
     }
     for name, value in facts.items():

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 from wikkg.errors import InvalidArgument
 from wikkg_cli import mesh
+from wikkg_cli.connection import announce_profile
 from wikkg_cli.discovery import advertise
 from wikkg_runtime.settings import Settings, load_settings
 from wikkg_runtime.telemetry import configure_logging, configure_tracing
@@ -15,7 +16,13 @@ from wikkg_runtime.telemetry import configure_logging, configure_tracing
 log = logging.getLogger("wikkg.serve")
 
 
-def serve(services: Sequence[str], grpc: str | None, http: str | None, metrics: str | None) -> None:
+def serve(
+    services: Sequence[str],
+    grpc: str | None,
+    http: str | None,
+    metrics: str | None,
+    profile: str | None,
+) -> None:
     for unknown in set(services) - set(mesh.SERVICES):
         raise InvalidArgument(
             f"There is no service {unknown!r}. Choose from {', '.join(mesh.SERVICES)}."
@@ -27,9 +34,10 @@ def serve(services: Sequence[str], grpc: str | None, http: str | None, metrics: 
             "Use settings such as kg_address."
         )
     settings = load_settings(
-        **{mesh.address_setting(names[-1]): grpc, "http": http}, metrics=metrics
+        **{mesh.address_setting(names[-1]): grpc, "http": http}, metrics=metrics, profile=profile
     )
     configure_logging(settings.log_level or "info", settings.log_user_text)
+    announce_profile(settings, answering="generator" in names)
     configure_tracing(f"wikkg-{names[0]}" if len(names) == 1 else "wikkg", settings.log_user_text)
     asyncio.run(_until_stopped(settings, names))
 

@@ -42,8 +42,10 @@ class Meter:
     def show(self, count: int, fraction: float) -> None:
         now = time.monotonic()
         elapsed = max(now - self._began, 1e-6)
-        left = timedelta(seconds=round(elapsed * (1 - fraction) / fraction)) if fraction else "?"
-        status = f"{fraction:.0%}, {count:,} {self._unit}, {count / elapsed:,.1f}/s, {left} left"
+        status = f"{count:,} {self._unit}, {count / elapsed:,.1f}/s"
+        if fraction:  # else the total is not known
+            left = timedelta(seconds=round(elapsed * (1 - fraction) / fraction))
+            status = f"{fraction:.0%}, {status}, {left} left"
         self._bar.update(self._task, completed=fraction, status=status)
         if not sys.stderr.isatty() and now - self._logged >= _LOG_EVERY_SECONDS:
             self._logged = now

@@ -45,7 +45,7 @@ class SearchOptions(TypedDict, total=False):
     top_k: int
     filters: Mapping[str, Condition] | Sequence[Filter]
     channels: Sequence[Literal["colbert", "splade", "bm25"]]
-    pipeline: Literal["default", "paper"]
+    pipeline: Literal["default", "paper", "rag", "hyde", "replug"]
     expand: bool
     nli: bool
     hop: bool

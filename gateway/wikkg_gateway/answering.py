@@ -15,15 +15,15 @@ from wikkg.v1.gateway_pb2 import (
     StreamAskResponse,
     Support,
 )
-from wikkg.v1.generator_pb2 import CheckRequest, GenerateRequest, GenerateResponse
+from wikkg.v1.generator_pb2 import CheckRequest, GenerateRequest, GenerateResponse, ImagineRequest
 from wikkg.v1.generator_pb2_grpc import GeneratorServiceStub
-from wikkg.v1.linker_pb2 import Expansion
+from wikkg.v1.linker_pb2 import PIPELINE_REPLUG, Expansion
 from wikkg.v1.reasoner_pb2 import ReasonRequest, ReasonResponse
 from wikkg.v1.reasoner_pb2_grpc import ReasonerServiceStub
 from wikkg.v1.retriever_pb2 import Hit, RetrieveResponse
 from wikkg_gateway import confidence, rewriting, routing
 from wikkg_gateway.question import Question
-from wikkg_gateway.reading import choose_passages
+from wikkg_gateway.reading import choose_passages, ensemble_weights
 from wikkg_gateway.support import delfts_support, readers_support
 
 _REASONER_SHARE, _GENERATOR_SHARE = 0.4, 0.9
@@ -80,6 +80,11 @@ class Answerers:
         reply.abstained = not reply.answer
         return reply
 
+    async def imagine(self, question: Question) -> str:
+        with question.timed("hypothesis"):
+            imagined = await self._generator.Imagine(ImagineRequest(question=question.text))
+        return str(imagined.text)
+
     async def _reason(self, question: Question, worded: str, insisted: bool) -> ReasonResponse:
         reasoned = ReasonResponse()
         asked = FindEvidenceRequest(
@@ -103,7 +108,9 @@ class Answerers:
             question.skipped.append(_NO_PASSAGE)
             return written
         request = GenerateRequest(question=worded, passages=passages)
-        if not question.as_published:
+        if question.request.pipeline == PIPELINE_REPLUG:
+            request.weights.extend(ensemble_weights(passages))
+        elif not question.as_published:
             chosen = choose_passages(passages)
             request.passages.sort(key=[*chosen, *passages].index)
             request.focus = len(chosen)

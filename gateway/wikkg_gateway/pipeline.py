@@ -19,9 +19,9 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
-from wikkg.v1.linker_pb2 import PIPELINE_PAPER, AnalyseRequest, AnalyseResponse
+from wikkg.v1.linker_pb2 import PIPELINE_HYDE, AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg.v1.retriever_pb2 import RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway import rewriting, support
 from wikkg_gateway.answering import Answerers
@@ -105,19 +105,20 @@ class Pipeline:
         self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
     ) -> Question:
         check_query(self._settings, text, request.top_k)
-        if request.senses and (request.no_expand or request.pipeline == PIPELINE_PAPER):
+        top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
+        question = Question(text, request, top_k, self._settings.stage_timeout_seconds, tell)
+        if request.senses and (request.no_expand or question.as_published):
             raise InvalidArgument(
                 "Senses can be chosen only in the default pipeline, with expansion."
             )
         if self._settings.log_user_text:
             trace.get_current_span().set_attribute("wikkg.query", text)
             log.info("Query of %s: %r", request.collection, text)
-        top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
-        return Question(text, request, top_k, self._settings.stage_timeout_seconds, tell)
+        return question
 
     async def _understand(self, question: Question) -> AnalyseResponse:
         request, analysis = question.request, AnalyseResponse()
-        if not request.no_expand:
+        if not (request.no_expand or question.is_baseline):
             analyse = AnalyseRequest(
                 text=question.text,
                 collection=request.collection,
@@ -141,13 +142,15 @@ class Pipeline:
             query=question.text,
             top_k=depth,
             filters=request.filters,
-            channels=request.channels,
+            channels=request.channels or ([CHANNEL_COLBERT] if question.is_baseline else []),
             top_passages=passages,
             paper_fusion=question.as_published,
             hop=not (request.no_hop or question.as_published or len(set(request.channels)) == 1),
             document_ids=request.document_ids,
         )
-        if question.as_published:
+        if request.pipeline == PIPELINE_HYDE:
+            retrieve.query = f"{question.text} {await self._answerers.imagine(question)}"
+        elif question.as_published:
             retrieve.query = rewriting.appended(question.text, analysis.expansions)
         else:
             retrieve.readings.extend(rewriting.readings(question.text, analysis.expansions))

@@ -15,7 +15,7 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
-from wikkg.v1.linker_pb2 import PIPELINE_PAPER
+from wikkg.v1.linker_pb2 import PIPELINE_HYDE, PIPELINE_PAPER, PIPELINE_RAG, PIPELINE_REPLUG
 from wikkg_runtime import deadlines, telemetry
 
 log = logging.getLogger("wikkg.gateway")
@@ -37,7 +37,12 @@ class Question:
 
     @property
     def as_published(self) -> bool:
-        return self.request.pipeline == PIPELINE_PAPER
+        """Say whether the pipeline is someone else's, to which nothing of ours is added."""
+        return self.request.pipeline == PIPELINE_PAPER or self.is_baseline
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.request.pipeline in (PIPELINE_RAG, PIPELINE_HYDE, PIPELINE_REPLUG)
 
     @contextmanager
     def optional(self, stage: str, share: float) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """Chooses the passages that the generator reads."""
 
+import math
 from collections.abc import Sequence
 
 from wikkg.v1.retriever_pb2 import Hit
@@ -7,6 +8,8 @@ from wikkg.v1.retriever_pb2 import Hit
 # FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
 _CLOSE_PASSAGES, _CLOSE_MARGIN = 3, 0.1
 _HOP_PASSAGES, _HOP_MARGIN = 4, 0.3
+# Keeps a weight above 0 in float32.
+_LEAST_LOG_WEIGHT = -80
 
 
 def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:
@@ -21,3 +24,9 @@ def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:
             chosen |= {other.passage_id: other for other in ranked if other.passage_id == start}
             chosen[each.passage_id] = each
     return list(chosen.values())
+
+
+def ensemble_weights(ranked: Sequence[Hit]) -> list[float]:
+    """REPLUG's softmax of the retriever's own scores, short of dividing by the sum."""
+    raw = [sum(each.weight * each.raw for each in hit.channels) for hit in ranked]
+    return [math.exp(max(score - max(raw), _LEAST_LOG_WEIGHT)) for score in raw]

@@ -24,6 +24,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from wikkg.channels import DEFAULT_ADDRESS, target
 from wikkg.errors import InvalidArgument
+from wikkg_runtime.profiles import with_profile
 
 DEFAULT_SPARSE_MODEL = "prithivida/Splade_PP_en_v1"
 _PREFIX = "WIKKG_"
@@ -118,11 +119,14 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     ca_file: Place | None = None
 
+    profile: Literal["default", "paper"] = "default"
     dense_model: str = "colbert-ir/colbertv2.0"
     sparse_model: str = DEFAULT_SPARSE_MODEL
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    similarity_instruction: str = ""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
     generator_model: str = "google/flan-t5-base"
+    generator_quantisation: Literal["none", "nf4"] = "none"
     delft_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     delft_weights: Place | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -165,7 +169,8 @@ def load_settings(**flags: object) -> Settings:
     try:
         overrides = Settings(**given).model_dump(exclude_unset=True)  # type: ignore[arg-type]
         chosen = _read_file(Path("wikkg.toml")) | overrides
-        return Settings(**_read_file(Settings(**chosen).home / "wikkg.toml") | chosen)
+        chosen = _read_file(Settings(**chosen).home / "wikkg.toml") | chosen
+        return Settings(**with_profile(chosen))
     except ValidationError as error:
         first = error.errors()[0]
         why = first["msg"].removeprefix("Value error, ").replace("Input", "it")

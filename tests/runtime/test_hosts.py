@@ -52,9 +52,11 @@ async def test_odd_strings_arrive_as_they_are(models, local, batch):
     writer, expected = await models.writer(), await local.writer()
     for first in range(0, len(ODD), batch):
         texts = ODD[first : first + batch]
-        written = await asyncio.gather(*(writer.write(t, beams=2, max_tokens=4) for t in texts))
+        written = await asyncio.gather(
+            *(writer.write({t: 1}, beams=2, max_tokens=4) for t in texts)
+        )
         for text, (answer, likelihood) in zip(texts, written, strict=True):
-            assert await expected.write(text, beams=2, max_tokens=4) == (
+            assert await expected.write({text: 1}, beams=2, max_tokens=4) == (
                 answer,
                 pytest.approx(likelihood),
             )
@@ -74,9 +76,19 @@ async def test_the_writer_knows_its_vocabulary_and_writes_it(models):
     assert [writer.count_tokens(text) for text in ("", "The house is small.")] == [0, 5]
     prompt = "Translate to German: The books are beautiful."
     short, whole = await asyncio.gather(
-        *(writer.write(prompt, beams=5, max_tokens=n) for n in (1, 20))
+        *(writer.write({prompt: 1}, beams=5, max_tokens=n) for n in (1, 20))
     )
     assert (short.text, whole.text.split()[:2]) == ("Die", ["Die", "Bücher"])
+
+
+async def test_an_ensemble_goes_with_the_weight(models):
+    writer = await models.writer()
+    cat, dog = (f"Ann has a {pet}. What pet does Ann have?" for pet in ("cat", "dog"))
+    alone = await writer.write({cat: 1}, beams=5, max_tokens=8)
+    mostly_cat = await writer.write({cat: 3, dog: 1}, beams=5, max_tokens=8)
+    mostly_dog = await writer.write({cat: 1, dog: 3}, beams=5, max_tokens=8)
+    assert (mostly_cat.text, "dog" in mostly_dog.text) == (alone.text, True)
+    assert mostly_cat.likelihood == pytest.approx(0.75 * alone.likelihood, abs=0.1)
 
 
 async def test_work_stops_when_its_caller_goes(models):
@@ -85,14 +97,17 @@ async def test_work_stops_when_its_caller_goes(models):
         return sum(each.cpu_times().user for each in family if "java" not in each.name())
 
     writer, before = await models.writer(), busy_seconds()
-    await writer.write(LONG, beams=5, max_tokens=24)
+    await writer.write({LONG: 1}, beams=5, max_tokens=24)
     whole = busy_seconds() - before
 
-    before, work = busy_seconds(), asyncio.ensure_future(writer.write(LONG, beams=5, max_tokens=24))
+    before, work = (
+        busy_seconds(),
+        asyncio.ensure_future(writer.write({LONG: 1}, beams=5, max_tokens=24)),
+    )
     while busy_seconds() - before < whole / 10:
         await asyncio.sleep(0.02)
     work.cancel()
-    await writer.write("Say yes.", beams=2, max_tokens=1)  # waits for the model to be free
+    await writer.write({"Say yes.": 1}, beams=2, max_tokens=1)  # waits for the model to be free
     assert busy_seconds() - before < whole / 2
 
 

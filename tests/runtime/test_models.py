@@ -10,6 +10,7 @@ from sentence_transformers import (
     SentenceTransformer,
     SparseEncoder,
 )
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from tests.support import COLBERT
 from wikkg.errors import FailedPrecondition
@@ -98,6 +99,22 @@ async def test_a_missing_or_empty_folder_is_named(exact_models, tmp_path):
 async def test_answers_written_in_one_batch_are_those_written_alone(exact_models):
     writer = await exact_models.writer()
     prompts = ["What is the capital of France?", "Translate to German: The house is very small."]
-    alone = [await writer.write(prompt, beams=2, max_tokens=12) for prompt in prompts]
+    alone = [await writer.write({prompt: 1}, beams=2, max_tokens=12) for prompt in prompts]
     together = await writer.write_each(prompts, 2, 12, cpu_batch_tokens=1000)
     assert together == [(text, pytest.approx(likelihood, rel=1e-3)) for text, likelihood in alone]
+
+
+@pytest.mark.parametrize("beams", [2, 5])
+async def test_beam_search_agrees_with_transformers(exact_models, beams):
+    name, writer = Settings().generator_model, await exact_models.writer()
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(name),
+        AutoModelForSeq2SeqLM.from_pretrained(name),
+    )
+    for prompt in (f"{' '.join(PASSAGES)} {QUERIES[0]}", "Describe a fox.", "Name three colours."):
+        inputs = tokenizer(prompt, return_tensors="pt")
+        output = model.generate(**inputs, num_beams=beams, max_new_tokens=10, early_stopping=True)
+        written = await writer.write({prompt: 1}, beams=beams, max_tokens=10)
+        assert written.text == tokenizer.decode(output[0], skip_special_tokens=True)
+        loss = model(**inputs, labels=output[:, 1:]).loss.item()
+        assert written.likelihood == pytest.approx(np.exp(-loss * (output.shape[1] - 1)), rel=0.01)

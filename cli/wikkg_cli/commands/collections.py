@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Dense, Json, Sparse, finish
+from wikkg_cli.commands.options import Address, Collection, Dense, Json, Profile, Sparse, finish
 
-app = typer.Typer(help="List, show, drop, reindex and copy collections.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, show, drop, reindex, copy and attach collections.", no_args_is_help=True
+)
 
 Name = Annotated[str | None, typer.Argument(help="The collection, unless -c gives it.")]
 
@@ -109,3 +111,37 @@ def copy(
 
     ends = copying.End(name, source), copying.End(new_name or name, target)
     finish(copying.copy(prepare(address), *ends, replace=replace, prune=prune))
+
+
+@app.command()
+def attach(
+    name: Annotated[str, typer.Argument(help="The new collection.")],
+    plaid: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="An index that colbert-ai built.")
+    ] = None,
+    lucene: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A Pyserini index: BM25 or SPLADE. Twice for both."),
+    ] = None,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The passages that were indexed, in PLAID's order."),
+    ] = None,
+    dense: Dense = "",
+    sparse: Sparse = "",
+    profile: Profile = None,
+    address: Annotated[str | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Serve existing PLAID and Lucene indexes as a read-only collection. Local only."""
+    from wikkg_cli import attaching, rendering
+    from wikkg_cli.connection import prepare
+    from wikkg_retriever.attached.attaching import Given
+    from wikkg_runtime.models.hub import canonical_name
+
+    given = Given(
+        plaid and plaid.resolve(),
+        [each.resolve() for each in lucene or ()],
+        canonical_name(dense),
+        canonical_name(sparse),
+    )
+    rendering.show_collection(attaching.attach(prepare(address, profile), name, given, corpus))

@@ -1,11 +1,11 @@
 """`wikkg index` and `wikkg delete`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Dense, Sparse, finish
+from wikkg_cli.commands.options import Address, Collection, Dense, Profile, Sparse, finish
 
 
 def index(
@@ -33,6 +33,11 @@ def index(
     replace: Annotated[
         bool, typer.Option("--replace", help="Overwrite documents that came from other inputs.")
     ] = False,
+    engine: Annotated[
+        Literal["default", "plaid"],
+        typer.Option(help="plaid: build a read-only collection with colbert-ai and Pyserini."),
+    ] = "default",
+    profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Add documents to a collection, or update them."""
@@ -52,7 +57,12 @@ def index(
     options = indexing.IndexOptions(
         collection, canonical_name(dense), canonical_name(sparse), source, metadata, prune, replace
     )
-    settings = prepare(address)
+    settings = prepare(address, profile)
+    if engine == "plaid":
+        from wikkg_cli import attaching, rendering
+
+        rendering.show_collection(attaching.build(settings, paths, options))
+        return
     with connect(settings) as client:
         complete = indexing.index(client, settings, paths, options)
     finish(complete)

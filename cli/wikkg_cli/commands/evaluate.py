@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection
+from wikkg_cli.commands.options import Address, Collection, Profile
 
 
 def evaluate(
@@ -20,13 +20,16 @@ def evaluate(
         str, typer.Option(metavar="NAME", help="The split of a BEIR folder.")
     ] = "test",
     qrels: Annotated[Path | None, typer.Option(metavar="FILE", help="TREC judgements.")] = None,
-    ablate: Annotated[bool, typer.Option("--ablate", help="Run every system.")] = False,
+    ablate: Annotated[bool, typer.Option("--ablate", help="Run each of our stages.")] = False,
+    baselines: Annotated[
+        bool, typer.Option("--baselines", help="Run rag, hyde, replug, paper and default.")
+    ] = False,
     systems: Annotated[
         str,
         typer.Option(
             metavar="LIST",
             help="Any of bm25, splade, colbert, hybrid, expansion, expansion-no-nli, hops, "
-            "default, paper, reader and delft.",
+            "default, paper, reader, delft, rag, hyde and replug.",
         ),
     ] = "",
     baseline: Annotated[
@@ -54,6 +57,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FOLDER", help="Default: wikkg-eval/DATASET.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Measure search, answers and linking on a data set."""
@@ -62,13 +66,14 @@ def evaluate(
 
     from wikkg_cli.connection import connect, prepare
     from wikkg_cli.evaluation import experiment, report
+    from wikkg_cli.evaluation.systems import RIVALS
 
     wanted = experiment.Experiment(
         dataset=dataset,
         collection=collection,
         split=split,
         qrels=qrels,
-        systems=systems.lower().replace(",", " ").split(),
+        systems=[*(RIVALS if baselines else ()), *systems.lower().replace(",", " ").split()],
         ablate=ablate,
         baseline=baseline,
         measures=measure or (),
@@ -79,7 +84,7 @@ def evaluate(
         limit=limit,
         out=out,
     )
-    settings = prepare(address)
+    settings = prepare(address, profile, answering=not no_answers)
     with connect(settings) as client:
         result = experiment.evaluate(client, settings, wanted)
     if as_json:

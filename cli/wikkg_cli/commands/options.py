@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,10 @@ Address = Annotated[
 ]
 Collection = Annotated[
     str, typer.Option("--collection", "-c", metavar="NAME", help="The collection.")
+]
+Profile = Annotated[
+    Literal["default", "paper"] | None,
+    typer.Option(help="`paper` runs WikKG-RAG's own models. Answers then need a GPU."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the reply as protobuf JSON.")]
 Dense = Annotated[

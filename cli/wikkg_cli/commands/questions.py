@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Json, finish
+from wikkg_cli.commands.options import Address, Collection, Json, Profile, finish
 
 if TYPE_CHECKING:
     from wikkg import SearchOptions
@@ -34,7 +34,8 @@ Senses = Annotated[
     list[str] | None, typer.Option("--sense", metavar="QID", help="What an ambiguous name means.")
 ]
 Pipeline = Annotated[
-    Literal["default", "paper"], typer.Option(help="`paper` is WikKG-RAG as published.")
+    Literal["default", "paper", "rag", "hyde", "replug"],
+    typer.Option(help="`paper` is WikKG-RAG as published. The last three are baselines."),
 ]
 Explain = Annotated[bool, typer.Option("--explain", help="Show what each stage did.")]
 
@@ -50,17 +51,19 @@ def link(
     senses: Senses = None,
     as_json: Json = False,
     batch: Batch = None,
+    profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Find the entities that a text mentions."""
     from wikkg_cli import querying, rendering
+    from wikkg_cli.connection import prepare
 
     show = None if as_json else rendering.show_link
     finish(
         querying.query(
             text,
             batch,
-            address,
+            prepare(address, profile),
             lambda client, text: client.link(text, collection=collection, senses=senses or ()),
             show,
         )
@@ -81,17 +84,19 @@ def search(
     explain: Explain = False,
     as_json: Json = False,
     batch: Batch = None,
+    profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Find the documents that best match a query."""
     options = _search_options(**locals())
     from wikkg_cli import querying, rendering
+    from wikkg_cli.connection import prepare
 
     finish(
         querying.query(
             query,
             batch,
-            address,
+            prepare(address, profile, answering=pipeline == "hyde"),
             lambda client, text: client.search(text, **options),
             None if as_json else lambda reply: rendering.show_search(reply, explain),
         )
@@ -119,17 +124,19 @@ def ask(
     explain: Explain = False,
     as_json: Json = False,
     batch: Batch = None,
+    profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Answer a question, with citations."""
     options = _search_options(**locals())
     from wikkg_cli import querying, rendering
+    from wikkg_cli.connection import prepare
 
     finish(
         querying.query(
             question,
             batch,
-            address,
+            prepare(address, profile, answering=True),
             lambda client, text: client.ask(
                 text, always_answer=always_answer, answerer=answerer, **options
             ),

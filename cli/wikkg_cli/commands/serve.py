@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wikkg_cli.commands.options import Address
+from wikkg_cli.commands.options import Address, Profile
 
 
 def serve(
@@ -25,11 +25,12 @@ def serve(
         str | None,
         typer.Option(metavar="HOST:PORT", help="Where to serve /metrics, /healthz and /readyz."),
     ] = None,
+    profile: Profile = None,
 ) -> None:
     """Run the mesh, or some of its services, until stopped."""
     from wikkg_cli import serving
 
-    serving.serve(services or (), grpc, http, metrics)
+    serving.serve(services or (), grpc, http, metrics, profile)
 
 
 def mcp(

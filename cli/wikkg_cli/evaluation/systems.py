@@ -31,7 +31,12 @@ SYSTEMS = {
     "paper": System({"pipeline": "paper"}, "hybrid"),
     "reader": System({}, answerer="reader"),
     "delft": System({}, answerer="delft"),
+    "rag": System({"pipeline": "rag"}),
+    "hyde": System({"pipeline": "hyde"}, "rag"),
+    "replug": System({"pipeline": "replug"}, "rag"),
 }
+_BASELINES = ("rag", "hyde", "replug")
+RIVALS = (*_BASELINES, "paper", "default")
 
 
 def choose_systems(
@@ -45,11 +50,12 @@ def choose_systems(
         for name, system in SYSTEMS.items()
         if models.get(name) != "none" and (answering or system.answerer == "auto")
     ]
-    return possible if ablate else list(dict.fromkeys(names)) or ["default"]
+    stages = [name for name in possible if ablate and name not in _BASELINES]
+    return list(dict.fromkeys([*stages, *names])) or ["default"]
 
 
 def choose_baseline(asked: str | None, systems: Sequence[str]) -> str:
     if asked and asked not in systems:
         raise InvalidArgument(f"The baseline must be one of the systems run: {', '.join(systems)}.")
-    usual = (name for name in (INPUT, "colbert", "bm25") if name in systems)
+    usual = (name for name in (INPUT, "rag", "colbert", "bm25") if name in systems)
     return asked or next(usual, systems[0])

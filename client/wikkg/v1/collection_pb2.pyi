@@ -91,6 +91,7 @@ class Collection(_message.Message):
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
+    READ_ONLY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     documents: _builtins.int
@@ -99,6 +100,10 @@ class Collection(_message.Message):
     """How many passages they were split into."""
     description: _builtins.str
     """What its user should know about it, such as a default encoder that could not be had."""
+    read_only: _builtins.bool
+    """True if it is served from PLAID or Lucene indexes. It can then be searched and dropped, but not
+    changed, reindexed or exported.
+    """
     @_builtins.property
     def encoders(self) -> Global___Encoders:
         """The encoders that it was built with."""
@@ -111,10 +116,11 @@ class Collection(_message.Message):
         documents: _builtins.int = ...,
         passages: _builtins.int = ...,
         description: _builtins.str = ...,
+        read_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "documents", b"documents", "encoders", b"encoders", "name", b"name", "passages", b"passages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "documents", b"documents", "encoders", b"encoders", "name", b"name", "passages", b"passages", "read_only", b"read_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

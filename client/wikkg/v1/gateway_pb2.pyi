@@ -34,7 +34,7 @@ class _AnswererEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Answerer.Val
     ANSWERER_UNSPECIFIED: _Answerer.ValueType  # 0
     """The same as ANSWERER_AUTO."""
     ANSWERER_AUTO: _Answerer.ValueType  # 1
-    """Whichever of the two is likelier to be right. Under PIPELINE_PAPER, the reader."""
+    """Whichever of the two is likelier to be right. In any pipeline but the default, the reader."""
     ANSWERER_READER: _Answerer.ValueType  # 2
     """The generator, which reads the best passages."""
     ANSWERER_DELFT: _Answerer.ValueType  # 3
@@ -46,7 +46,7 @@ class Answerer(_Answerer, metaclass=_AnswererEnumTypeWrapper):
 ANSWERER_UNSPECIFIED: Answerer.ValueType  # 0
 """The same as ANSWERER_AUTO."""
 ANSWERER_AUTO: Answerer.ValueType  # 1
-"""Whichever of the two is likelier to be right. Under PIPELINE_PAPER, the reader."""
+"""Whichever of the two is likelier to be right. In any pipeline but the default, the reader."""
 ANSWERER_READER: Answerer.ValueType  # 2
 """The generator, which reads the best passages."""
 ANSWERER_DELFT: Answerer.ValueType  # 3
@@ -88,7 +88,7 @@ class StageTime(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     ELAPSED_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
-    """"linker", "retriever", "reasoner", "generator" or "check"."""
+    """"linker", "hypothesis" (HyDE's), "retriever", "reasoner", "generator" or "check"."""
     @_builtins.property
     def elapsed(self) -> _duration_pb2.Duration:
         """From the gateway's call to its reply."""

@@ -45,6 +45,11 @@ class GeneratorServiceStub:
                 request_serializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.FromString,
                 _registered_method=True)
+        self.Imagine = channel.unary_unary(
+                '/wikkg.v1.GeneratorService/Imagine',
+                request_serializer=wikkg_dot_v1_dot_generator__pb2.ImagineRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_generator__pb2.ImagineResponse.FromString,
+                _registered_method=True)
         self.Check = channel.unary_unary(
                 '/wikkg.v1.GeneratorService/Check',
                 request_serializer=wikkg_dot_v1_dot_generator__pb2.CheckRequest.SerializeToString,
@@ -70,6 +75,13 @@ class GeneratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Imagine(self, request, context):
+        """Writes a passage that might answer a question, from no source at all, for HyDE to search with.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Check(self, request, context):
         """Asks the NLI model whether some evidence entails an answer, whoever gave it.
         """
@@ -89,6 +101,11 @@ def add_GeneratorServiceServicer_to_server(servicer, server):
                     servicer.StreamGenerate,
                     request_deserializer=wikkg_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.SerializeToString,
+            ),
+            'Imagine': grpc.unary_unary_rpc_method_handler(
+                    servicer.Imagine,
+                    request_deserializer=wikkg_dot_v1_dot_generator__pb2.ImagineRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_generator__pb2.ImagineResponse.SerializeToString,
             ),
             'Check': grpc.unary_unary_rpc_method_handler(
                     servicer.Check,
@@ -151,6 +168,33 @@ class GeneratorService:
             '/wikkg.v1.GeneratorService/StreamGenerate',
             wikkg_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
             wikkg_dot_v1_dot_generator__pb2.StreamGenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Imagine(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.GeneratorService/Imagine',
+            wikkg_dot_v1_dot_generator__pb2.ImagineRequest.SerializeToString,
+            wikkg_dot_v1_dot_generator__pb2.ImagineResponse.FromString,
             options,
             channel_credentials,
             insecure,

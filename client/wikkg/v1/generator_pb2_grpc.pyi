@@ -37,6 +37,8 @@ class GeneratorServiceStub:
     """Answers a question from passages, and cites those that support the answer."""
     StreamGenerate: _grpc.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]
     """The same, with the text as it is written."""
+    Imagine: _grpc.UnaryUnaryMultiCallable[_generator_pb2.ImagineRequest, _generator_pb2.ImagineResponse]
+    """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
     Check: _grpc.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]
     """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
 
@@ -49,6 +51,8 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
     """Answers a question from passages, and cites those that support the answer."""
     StreamGenerate: _aio.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]  # type: ignore[assignment]
     """The same, with the text as it is written."""
+    Imagine: _aio.UnaryUnaryMultiCallable[_generator_pb2.ImagineRequest, _generator_pb2.ImagineResponse]  # type: ignore[assignment]
+    """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
     Check: _aio.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]  # type: ignore[assignment]
     """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
 
@@ -70,6 +74,14 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_generator_pb2.StreamGenerateResponse], _abc.AsyncIterator[_generator_pb2.StreamGenerateResponse]]:
         """The same, with the text as it is written."""
+
+    @_abc_1.abstractmethod
+    def Imagine(
+        self,
+        request: _generator_pb2.ImagineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.ImagineResponse, _abc.Awaitable[_generator_pb2.ImagineResponse]]:
+        """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
 
     @_abc_1.abstractmethod
     def Check(

@@ -35,6 +35,14 @@ class _PipelineEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Pipeline.Val
     """WikKG-RAG as published: expansions are appended to the query for the retrievers and the
     generator, which reads ten passages.
     """
+    PIPELINE_RAG: _Pipeline.ValueType  # 3
+    """A baseline, standard RAG: ColBERT alone, with no expansion, and ten passages in one prompt."""
+    PIPELINE_HYDE: _Pipeline.ValueType  # 4
+    """A baseline, HyDE: as PIPELINE_RAG, but a passage that the generator makes up joins the query."""
+    PIPELINE_REPLUG: _Pipeline.ValueType  # 5
+    """A baseline, REPLUG: as PIPELINE_RAG, but each passage is read alone, and the answer's
+    distributions are mixed by retrieval score.
+    """
 
 class Pipeline(_Pipeline, metaclass=_PipelineEnumTypeWrapper):
     """Which method to run."""
@@ -46,6 +54,14 @@ PIPELINE_DEFAULT: Pipeline.ValueType  # 1
 PIPELINE_PAPER: Pipeline.ValueType  # 2
 """WikKG-RAG as published: expansions are appended to the query for the retrievers and the
 generator, which reads ten passages.
+"""
+PIPELINE_RAG: Pipeline.ValueType  # 3
+"""A baseline, standard RAG: ColBERT alone, with no expansion, and ten passages in one prompt."""
+PIPELINE_HYDE: Pipeline.ValueType  # 4
+"""A baseline, HyDE: as PIPELINE_RAG, but a passage that the generator makes up joins the query."""
+PIPELINE_REPLUG: Pipeline.ValueType  # 5
+"""A baseline, REPLUG: as PIPELINE_RAG, but each passage is read alone, and the answer's
+distributions are mixed by retrieval score.
 """
 Global___Pipeline: _TypeAlias = Pipeline  # noqa: Y015
 

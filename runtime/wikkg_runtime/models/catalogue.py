@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.protocols import DenseEncoder, Embedder, NliModel, SparseEncoder, Writer
+from wikkg_runtime.profiles import check_machine
 from wikkg_runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Models:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._hosts: dict[tuple[str, str], Future[Any]] = {}
+        self._hosts: dict[tuple[str, str, str], Future[Any]] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -41,11 +42,12 @@ class Models:
         if self._triton:
             await self._triton.probe(model)
 
-    async def dense(self, name: str) -> DenseEncoder:
-        return cast("DenseEncoder", await self._host("Colbert", name))
+    async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
+        """If `exact`, it runs in float32 whatever the setting `precision` says."""
+        return cast("DenseEncoder", await self._host("Colbert", name, exact))
 
-    async def sparse(self, name: str) -> SparseEncoder:
-        return cast("SparseEncoder", await self._host("Splade", name))
+    async def sparse(self, name: str, exact: bool = False) -> SparseEncoder:
+        return cast("SparseEncoder", await self._host("Splade", name, exact))
 
     async def embedder(self, name: str = "") -> Embedder:
         name = name or self._settings.similarity_model
@@ -69,23 +71,26 @@ class Models:
 
         return Triton(self._settings.triton_address, self._settings)
 
-    async def _host(self, kind: str, name: str) -> object:
-        host = self._hosts.get((kind, name))
+    async def _host(self, kind: str, name: str, exact: bool = False) -> object:
+        key = kind, name, "float32" if exact else self._settings.precision
+        host = self._hosts.get(key)
         if host is None or (host.done() and host.exception()):
-            host = self._hosts[kind, name] = Future()
+            host = self._hosts[key] = Future()
             # From here no caller can cancel it, so one that gives up does not fail the others.
             host.set_running_or_notify_cancel()
             # A daemon, so that a long download does not hold up Ctrl-C.
-            threading.Thread(target=self._load, args=(kind, name, host), daemon=True).start()
+            threading.Thread(target=self._load, args=(*key, host), daemon=True).start()
         return host.result() if host.done() else await asyncio.wrap_future(host)
 
-    def _load(self, kind: str, name: str, host: Future[Any]) -> None:
+    def _load(self, kind: str, name: str, precision: str, host: Future[Any]) -> None:
+        settings = self._settings.model_copy(update={"precision": precision})
         try:
+            check_machine(settings, answering=kind == "Seq2Seq")
             folder = locate(name)
             with building:
                 log.info("Loading the model %s", name)
                 module = importlib.import_module(f"wikkg_runtime.models.{kind.lower()}")
-                host.set_result(getattr(module, kind)(name, folder, self._settings))
+                host.set_result(getattr(module, kind)(name, folder, settings))
         except WikKGError as error:
             host.set_exception(error)
         except Exception as error:

@@ -29,8 +29,9 @@ class Colbert(TorchHost):
         rows = [self._marked("[unused0]", run) for run in windows(self.tokens(text), self._room)]
         return np.concatenate(await self.map(self._queries, rows))
 
-    async def encode_passages(self, texts: Sequence[str]) -> list[Floats]:
-        rows = [self._marked("[unused1]", self.tokens(text)) for text in texts]
+    async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
+        room = min(self._room, positions - _SPECIAL_TOKENS)
+        rows = [self._marked("[unused1]", self.tokens(text)[:room]) for text in texts]
         return await self.map(self._passages, rows)
 
     def _marked(self, marker: str, tokens: Tokens) -> Tokens:

@@ -44,7 +44,7 @@ def locate(model: str) -> Path:
             found = Path(
                 snapshot_download(model, allow_patterns=patterns, local_files_only=offline)
             )
-            if any(found.glob(weights[0])):
+            if any(found.glob(weights[0])) and _has_every_shard(found):
                 return found
         return None
 
@@ -61,6 +61,12 @@ def locate(model: str) -> Path:
     if fetched is None:
         raise FailedPrecondition(f"The model {model} has no PyTorch weights. Name another.")
     return fetched
+
+
+def _has_every_shard(folder: Path) -> bool:
+    """A large model comes in several files, and its download may have been stopped part way."""
+    shards = [path.stem.rpartition("-of-") for path in folder.glob("*-of-*")]
+    return not shards or len(shards) >= int(shards[0][2])
 
 
 def _explain(model: str, error: Exception) -> Exception:

@@ -1,6 +1,6 @@
 """What each kind of model offers, wherever it runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -36,7 +36,8 @@ class DenseEncoder(Protocol):
     async def encode_query(self, text: str) -> Floats:
         """Encode all of a query, however long."""
 
-    async def encode_passages(self, texts: Sequence[str]) -> list[Floats]: ...
+    async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
+        """Encode as much of each text as fits. It is for the caller to split those that do not."""
 
 
 class SparseEncoder(Protocol):
@@ -62,4 +63,5 @@ class Writer(Protocol):
     def can_write(self, character: str) -> bool:
         """Say whether the character is in the model's vocabulary."""
 
-    async def write(self, prompt: str, *, beams: int, max_tokens: int) -> Written: ...
+    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
+        """Write one text, with each token's probability the weighted mean under the prompts."""

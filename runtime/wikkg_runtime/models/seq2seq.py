@@ -1,34 +1,53 @@
 """An encoder-decoder that writes text, such as FLAN-T5."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import torch
 from transformers import AutoModelForSeq2SeqLM
+from transformers.activations import NewGELUActivation
+from transformers.models.t5.modeling_t5 import T5Attention, T5LayerNorm
 
+from wikkg_runtime.models.beams import Finished, search
 from wikkg_runtime.models.protocols import Written
 from wikkg_runtime.models.torch_host import Tokens, TorchHost
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.telemetry import stage
 
 
 class Seq2Seq(TorchHost):
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        super().__init__(name, folder, settings, AutoModelForSeq2SeqLM)
+        four_bits = settings.generator_quantisation == "nf4"
+        super().__init__(name, folder, settings, AutoModelForSeq2SeqLM, four_bits=four_bits)
+        _fuse_t5(self.model)
 
     def can_write(self, character: str) -> bool:
         return self.vocabulary.unk_token_id not in self.tokens(character)
 
-    async def write(self, prompt: str, *, beams: int, max_tokens: int) -> Written:
-        return (await self.write_each([prompt], beams, max_tokens))[0]
+    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
+        rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
+        with stage("model seq2seq"):
+            found = await self.run(search, self.model, rows, [*prompts.values()], beams, max_tokens)
+        return self._written(found)
 
     async def write_each(
         self, prompts: Sequence[str], beams: int, max_tokens: int, cpu_batch_tokens: int = 0
     ) -> list[Written]:
+        """Answer unrelated prompts, which a GPU does best in one batch."""
         rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
-        return await self.map(partial(self._generate, beams, max_tokens), rows, cpu_batch_tokens)
+        found = await self.map(partial(self._search, beams, max_tokens), rows, cpu_batch_tokens)
+        return list(map(self._written, found))
 
-    def _generate(self, beams: int, max_tokens: int, rows: list[Tokens]) -> list[Written]:
+    def _written(self, found: Finished) -> Written:
+        text = self.tokenizer.decode(found.tokens, skip_special_tokens=True).strip()
+        return Written(text, math.exp(found.log_probability))
+
+    def _search(self, beams: int, max_tokens: int, rows: list[Tokens]) -> list[Finished]:
+        if len(rows) == 1 or beams == 1:
+            return [search(self.model, [row], [1], beams, max_tokens) for row in rows]
         output = self.model.generate(
             **self.padded(rows),
             num_beams=beams,
@@ -45,7 +64,25 @@ class Seq2Seq(TorchHost):
             output.sequences[:, 1:].tolist(), output.sequences_scores.tolist(), strict=True
         ):
             written = tokens[: tokens.index(end) + 1] if end in tokens else tokens
-            text = self.tokenizer.decode(written, skip_special_tokens=True).strip()
             # A beam's score is its log probability divided by its length.
-            results.append(Written(text, math.exp(score * len(written))))
+            results.append(Finished(written, score * len(written)))
         return results
+
+
+def _fuse_t5(model: torch.nn.Module) -> None:
+    """Use torch's own kernels where transformers spells the same thing out in many steps."""
+    for parent in list(model.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, NewGELUActivation):
+                setattr(parent, name, torch.nn.GELU("tanh"))
+            elif isinstance(layer, T5LayerNorm):
+                norm = torch.nn.RMSNorm(len(layer.weight), layer.variance_epsilon)
+                norm.weight = layer.weight
+                setattr(parent, name, norm)
+            elif isinstance(layer, T5Attention) and layer.has_relative_attention_bias:
+                vars(layer)["compute_bias"] = partial(_contiguous, layer.compute_bias)
+
+
+def _contiguous(compute: Any, *arguments: object, **options: object) -> Any:
+    """Else every layer would lay out the position bias again."""
+    return compute(*arguments, **options).contiguous()

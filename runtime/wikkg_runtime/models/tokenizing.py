@@ -2,6 +2,8 @@
 
 from tokenizers import Tokenizer
 
+from wikkg_runtime.models.hub import locate
+
 
 def plain_tokenizer(definition: str) -> Tokenizer:
     """Build a tokenizer from its JSON, to be left alone.
@@ -13,3 +15,10 @@ def plain_tokenizer(definition: str) -> Tokenizer:
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # "[SEP]" or "</s>" in a text is just text
     return tokenizer
+
+
+def read_vocabulary(model: str) -> dict[int, str]:
+    from transformers import AutoTokenizer
+
+    ids = AutoTokenizer.from_pretrained(locate(model)).get_vocab()
+    return {id: token for token, id in ids.items()}

@@ -12,6 +12,7 @@ import transformers
 
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.profiles import check_quantiser
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.telemetry import stage
 
@@ -26,12 +27,22 @@ class TorchHost:
     """A model and its tokenizer. Its work queues for one thread, off the event loop."""
 
     def __init__(
-        self, name: str, folder: Path, settings: Settings, loader: Any, *, exact: bool = False
+        self,
+        name: str,
+        folder: Path,
+        settings: Settings,
+        loader: Any,
+        *,
+        exact: bool = False,
+        four_bits: bool = False,
     ) -> None:
         self.name = name
         self.device = _device(settings)
         dtype = torch.float32 if exact else _precision(settings, self.device)
-        model, report = loader.from_pretrained(folder, dtype=dtype, output_loading_info=True)
+        options = _in_four_bits(self.device, dtype) if four_bits else {}
+        model, report = loader.from_pretrained(
+            folder, dtype=dtype, output_loading_info=True, **options
+        )
         # transformers would fill these with random numbers, and the results would be noise.
         if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise ValueError(f"it is another kind of model, without the weight {missing[0]}")
@@ -121,6 +132,14 @@ def _batches(rows: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
         yield batch
 
 
+def _in_four_bits(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
+    check_quantiser()
+    config = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+    )
+    return {"quantization_config": config, "device_map": {"": device}}
+
+
 def _device(settings: Settings) -> torch.device:
     cuda = settings.device != "cpu" and torch.cuda.is_available()
     if settings.device == "cuda" and not cuda:
@@ -157,5 +176,5 @@ class _PackedLinear(torch.nn.Module):
 def _pack_linear_layers(model: torch.nn.Module) -> None:
     for parent in list(model.modules()):
         for name, layer in parent.named_children():
-            if isinstance(layer, torch.nn.Linear):
+            if type(layer) is torch.nn.Linear:  # a subclass, as for 4 bits, has its own kernel
                 setattr(parent, name, _PackedLinear(layer))

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -102,12 +102,15 @@ class _Writer:
     def can_write(self, character: str) -> bool:
         return self._unknown not in self._tokenizer.encode(character, add_special_tokens=False).ids
 
-    async def write(self, prompt: str, *, beams: int, max_tokens: int) -> Written:
-        search = np.array([[beams, max_tokens]], np.int32)
-        text, likelihood = await self._triton.infer(
-            "generator", ["text", "likelihood"], prompt=_texts([prompt]), search=search
-        )
-        return Written(text.item().decode(), likelihood.item())
+    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
+        inputs = {
+            "prompt": _texts([*prompts]),
+            "search": np.array([[beams, max_tokens]] * len(prompts), np.int32),
+        }
+        if len(prompts) > 1:
+            inputs["weight"] = np.array([[weight] for weight in prompts.values()], np.float32)
+        text, likelihood = await self._triton.infer("generator", ["text", "likelihood"], **inputs)
+        return Written(text.item(0).decode(), likelihood.item(0))
 
 
 def _texts(texts: Sequence[str]) -> NDArray[np.object_]:

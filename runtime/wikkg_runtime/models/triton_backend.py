@@ -16,7 +16,8 @@ from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.nli import Nli
 from wikkg_runtime.models.protocols import Written
 from wikkg_runtime.models.seq2seq import Seq2Seq
-from wikkg_runtime.settings import Settings
+from wikkg_runtime.profiles import check_machine
+from wikkg_runtime.settings import load_settings
 
 Outputs = dict[str, NDArray[Any]]
 
@@ -51,7 +52,7 @@ class _Model:
 
 class NliBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
-        settings = Settings()
+        settings = load_settings()
         self._host = Nli(settings.nli_model, locate(settings.nli_model), settings)
 
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:
@@ -67,7 +68,8 @@ class NliBackend(_Model):
 
 class GeneratorBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
-        settings = Settings()
+        settings = load_settings()
+        check_machine(settings, answering=True)
         host = Seq2Seq(settings.generator_model, locate(settings.generator_model), settings)
         described = {"definition": host.tokenizer.to_str(), "unknown": host.vocabulary.unk_token_id}
         self._host, self._tokenizer = host, _column([json.dumps(described)])
@@ -75,22 +77,36 @@ class GeneratorBackend(_Model):
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:
         """A request without `search` asks for the tokenizer. Like searches run together."""
         rows = [_rows(request) for request in requests]
-        alike: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for prompt, search in dict.fromkeys(row for each in rows for row in each):
-            alike[search].append(prompt)
+        weights = [backend.get_input_tensor_by_name(request, "weight") for request in requests]
+        alike: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
+        for each, weight in zip(rows, weights, strict=True):
+            for prompt, search in each if weight is None else ():
+                alike[search][prompt] = None
         written: dict[tuple[str, tuple[int, int]], Written] = {}
         for search, prompts in alike.items():
-            results = await self._host.write_each(prompts, *search)
+            results = await self._host.write_each([*prompts], *search)
             written.update(zip([(prompt, search) for prompt in prompts], results, strict=True))
-        return [
-            {
-                "text": _column([written[row].text for row in each]),
-                "likelihood": np.array([[written[row].likelihood] for row in each], np.float32),
-            }
-            if each
-            else {"tokenizer": self._tokenizer}
-            for each in rows
-        ]
+        outputs = []
+        for each, weight in zip(rows, weights, strict=True):
+            if weight is not None:
+                outputs.append(_outputs([await self._as_ensemble(each, weight)] * len(each)))
+            elif each:
+                outputs.append(_outputs([written[row] for row in each]))
+            else:
+                outputs.append({"tokenizer": self._tokenizer})
+        return outputs
+
+    async def _as_ensemble(self, rows: list[tuple[str, tuple[int, int]]], weight: Any) -> Written:
+        shares = zip(rows, weight.as_numpy().ravel().tolist(), strict=True)
+        prompts, (beams, max_tokens) = {prompt: n for (prompt, _), n in shares}, rows[0][1]
+        return await self._host.write(prompts, beams=beams, max_tokens=max_tokens)
+
+
+def _outputs(written: Sequence[Written]) -> Outputs:
+    return {
+        "text": _column([each.text for each in written]),
+        "likelihood": np.array([[each.likelihood] for each in written], np.float32),
+    }
 
 
 def _rows(request: Any) -> list[tuple[str, tuple[int, int]]]:

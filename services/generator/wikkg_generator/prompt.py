@@ -43,6 +43,10 @@ def build_prompt(writer: Writer, question: str, passages: Sequence[Hit]) -> Prom
     return Prompt(text, passages[: len(blocks)])
 
 
+def hypothesis_prompt(question: str) -> str:
+    return f"Write a passage that answers this question.\n\nQuestion: {question}\n\nPassage:"
+
+
 def _legible(writer: Writer, text: str) -> str:
     """Spell in ASCII what the model has no token for, so that it can read it and copy it."""
     foreign = [c for c in set(text) if not c.isascii() and not writer.can_write(c)]

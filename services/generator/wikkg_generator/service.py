@@ -1,15 +1,18 @@
 """The generator's calls."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
+from wikkg.errors import InvalidArgument
 from wikkg.v1 import generator_pb2 as generator
+from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator import prose
 from wikkg_generator.chat import Chat
 from wikkg_generator.citations import cite
 from wikkg_generator.claims import claim, is_denial
-from wikkg_generator.prompt import build_prompt
+from wikkg_generator.prompt import build_prompt, hypothesis_prompt
 from wikkg_runtime.models import Models
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
@@ -18,6 +21,8 @@ from wikkg_runtime.telemetry import stage
 # As in WikKG-RAG.
 _BEAMS = 5
 _MAX_TOKENS = 256
+# A small model that goes on for longer only repeats itself.
+_HYPOTHESIS_TOKENS = 64
 
 
 @asynccontextmanager
@@ -47,6 +52,11 @@ class GeneratorServicer:
         if not self._chat:
             yield generator.StreamGenerateResponse(written=await self._write_phrase(request))
             return
+        if request.weights:
+            raise InvalidArgument(
+                "REPLUG mixes the model's own probabilities, which an LLM server does not give. "
+                "Unset llm_url, or choose another pipeline."
+            )
         count = max(request.focus, prose.PASSAGES) if request.focus else None
         passages, text = request.passages[:count], ""
         with stage("llm"):
@@ -61,6 +71,15 @@ class GeneratorServicer:
         )
         yield generator.StreamGenerateResponse(written=written)
 
+    async def imagine(self, request: generator.ImagineRequest) -> generator.ImagineResponse:
+        prompt = hypothesis_prompt(request.question)
+        if self._chat:
+            async with aclosing(self._chat.reply(prompt)) as drafts:
+                return generator.ImagineResponse(text="".join([each async for each in drafts]))
+        writer = await self._models.writer()
+        written = await writer.write({prompt: 1}, beams=1, max_tokens=_HYPOTHESIS_TOKENS)
+        return generator.ImagineResponse(text=written.text)
+
     async def check(self, request: generator.CheckRequest) -> generator.CheckResponse:
         answer = prose.without_marks(request.answer)
         model = await self._models.nli()
@@ -70,12 +89,17 @@ class GeneratorServicer:
 
     async def _write_phrase(self, request: generator.GenerateRequest) -> generator.GenerateResponse:
         writer, passages = await self._models.writer(), request.passages[: request.focus or None]
-        prompt = await asyncio.to_thread(build_prompt, writer, request.question, passages)
-        written = await writer.write(prompt.text, beams=_BEAMS, max_tokens=_MAX_TOKENS)
-        answer, citations = cite(request.question, written.text, prompt.passages)
+        groups = [[each] for each in passages] if request.weights else [passages]
+        prompts, read = defaultdict[str, float](float), list[Hit]()
+        for group, weight in zip(groups, request.weights or [1], strict=False):
+            prompt = await asyncio.to_thread(build_prompt, writer, request.question, group)
+            prompts[prompt.text] += weight
+            read += prompt.passages
+        written = await writer.write(prompts, beams=_BEAMS, max_tokens=_MAX_TOKENS)
+        answer, citations = cite(request.question, written.text, read)
         return generator.GenerateResponse(
             answer=answer,
             likelihood=written.likelihood,
             citations=citations,
-            passages_read=len(prompt.passages),
+            passages_read=len(read),
         )

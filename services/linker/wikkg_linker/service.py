@@ -21,15 +21,15 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
         connect("kg service", settings.kg_address, settings) as kg,
         connect("retriever", settings.retriever_address, settings) as retriever,
     ):
-        servicer = LinkerServicer(kg, retriever, models)
+        servicer = LinkerServicer(kg, retriever, models, settings.similarity_instruction)
         handlers = handlers_of(servicer, *linker.DESCRIPTOR.services_by_name.values())
         yield Service(handlers, [models.embedder, models.nli], lambda: models.probe("nli"))
 
 
 class LinkerServicer:
-    def __init__(self, kg: Channel, retriever: Channel, models: Models) -> None:
+    def __init__(self, kg: Channel, retriever: Channel, models: Models, instruction: str) -> None:
         self._kg, self._retriever, self._models = kg, retriever, models
-        self._similarities = Similarities(RememberingEmbedder(models))
+        self._similarities = Similarities(RememberingEmbedder(models), instruction)
 
     async def analyse(self, request: linker.AnalyseRequest) -> linker.AnalyseResponse:
         text, graph = Text(request.text), RemoteGraph(self._kg, request.collection)

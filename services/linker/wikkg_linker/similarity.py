@@ -7,13 +7,14 @@ from wikkg_runtime.models import Embedder
 
 
 class Similarities:
-    def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+    def __init__(self, embedder: Embedder, instruction: str = "") -> None:
+        self._embedder, self._instruction = embedder, instruction
 
     async def of(self, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
         """Return the cosine of each (query, gloss)."""
         if not pairs:
             return {}
-        texts = sorted({text for pair in pairs for text in pair})
+        asked = {query: self._instruction + query for query, _ in pairs}
+        texts = sorted({*asked.values(), *(gloss for _, gloss in pairs)})
         vectors = dict(zip(texts, await self._embedder.embed(texts), strict=True))
-        return {(a, b): round(float(vectors[a] @ vectors[b]), DECIMALS) for a, b in pairs}
+        return {(a, b): round(float(vectors[asked[a]] @ vectors[b]), DECIMALS) for a, b in pairs}

@@ -17,9 +17,7 @@ _DOCUMENTS_AT_ONCE = 16
 
 class Catalogue:
     def __init__(self, store: Store, models: Models, settings: Settings) -> None:
-        self._store, self._models = store, models
-        self._defaults = EncoderNames(settings.dense_model, settings.sparse_model)
-        self._sparse_is_named = "sparse_model" in settings.model_fields_set
+        self._store, self._models, self._settings = store, models, settings
 
     async def ensure(self, name: str, asked: Encoders) -> bool:
         """Create a collection, or check that the one there has the encoders asked for."""
@@ -27,7 +25,7 @@ class Catalogue:
         try:
             await asyncio.to_thread(self._store.encoders, name)
         except NoSuchCollection:
-            encoders, description = await self._usable(asked)
+            encoders, description = await usable_encoders(self._models, self._settings, asked)
             created = await asyncio.to_thread(self._store.create, name, encoders, description)
         present = await asyncio.to_thread(self._store.encoders, name)
         if _with(present, asked) != present:
@@ -58,21 +56,25 @@ class Catalogue:
             if await asyncio.to_thread(store.finish_reindex, name, wanted):
                 return
 
-    async def _usable(self, asked: Encoders) -> tuple[EncoderNames, str]:
-        """Load the models first, so that no collection is left behind that cannot be filled."""
-        names = _with(EncoderNames(*map(_canonical, self._defaults)), asked)
-        without_sparse = names._replace(sparse=NONE)
-        await Encoder.load(self._models, without_sparse)
-        try:
-            await Encoder.load(self._models, names)
-        except ModelRefused:
-            if asked.sparse or self._sparse_is_named:
-                raise
-            return without_sparse, (
-                f"Created without SPLADE, because the hub refused {names.sparse}. "
-                "`wikkg collection reindex --sparse MODEL` adds one."
-            )
-        return names, ""
+
+async def usable_encoders(
+    models: Models, settings: Settings, asked: Encoders
+) -> tuple[EncoderNames, str]:
+    """Load the models first, so that no collection is left behind that cannot be filled."""
+    defaults = settings.dense_model, settings.sparse_model
+    names = _with(EncoderNames(*map(_canonical, defaults)), asked)
+    without_sparse = names._replace(sparse=NONE)
+    await Encoder.load(models, without_sparse)
+    try:
+        await Encoder.load(models, names)
+    except ModelRefused:
+        if asked.sparse or "sparse_model" in settings.model_fields_set:
+            raise
+        return without_sparse, (
+            f"Created without SPLADE, because the hub refused {names.sparse}. "
+            "`wikkg collection reindex --sparse MODEL` adds one."
+        )
+    return names, ""
 
 
 def _with(names: EncoderNames, asked: Encoders) -> EncoderNames:

@@ -5,22 +5,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from wikkg.v1.collection_pb2 import Document, Passage, Span
+from wikkg.v1.collection_pb2 import Document
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
 from wikkg_retriever import vectors
-from wikkg_retriever.locating import Locator
+from wikkg_retriever.analysis import analyse
 from wikkg_retriever.records import (
     EncodedDocument,
     EncodedPassage,
     EncodedQuery,
     EncoderNames,
-    PassageRef,
 )
-from wikkg_retriever.splitting import split
-from wikkg_retriever.terms import passage_terms, query_phrases
+from wikkg_retriever.splitting import TokenCounter, split
+from wikkg_retriever.terms import query_phrases
 from wikkg_runtime.models import DenseEncoder, Models, SparseEncoder
-from wikkg_runtime.names import NameFinder
-from wikkg_runtime.text import sentence_spans
 
 # Token vectors are compressed after each such group, so a huge document never holds them all.
 _PASSAGES_AT_ONCE = 64
@@ -34,19 +31,28 @@ class Encoder:
 
     @classmethod
     async def load(
-        cls, models: Models, names: EncoderNames, only: Collection[Channel.ValueType] = ()
+        cls,
+        models: Models,
+        names: EncoderNames,
+        only: Collection[Channel.ValueType] = (),
+        exact: bool = False,
     ) -> Self:
         """Load the models of a collection's channels, or of only some of them."""
         channels = only or names.channels
-        dense = await models.dense(names.dense) if CHANNEL_COLBERT in channels else None
-        sparse = await models.sparse(names.sparse) if CHANNEL_SPLADE in channels else None
+        dense = await models.dense(names.dense, exact) if CHANNEL_COLBERT in channels else None
+        sparse = await models.sparse(names.sparse, exact) if CHANNEL_SPLADE in channels else None
         return cls(names, dense, sparse)
+
+    @property
+    def counters(self) -> list[TokenCounter]:
+        return [model.count_tokens for model in (self.dense, self.sparse) if model]
 
     async def query(self, text: str) -> EncodedQuery:
         return EncodedQuery(
             phrases=query_phrases(text),
             token_vectors=await self.dense.encode_query(text) if self.dense else None,
             sparse=(await self.sparse.encode([text]))[0] if self.sparse else None,
+            text=text,
         )
 
     async def documents(
@@ -63,24 +69,9 @@ class Encoder:
 
     def _analyse(self, document: Document) -> list[tuple[str, EncodedPassage]]:
         """Return each passage, without vectors yet, beside the text that the models are to read."""
-        title, whole = document.title, document.text
-        counters = [model.count_tokens for model in (self.dense, self.sparse) if model]
-        cut, finder = split(title, whole, counters), NameFinder(whole)
-        locator, pairs = Locator(whole), []
-        for ordinal, span in enumerate(cut.spans):
-            text = whole[span.start : span.end]
-            sentences = [Span(start=start, end=end) for start, end in sentence_spans(text)]
-            passage = Passage(
-                id=PassageRef(document.id, ordinal).id,
-                text=text,
-                span=span,
-                sentences=sentences,
-                names=finder.find(text, sentences),
-                locations=locator.within(span),
-            )
-            encoded = EncodedPassage(passage, passage_terms(title, text))
-            pairs.append((f"{cut.heading} {text}".strip(), encoded))
-        return pairs
+        cut = split(document.title, document.text, self.counters)
+        passages = analyse(document, cut.spans)
+        return [(f"{cut.heading} {each.passage.text}".strip(), each) for each in passages]
 
     def _reuse(self, passages: Sequence[EncodedPassage], old: EncodedDocument) -> None:
         by_text = {each.passage.text: each for each in old.passages}

@@ -72,6 +72,10 @@ class EncodedQuery:
     phrases: Mapping[Phrase, float] = field(default_factory=dict)
     token_vectors: Floats | None = None
     sparse: SparseVector | None = None
+    # For an index that has an analyser of its own.
+    text: str = ""
+    # If ColBERT alone ranks, how many hits are wanted. An approximate index sets its effort by it.
+    colbert_alone: int = 0
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from wikkg.v1.retriever_pb2 import (
     WeightedText,
 )
 from wikkg_retriever import fusion
+from wikkg_retriever.attached import WithAttached
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.hops import follow
 from wikkg_retriever.pool import DEPTH, Pool, Query, Reworded
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
-from wikkg_retriever.store import Stale, Store, until_fresh
+from wikkg_retriever.store import Stale, until_fresh
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
 from wikkg_runtime.telemetry import stage
@@ -28,7 +29,7 @@ _SAME_MEANING = 0.7
 
 
 class Searcher:
-    def __init__(self, store: Store, models: Models) -> None:
+    def __init__(self, store: WithAttached, models: Models) -> None:
         self._store, self._models = store, models
 
     async def retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
@@ -36,10 +37,13 @@ class Searcher:
 
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
-        weights = fusion.weights_of(_channels(request, names), request.paper_fusion)
-        encoder = await Encoder.load(self._models, names, only=weights)
+        attached = self._store.is_attached(request.collection)
+        weights = fusion.weights_of(_channels(request, names, attached), request.paper_fusion)
+        # Only at full precision does an attached index rank just as its own searcher does.
+        encoder = await Encoder.load(self._models, names, only=weights, exact=attached)
+        typed = _with_terms(await encoder.query(request.query), request.terms)
         query = Query(
-            _with_terms(await encoder.query(request.query), request.terms),
+            replace(typed, colbert_alone=request.top_k if [*weights] == [CHANNEL_COLBERT] else 0),
             [
                 Reworded(
                     await encoder.query(r.text), r.weight, phrase(r.replaced), phrase(r.substitute)
@@ -109,13 +113,16 @@ def _names(pool: Pool, positions: Sequence[int]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _channels(request: RetrieveRequest, names: EncoderNames) -> set[Channel.ValueType]:
+def _channels(
+    request: RetrieveRequest, names: EncoderNames, attached: bool
+) -> set[Channel.ValueType]:
     for channel in set(request.channels) - set(names.channels):
         label = Channel.Name(channel).removeprefix("CHANNEL_").lower()
         flag = "--dense" if channel == CHANNEL_COLBERT else "--sparse"
+        advice = f"Add it with `wikkg collection reindex {request.collection} {flag} MODEL`."
         raise FailedPrecondition(
-            f"The collection {request.collection!r} has no {label} channel. Add it with "
-            f"`wikkg collection reindex {request.collection} {flag} MODEL`."
+            f"The collection {request.collection!r} has no {label} channel. "
+            + ("Attach it again with an index for that." if attached else advice)
         )
     usual = fusion.paper_channels(names.channels) if request.paper_fusion else names.channels
     return set(request.channels or usual)

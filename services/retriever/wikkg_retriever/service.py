@@ -11,11 +11,13 @@ from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
 from wikkg_retriever import copying
+from wikkg_retriever.attached import WithAttached
 from wikkg_retriever.catalogue import Catalogue
 from wikkg_retriever.embedded import EmbeddedStore
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.evidence import find_evidence, read_openings
 from wikkg_retriever.indexing import Indexer
+from wikkg_retriever.records import EncoderNames
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.store import Store, until_fresh
 from wikkg_retriever.terms import phrase
@@ -39,29 +41,35 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     )
     handlers |= handlers_of(EvidenceServicer(store), *evidence.DESCRIPTOR.services_by_name.values())
 
-    async def load_encoders() -> None:
+    def load_index(name: str) -> EncoderNames:
+        with store.view(name, ()) as view:
+            return view.encoders
+
+    async def load_collections() -> None:
         for name in await asyncio.to_thread(store.names):
             try:
-                await Encoder.load(models, await asyncio.to_thread(store.encoders, name))
+                encoders = await asyncio.to_thread(load_index, name)
+                await Encoder.load(models, encoders, exact=store.is_attached(name))
             except WikKGError as error:  # the other collections can still be searched
                 log.warning("The collection %s cannot be searched: %s", name, error)
 
     try:
-        yield Service(handlers, [load_encoders], lambda: asyncio.to_thread(store.names))
+        yield Service(handlers, [load_collections], lambda: asyncio.to_thread(store.names))
     finally:
         store.close()
 
 
-def open_store(settings: Settings) -> Store:
+def open_store(settings: Settings) -> WithAttached:
     if settings.opensearch_url:
         from wikkg_retriever.opensearch import OpenSearchStore
 
-        return OpenSearchStore(settings.opensearch_url, settings)
-    return EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
+        return WithAttached(OpenSearchStore(settings.opensearch_url, settings), settings)
+    own = EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
+    return WithAttached(own, settings)
 
 
 class RetrieverServicer:
-    def __init__(self, store: Store, models: Models) -> None:
+    def __init__(self, store: WithAttached, models: Models) -> None:
         self._store = store
         self._indexer, self._searcher = Indexer(store, models), Searcher(store, models)
 
@@ -122,7 +130,7 @@ class EvidenceServicer:
 
 
 class CollectionServicer:
-    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+    def __init__(self, store: WithAttached, catalogue: Catalogue) -> None:
         self._store, self._catalogue = store, catalogue
 
     async def create_collection(
@@ -154,6 +162,7 @@ class CollectionServicer:
     async def reindex(
         self, request: collection.ReindexRequest
     ) -> AsyncIterator[collection.ReindexResponse]:
+        self._store.refuse_if_attached(request.collection)
         total = (await self._describe(request.collection)).documents
         async for done in self._catalogue.reindex(request.collection, request.encoders):
             yield collection.ReindexResponse(done=done, total=max(done, total))
@@ -192,6 +201,7 @@ class CollectionServicer:
     async def export_documents(
         self, request: collection.ExportDocumentsRequest
     ) -> AsyncIterator[collection.ExportDocumentsResponse]:
+        self._store.refuse_if_attached(request.collection)
         async for part in copying.export(self._store, request.collection):
             yield collection.ExportDocumentsResponse(part=part)
 

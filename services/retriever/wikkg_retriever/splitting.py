@@ -30,7 +30,9 @@ class Split:
     spans: list[Span]
 
 
-def split(title: str, text: str, counters: Sequence[TokenCounter]) -> Split:
+def split(
+    title: str, text: str, counters: Sequence[TokenCounter], tokens: int = PASSAGE_TOKENS
+) -> Split:
     """Cut at the largest breaks that fit: paragraphs, lines, sentences, then words."""
 
     def size(piece: str) -> int:
@@ -39,7 +41,7 @@ def split(title: str, text: str, counters: Sequence[TokenCounter]) -> Split:
         return max(len(piece) // _MAX_CHARACTERS_PER_TOKEN, *(count(piece) for count in counters))
 
     heading = next(iter(TextSplitter.from_callback(size, _HEADING_TOKENS).chunks(title)), "")
-    room = PASSAGE_TOKENS - size(heading)
+    room = tokens - size(heading)
     spans = []
     # A hard-wrapped line is no break. A space in its place leaves every offset as it was.
     for offset, section in TextSplitter(_SECTION_CHARACTERS).chunk_indices(

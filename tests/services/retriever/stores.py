@@ -3,7 +3,9 @@
 import asyncio
 
 from wikkg import document
+from wikkg.v1.collection_pb2 import OUTCOME_ADDED, DocumentStatus
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25
+from wikkg_retriever.attached.building import build
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.records import EncodedQuery, EncoderNames
 from wikkg_retriever.service import open_store
@@ -18,6 +20,32 @@ def opened(place):
     return store
 
 
+class AttachedWhenRead:
+    """Gathers documents, and serves them from a Lucene index once they are first read."""
+
+    def __init__(self, place):
+        self._place, self._documents, self._store = place, {}, open_store(place)
+
+    def put(self, name, writes, replace):
+        self.delete(name, [])
+        self._documents |= {each.id: each for each, _ in writes}
+        return [DocumentStatus(outcome=OUTCOME_ADDED)]
+
+    def delete(self, name, ids):
+        self._documents = {id: each for id, each in self._documents.items() if id not in ids}
+        if self._store.is_attached(name):
+            self._store.drop(name)
+
+    def view(self, name, filters):
+        if not self._store.is_attached(name):
+            asked, documents = LEXICAL.message(), self._documents.values()
+            asyncio.run(build(self._place, name, asked, documents, print))
+        return self._store.view(name, filters)
+
+    def close(self):
+        self._store.close()
+
+
 def encode(each, names=LEXICAL):
     return asyncio.run(Encoder(names, None, None).documents([each]))[0]
 
@@ -28,7 +56,7 @@ def put(store, id, text, replace=False, **fields):
 
 
 def search(store, text, filters=(), depth=100):
-    query = EncodedQuery(query_phrases(text))
+    query = EncodedQuery(query_phrases(text), text=text)
     with store.view("c", filters) as view:
         refs = sorted(view.candidates(query, depth))
         scores = view.scores([query], refs)[0].channels[CHANNEL_BM25].tolist()

@@ -17,10 +17,10 @@ DOCUMENTS = {
 
 
 @pytest.fixture
-def filled(store):
+def filled(readable):
     for id, (title, text) in DOCUMENTS.items():
-        put(store, id, text, title=title, metadata={"id": id})
-    return store
+        put(readable, id, text, title=title, metadata={"id": id})
+    return readable
 
 
 def evidence(store, question=QUESTION, filters=()):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.services.retriever.stores import LEXICAL, OTHER, encode, opened, put, search
-from wikkg import Range, document
+from wikkg import document
 from wikkg.messages import make_filter
 from wikkg.v1.collection_pb2 import (
     OUTCOME_ADDED,
@@ -21,7 +21,7 @@ from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE
 from wikkg_retriever import vectors
 from wikkg_retriever.records import EncodedQuery, EncoderNames
 from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver
-from wikkg_retriever.terms import phrase, query_phrases
+from wikkg_retriever.terms import query_phrases
 from wikkg_runtime.models import SparseVector
 from wikkg_runtime.settings import Settings
 
@@ -90,12 +90,6 @@ def test_a_deleted_document_leaves_no_bytes_in_the_embedded_file(tmp_path):
     assert not any(b"zebra" in path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_one_long_document_does_not_crowd_out_the_others(store):
-    put(store, "long", "fox fox fox runs. " * 3000)
-    put(store, "short", "A fox, among very many other words that thin it out.")
-    assert "short#0" in search(store, "fox", depth=2)
-
-
 def test_new_metadata_needs_no_encoding(store):
     assert put(store, "a", "fox", metadata={"v": 1}) == OUTCOME_ADDED
     changed = document("a", "fox", metadata={"v": 2})
@@ -123,102 +117,6 @@ def test_another_origin_overwrites_only_when_told_to(store):
     assert (refused.outcome, "/one" in refused.error) == (OUTCOME_FAILED, True)
     assert put(store, "a", "hen", origin="/two", replace=True) == OUTCOME_UPDATED
     assert [each.id for each in store.documents("c", "/two", "", 10)] == ["a"]
-
-
-@pytest.mark.parametrize(
-    ("conditions", "expected"),
-    [
-        ({"year": 2020}, "ab"),
-        ({"year": "2020"}, "ab"),
-        ({"year": [999, 2020]}, "abc"),
-        ({"year": Range(lt="2020")}, "c"),
-        ({"year": Range(gte=1000, lte=2020)}, "ab"),
-        ({"tags": "x", "draft": True}, "a"),
-        ({"tags": "y"}, "ab"),
-        ({"draft": "false"}, "b"),
-        ({"by.name": "O'Neil\""}, "c"),
-        ({"when": Range(lte="2024-12-31")}, "ab"),
-        ({"when": Range(gt="2024-12-31")}, "c"),
-        ({"when": Range(gte=2024, lt="2025")}, "b"),
-        ({"tags": Range(gt="x", lt="y")}, ""),
-        ({"tags": Range(gt="x")}, "ab"),
-        ({"long": "z" * 40_000}, "d"),
-        ({"long": "z" * 39_999}, ""),
-        ({"year": Range(lt="1e999")}, "abc"),
-        ({"absent": 1}, ""),
-        ({"' OR 1=1 --": "' OR 1=1 --"}, ""),
-    ],
-)
-def test_filters(store, conditions, expected):
-    put(
-        store,
-        "a",
-        "fox",
-        metadata={"year": 2020, "tags": ["x", "y"], "draft": True, "when": "2023-01-01"},
-    )
-    put(
-        store,
-        "b",
-        "fox",
-        metadata={"year": "2020", "tags": "y", "draft": False, "when": "2024-12-31T10:00:00Z"},
-    )
-    put(store, "c", "fox", metadata={"year": 999, "by": {"name": "O'Neil\""}, "when": "2025-01-01"})
-    put(store, "d", "fox", metadata={"year": "unknown", "when": None, "long": "z" * 40_000})
-    filters = [make_filter(*entry) for entry in conditions.items()]
-    assert "".join(id[0] for id in search(store, "fox", filters)) == expected
-
-
-def test_counts_match_phrases_and_obey_filters(store):
-    put(store, "a", "Red foxes eat hens.", metadata={"seen": True})
-    put(store, "b", "fox, red, and a hen", title="Red", metadata={"seen": True})
-    put(store, "c", "a red fox")
-    topics = [[phrase("red fox")], [phrase("hen"), phrase("duck")], [phrase("")], []]
-    with store.view("c", ()) as view:
-        assert (view.size, view.count(topics, [(0, 1)])) == (3, ([2, 2, 0, 0], [1]))
-    with store.view("c", [make_filter("seen", True)]) as view:
-        assert (view.size, view.count(topics, [(0, 1)])) == (2, ([1, 2, 0, 0], [1]))
-
-
-def test_mentions_put_titles_first_then_openings_then_the_preferred(store):
-    put(store, "plain", "One day we saw a red fox there.")
-    put(store, "preferred", "One day we saw a red fox there, with a hen.")
-    put(store, "opening", "The red fox is a mammal.")
-    put(store, "titled", "A mammal.", title="Red fox (animal)")
-    put(store, "apart", "Fox.", title="Red")
-    with store.view("c", ()) as view:
-        asked = [phrase("red fox"), phrase("red"), phrase("fox"), ()]
-        assert view.titles(asked) == {phrase("red fox"), phrase("red")}
-        found, nothing = view.mentions([phrase("red fox"), phrase("owl")], query_phrases("hen"), 3)
-        ((title, passage),) = view.passages([found.places[0].ref])
-    assert (found.documents, found.namesakes, nothing) == (4, 1, (0, 0, []))
-    assert [(place.ref.document_id, *place[1:]) for place in found.places] == [
-        ("titled", True, True, 0),
-        ("opening", False, False, 1),
-        ("preferred", False, False, 5),
-    ]
-    assert (title, passage.text) == ("Red fox (animal)", "A mammal.")
-
-
-def test_acronyms_come_most_used_first_and_obey_filters(store):
-    for id, long in zip("abc", ["Paid Time Off", "Power Take Off", "Power Take Off"], strict=True):
-        put(store, id, f"See {long} (PTO) and Sick Leave (SL).", metadata={"id": id})
-    with store.view("c", ()) as view:
-        assert [each.long for each in view.acronyms(["pto"])] == ["Power Take Off", "Paid Time Off"]
-        assert [each.short for each in view.acronyms(["sick leave"])] == ["SL"]
-    with store.view("c", [make_filter("id", "a")]) as view:
-        assert [each.long for each in view.acronyms(["pto"])] == ["Paid Time Off"]
-
-
-def test_the_last_word_of_a_query_of_thousands_counts(store):
-    put(store, "a", "zebra")
-    assert list(search(store, " ".join(f"w{n}" for n in range(1500)) + " zebra")) == ["a#0"]
-
-
-@pytest.mark.parametrize("text", ["C++", '"', "fox OR", "*", "words:fox~ AND (", "\\"])
-def test_a_query_is_never_syntax(store, text):
-    put(store, "a", "hen")
-    put(store, "b", "C++")
-    assert list(search(store, text)) == (["b#0"] if text == "C++" else [])
 
 
 def test_documents_come_back_as_they_were_stored_in_the_order_of_their_ids(store):

@@ -19,7 +19,7 @@ from wikkg_retriever.embedded.filters import passing_documents
 from wikkg_retriever.embedded.passages import add_passages, read_passages
 from wikkg_retriever.embedded.schema import FORMAT_VERSION, SCHEMA
 from wikkg_retriever.embedded.snapshot import Snapshot, catch_up
-from wikkg_retriever.embedded.view import EmbeddedView
+from wikkg_retriever.embedded.view import EmbeddedView, State
 from wikkg_retriever.metadata import attributes
 from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
 from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver, View, is_write, status_of
@@ -161,6 +161,11 @@ class EmbeddedStore:
 
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
+        with self.state(name, filters, ids) as state:
+            yield EmbeddedView(state)
+
+    @contextmanager
+    def state(self, name: str, filters: Sequence[Filter], ids: Sequence[str]) -> Iterator[State]:
         with self._choosing_lock:
             catching_up = self._catching_up.setdefault(name, threading.Lock())
         with self._database.read() as db:
@@ -174,7 +179,7 @@ class EmbeddedStore:
                 )
                 self._snapshots[name] = live.key, snapshot
             documents = passing_documents(db, live.collection, filters, ids)
-            yield EmbeddedView(db, live.key, live.encoders, snapshot, documents)
+            yield State(db, live.key, live.encoders, snapshot, documents)
 
 
 def _put(

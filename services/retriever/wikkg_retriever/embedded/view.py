@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,20 +30,21 @@ from wikkg_retriever.terms import Phrase
 from wikkg_runtime.models import Floats
 
 
+class State(NamedTuple):
+    db: sqlite3.Connection
+    encoding: int
+    encoders: EncoderNames
+    snapshot: Snapshot
+    # The keys of the documents that pass the filters. None if there are no filters.
+    documents: Sequence[int] | None
+
+
 class EmbeddedView:
-    def __init__(
-        self,
-        db: sqlite3.Connection,
-        encoding: int,
-        encoders: EncoderNames,
-        snapshot: Snapshot,
-        documents: Sequence[int] | None,
-    ) -> None:
-        self.encoders = encoders
-        self._db, self._encoding, self._snapshot = db, encoding, snapshot
-        self._visible = snapshot.live
+    def __init__(self, state: State) -> None:
+        self._db, self._encoding, self.encoders, self._snapshot, documents = state
+        self._visible = self._snapshot.live
         if documents is not None:
-            self._visible = snapshot.live & np.isin(snapshot.documents, documents)
+            self._visible = self._visible & np.isin(self._snapshot.documents, documents)
         self._rows: dict[PassageRef, int] = {}
         self._postings: dict[Phrase, tuple[Rows, Floats]] = {}
 

@@ -24,7 +24,7 @@ from wikkg_cli.connection import connect, prepare
 from wikkg_cli.training import TerminalProgress, read_examples
 from wikkg_reasoner.features import candidate_features
 from wikkg_reasoner.graph import Graph
-from wikkg_reasoner.grounding import PROBE, ground
+from wikkg_reasoner.grounding import PROBE, ground, shortlist
 from wikkg_reasoner.model import SHIPPED, Delft, load
 from wikkg_reasoner.network import Batch, Layer
 from wikkg_reasoner.tables import Flags, Tables
@@ -78,9 +78,8 @@ async def grounded(
     for thing in reply.things if lacking == "glosses" else ():
         thing.ClearField("opening_clues")
     tables = Tables(each.question, reply) if lacking in ("sentences", "glosses") else tables
-    made = await ground(
-        tables, lambda _: scores, partial(sources.openings, each.collection), sources
-    )
+    kept = await shortlist(tables, lambda _: scores)
+    made = await ground(tables, kept, partial(sources.openings, each.collection), sources)
     graph = replace(made.graph, glosses=made.graph.glosses * (lacking != "glosses"))
     return Lesson(halved(graph), right_things(reply.things, each.answers)[made.things])
 

@@ -91,7 +91,8 @@ class Glued:
         context = "\n\n".join(self._text_of[id] for id in self.search(question))
         prompt = f"Read this and answer the question\n\n{context}\n\n{question.rstrip('?')}?"
         inputs = tokenizer(prompt, return_tensors="pt")
-        output = model.generate(**inputs, num_beams=5, max_new_tokens=256)
+        # Not its default, which would go on for longer than WikKG does, and flatter us.
+        output = model.generate(**inputs, num_beams=5, max_new_tokens=256, early_stopping=True)
         return str(tokenizer.decode(output[0], skip_special_tokens=True))
 
     @cached_property

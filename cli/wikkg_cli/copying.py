@@ -3,17 +3,15 @@
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from wikkg import Client
 from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_UNCHANGED, OUTCOME_UPDATED
 from wikkg_cli.connection import connect
+from wikkg_cli.indexing import delete_all
 from wikkg_cli.terminal import counted, meter, notice, out
 from wikkg_runtime.settings import Settings
-
-_DELETES_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,8 @@ def copy(settings: Settings, source: End, target: End, *, replace: bool, prune: 
         complete = _copy_glossary(reader, source.name, writer, target.name, replace, prune)
         listed = writer.list_documents(collection=target.name)
         others = [each.id for each in listed if each.id not in copied]
-        pruned = iter(others if prune else ())
-        while ids := list(islice(pruned, _DELETES_AT_ONCE)):
-            writer.delete(*ids, collection=target.name)
+        if prune:
+            delete_all(writer, target.name, others)
     written = outcomes[OUTCOME_ADDED] + outcomes[OUTCOME_UPDATED]
     failed = outcomes.total() - written - outcomes[OUTCOME_UNCHANGED]
     out.print(

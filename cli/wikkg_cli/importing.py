@@ -16,6 +16,7 @@ from wikkg_kg.dump import Broken, read_dump
 from wikkg_kg.notable import Notable
 
 _ITEMS_AT_ONCE = 5000
+_LARGE_BYTES = 4_000_000
 _BROKEN_LINES_SHOWN = 10
 # A file that starts like this is something else, and may be 100 GB of it.
 _HOPELESS_AFTER_LINES = 1000
@@ -85,7 +86,7 @@ class _Run:
         batch: list[Item] = []
         for path in self._paths:
             try:
-                with opened(path) as file:
+                with opened(path, ahead=path.stat().st_size > _LARGE_BYTES) as file:
                     if not file.content.peek(1):
                         raise Unreadable(f"{path} is empty. Download it again.")
                     for item in self._items(path, read_dump(file.content)):

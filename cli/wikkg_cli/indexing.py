@@ -82,6 +82,11 @@ def index_sources(
     return Indexed(f"{handled}: {', '.join(summary)}.", complete=not run.summary()["failed"])
 
 
+def delete_all(client: Client, collection: str, ids: Sequence[str]) -> None:
+    for first in range(0, len(ids), _DELETES_AT_ONCE):
+        client.delete(*ids[first : first + _DELETES_AT_ONCE], collection=collection)
+
+
 def _stored_files(
     client: Client, sources: Sequence[Source], options: IndexOptions
 ) -> dict[str, int]:
@@ -165,8 +170,7 @@ class _Run:
             for stored in client.list_documents(collection=collection, origin=origin)
             if stored.id not in self._contents and _was_of(source, stored)
         ]
-        for first in range(0, len(gone), _DELETES_AT_ONCE):
-            client.delete(*gone[first : first + _DELETES_AT_ONCE], collection=collection)
+        delete_all(client, collection, gone)
         return len(gone)
 
     def _checked(self, entry: Entry) -> Document | File:

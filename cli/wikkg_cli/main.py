@@ -1,5 +1,7 @@
 """The entry point: the commands, and how failures reach the user."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -54,9 +56,18 @@ _ENVIRONMENT = {
 }
 
 
-def main() -> None:
+def tune_interpreter() -> None:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    # A search gives up the GIL hundreds of times. Beside a busy thread, each would cost 5 ms.
+    sys.setswitchinterval(0.0002)
+    # Imports make a million objects that live for ever, and are not worth searching for cycles.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
+def main() -> None:
+    tune_interpreter()
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -11,9 +11,12 @@ from wikkg.v1.collection_pb2 import (
     DropCollectionRequest,
     GetCollectionRequest,
     ImportDocumentsRequest,
+    ListCollectionsRequest,
     ListCollectionsResponse,
 )
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
+from wikkg.v1.evidence_pb2 import FindEvidenceRequest
+from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
 from wikkg.v1.kg_pb2 import PutGlossaryRequest
 from wikkg.v1.kg_pb2_grpc import GraphServiceStub
 from wikkg_gateway.access import caller
@@ -25,16 +28,6 @@ from wikkg_runtime.settings import Settings
 
 def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) -> Handler:
     send = method_of(channel, method)
-
-    async def readable_only(request: Any) -> ListCollectionsResponse:
-        every = (await send(request)).collections
-        return ListCollectionsResponse(
-            collections=[each for each in every if caller.get().reaches(each.name)]
-        )
-
-    def within_limits(request: Any) -> Any:
-        check_query(settings, request.question)
-        return send(request)
 
     async def relay(request: Any) -> AsyncIterator[Any]:
         refusals: list[WikKGError] = []
@@ -56,18 +49,28 @@ def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) ->
             if refusals:
                 raise refusals[0]
 
-    if method.name == "ListCollections":
-        return readable_only
-    if method.name == "FindEvidence":
-        return within_limits
     return relay if method.server_streaming else send
 
 
-def with_glossaries(kg: Channel, retriever: Channel) -> dict[MethodDescriptor, Handler]:
-    """kg holds a collection's glossary, which must neither precede nor outlive the collection."""
+def with_our_part(
+    kg: Channel, retriever: Channel, settings: Settings
+) -> dict[MethodDescriptor, Handler]:
+    """Return the handlers of those calls to which the gateway adds something."""
     graph, collections = GraphServiceStub(kg), CollectionServiceStub(retriever)
+    evidence = EvidenceServiceStub(retriever)
 
-    async def put(request: PutGlossaryRequest) -> Any:
+    async def list_readable(request: ListCollectionsRequest) -> ListCollectionsResponse:
+        every = (await collections.ListCollections(request)).collections
+        return ListCollectionsResponse(
+            collections=[each for each in every if caller.get().reaches(each.name)]
+        )
+
+    async def find_evidence(request: FindEvidenceRequest) -> Any:
+        check_query(settings, request.question)
+        return await evidence.FindEvidence(request)
+
+    # kg holds a collection's glossary, which must neither precede nor outlive the collection.
+    async def put_glossary(request: PutGlossaryRequest) -> Any:
         await collections.GetCollection(GetCollectionRequest(collection=request.collection))
         return await graph.PutGlossary(request)
 
@@ -77,8 +80,10 @@ def with_glossaries(kg: Channel, retriever: Channel) -> dict[MethodDescriptor, H
 
     find = descriptor_pool.Default().FindMethodByName
     return {
-        find("wikkg.v1.GraphService.PutGlossary"): put,
+        find("wikkg.v1.CollectionService.ListCollections"): list_readable,
         find("wikkg.v1.CollectionService.DropCollection"): drop,
+        find("wikkg.v1.EvidenceService.FindEvidence"): find_evidence,
+        find("wikkg.v1.GraphService.PutGlossary"): put_glossary,
     }
 
 

@@ -1,4 +1,4 @@
-"""Chooses between DELFT's answer and the reader's. The numbers were chosen on dev questions."""
+"""Chooses between DELFT's answer and the reader's. The numbers were set by hand, on dev data."""
 
 from wikkg.v1.generator_pb2 import GenerateResponse
 from wikkg.v1.reasoner_pb2 import ReasonResponse
@@ -6,7 +6,7 @@ from wikkg.v1.reasoner_pb2 import ReasonResponse
 _SURE, _SURE_OF_CLUES = 0.9, 0.3
 # On clues, the reader is right far less often than its likelihood says.
 _READER_ON_CLUES = 0.25
-# For an LLM server, which gives none.
+# A guess, for an LLM server, which gives none.
 _USUAL_LIKELIHOOD = 0.9
 
 

@@ -11,7 +11,7 @@ from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg_gateway.access import Access
 from wikkg_gateway.answering import Answerers
-from wikkg_gateway.forwarding import forwarded, with_glossaries
+from wikkg_gateway.forwarding import forwarded, with_our_part
 from wikkg_gateway.ingest import Ingester
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_runtime.calling import Channel, connect
@@ -49,7 +49,7 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
         handlers = {method: own[method.name] for method in GATEWAY.methods}
         for service, owner in ((COLLECTIONS, retriever), (EVIDENCE, retriever), (GRAPH, kg)):
             handlers |= {method: forwarded(owner, method, settings) for method in service.methods}
-        handlers |= with_glossaries(kg, retriever)
+        handlers |= with_our_part(kg, retriever, settings)
         yield Service(
             {method: access.guarded(method, handler) for method, handler in handlers.items()},
             probe=lambda: _some_replica_is_ready(retriever),

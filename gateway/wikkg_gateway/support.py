@@ -5,11 +5,10 @@ No measure uses word statistics, which mean little in a collection of a few docu
 
 from collections.abc import Iterable, Sequence
 
-from wikkg.v1.collection_pb2 import Span
 from wikkg.v1.gateway_pb2 import Support
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
-from wikkg_runtime.names import NameFinder
+from wikkg_runtime.names import names_in
 from wikkg_runtime.text import rough_stems, sentence_spans
 
 _BEST_PASSAGES = 3
@@ -55,11 +54,10 @@ def _by_words(question: str, answer: str, evidence: str, passages: Sequence[Hit]
 
 def _names(question: str) -> list[set[str]]:
     """A capital that opens a sentence, as in "Tell me", makes no name."""
-    sentences = [Span(start=start, end=end) for start, end in sentence_spans(question)]
-    openings = {each.start for each in sentences}
+    openings = {start for start, _ in sentence_spans(question)}
     return [
         stems
-        for name in NameFinder(question).find(question, sentences)
+        for name in names_in(question)
         if (stems := rough_stems(name.text)) and (name.span.start not in openings or len(stems) > 1)
     ]
 

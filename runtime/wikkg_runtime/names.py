@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wikkg.v1.collection_pb2 import Name, Span
-from wikkg_runtime.text import STOPWORDS
+from wikkg_runtime.text import STOPWORDS, sentence_spans
 
 # Initials ("J. K.", "U.S."), or a word with its inner marks ("O'Neil", "XR-200", "AT&T", "C++").
 _TOKEN = re.compile(r"(?:[A-Z]\.)+(?![a-z])|[^\W_]+(?:(?:[-&]|['’](?!s\b))[^\W_]+)*[+#]{0,2}")
@@ -13,6 +13,15 @@ _BETWEEN_WORDS = re.compile(r"(?:['’]s)?[ \n\xa0]| & ")
 _ORDINAL_OR_UNIT = re.compile(r"\d+(?:-?[a-z]+)*")
 _DEFINITION = re.compile(r"\(([A-Z][A-Za-z0-9&]{1,9})\)")
 _MAX_NAME_WORDS = 10
+
+
+def sentences_of(text: str) -> list[Span]:
+    return [Span(start=start, end=end) for start, end in sentence_spans(text)]
+
+
+def names_in(text: str) -> list[Name]:
+    """Return the names in a text that is no part of a document, such as a question."""
+    return NameFinder(text).find(text, sentences_of(text))
 
 
 class NameFinder:

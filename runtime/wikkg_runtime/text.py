@@ -10,6 +10,8 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f"
 # A trailing + or # belongs to its word, as in C++ and C#.
 WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][{_MARKS}]*)+(?:[+#]{{1,2}}(?![\w+#]))?")
+# The same for folded ASCII, and quicker.
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:[+#]{1,2}(?![\w+#]))?")
 _ACCENTS = re.compile(f"[{_MARKS}]")
 # Letters that Unicode does not decompose, though people type them without their stroke.
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -41,12 +43,17 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Return the folded words of a text."""
-    return WORD.findall(fold(text))
+    return (_ASCII_WORD if text.isascii() else WORD).findall(fold(text))
 
 
 def name_key(name: str) -> str:
     """Return the form in which two spellings of one name are equal."""
     return " ".join(words(name))
+
+
+def bare_title(title: str) -> str:
+    """Return "Mercury" for "Mercury (planet)"."""
+    return title.partition(" (")[0]
 
 
 def rough_stems(text: str) -> set[str]:

@@ -101,3 +101,12 @@ def test_the_demo_stays_off_the_servers_in_the_settings(settings, tmp_path):
     servers = {"address": "a:1", "neo4j_url": "bolt://a:1", "opensearch_url": "http://a:1"}
     apart = settings.model_copy(update=servers).in_folder(tmp_path)
     assert [getattr(apart, name) for name in servers] == [None] * 3
+
+
+def test_a_document_cannot_go_on_for_ever(client, name):
+    first = next(iter(client.export_documents("default")))
+    first.continued = True
+    more = type(first)(passages=[*first.passages] * 400, continued=True)
+    encoders = client.get_collection("default").encoders
+    with pytest.raises(InvalidArgument, match="too many passages for its text"):
+        list(client.import_documents(name, encoders, [first, more]))

@@ -96,11 +96,12 @@ async def test_a_missing_or_empty_folder_is_named(exact_models, tmp_path):
             await exact_models.dense(str(folder))
 
 
-async def test_answers_written_in_one_batch_are_those_written_alone(exact_models):
+async def test_answers_written_in_one_batch_are_those_written_alone(exact_models, monkeypatch):
     writer = await exact_models.writer()
     prompts = ["What is the capital of France?", "Translate to German: The house is very small."]
     alone = [await writer.write({prompt: 1}, beams=2, max_tokens=12) for prompt in prompts]
-    together = await writer.write_each(prompts, 2, 12, cpu_batch_tokens=1000)
+    monkeypatch.setattr(writer, "batch_tokens", 1000)  # as on a GPU
+    together = await writer.write_each(prompts, 2, 12)
     assert together == [(text, pytest.approx(likelihood, rel=1e-3)) for text, likelihood in alone]
 
 

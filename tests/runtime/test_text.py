@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikkg.v1.collection_pb2 import Span
-from wikkg_runtime.names import NameFinder
-from wikkg_runtime.text import name_key, sentence_spans
+from wikkg_runtime.names import names_in
+from wikkg_runtime.text import name_key, sentence_spans, words
 
 PROSE = st.text(st.sampled_from("aAbZ09 .?\n(),'-&é北")) | st.text()
 
@@ -13,9 +12,9 @@ def sentences(text):
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def names(text):
-    spans = [Span(start=start, end=end) for start, end in sentence_spans(text)]
-    return NameFinder(text).find(text, spans)
+@given(st.text(st.sampled_from("aZ9_+# .-\n")))
+def test_ascii_has_the_words_that_it_would_beside_other_letters(text):
+    assert [*words(text), "e"] == words(f"{text} é")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +54,7 @@ def test_proper_names_codes_and_acronyms_are_found():
         "Prices rose when the Bank of England bought an XR-200 from Ludwig van Beethoven in 1999. "
         "The mean time to repair (MTTR) fell, and prices too. MTTR matters on Apollo 11."
     )
-    found = names(text)
+    found = names_in(text)
     assert [name.text for name in found] == [
         "Bank of England",
         "XR-200",
@@ -69,4 +68,4 @@ def test_proper_names_codes_and_acronyms_are_found():
 
 @given(PROSE)
 def test_a_name_stands_where_it_says(text):
-    assert all(text[name.span.start : name.span.end] == name.text for name in names(text))
+    assert all(text[name.span.start : name.span.end] == name.text for name in names_in(text))

@@ -16,6 +16,7 @@ from wikkg_cli.terminal import counted, meter, notice, out, plain
 from wikkg_cli.wikidata.services import AT_ONCE, Wikidata
 from wikkg_runtime.cache import Cache
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text import bare_title
 
 # As far as the linker walks up from a name.
 _STEPS = 3
@@ -35,7 +36,7 @@ def names_in(client: Client, collection: str) -> Counter[str]:
             found = {" ".join(name.text.split()) for each in passages for name in each.names}
             # A file's title may be only its name, and is no more an entity than its path is.
             if "path" not in listed.metadata and 0 < len(listed.title.split()) <= 6:
-                found.add(" ".join(listed.title.partition(" (")[0].split()))
+                found.add(" ".join(bare_title(listed.title).split()))
             names.update(name for name in found if name and not _CODE.fullmatch(name))
             progress.show(done, done / max(done, total))
     return names

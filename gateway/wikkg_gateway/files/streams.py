@@ -7,16 +7,18 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 import charset_normalizer
+from isal import igzip_threaded, isal_zlib
 
 from wikkg.errors import FailedPrecondition, InvalidArgument
 
 # The encodings that English text is saved in. With more to choose from, short files are misread.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DAMAGE: tuple[Any, ...] = (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile)
 _FIELDS = ("_id", "id", "title", "text", "contents", "metadata")
 
 
@@ -32,16 +34,24 @@ class Opened(NamedTuple):
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Opened]:
+def opened(path: Path, ahead: bool = False) -> Iterator[Opened]:
+    """If `ahead`, gzip is unpacked on another core, a megabyte at a time."""
     try:
         with path.open("rb") as raw:
             magic = raw.peek(3)[:3]
-            unpack: Any = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}.get(magic)
-            yield Opened(cast("io.BufferedReader", unpack(raw)) if unpack else raw, raw)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+            gunzip = _gunzip_ahead if ahead else gzip.open
+            unpack: Any = {b"\x1f\x8b\x08": gunzip, b"BZh": bz2.open}.get(magic, nullcontext)
+            with unpack(raw) as content:
+                yield Opened(content, raw)
+    except _DAMAGE:
         raise Unreadable(f"{path} is cut short or damaged. Download or pack it again.") from None
     except OSError as error:
         raise Unreadable(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def _gunzip_ahead(raw: IO[bytes]) -> io.BufferedReader:
+    unpacking: Any = igzip_threaded.open(raw)
+    return io.BufferedReader(unpacking.detach(), 1 << 20)  # its own holds a quarter of an entity
 
 
 def content_suffix(path: Path) -> str:

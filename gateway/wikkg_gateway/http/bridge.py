@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import grpc
@@ -18,12 +19,13 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from wikkg import to_dict
+from wikkg.channels import Metadata
 from wikkg.errors import InvalidArgument, ResourceExhausted, WikKGError
 from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
 from wikkg_gateway.http.openapi import openapi
 from wikkg_gateway.http.page import page_routes
 from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
-from wikkg_gateway.http.upload import UPLOAD_TEMPLATE, upload_parts
+from wikkg_gateway.http.upload import upload_parts
 from wikkg_runtime import telemetry
 from wikkg_runtime.admission import Admission
 from wikkg_runtime.calling import Channel, method_of
@@ -32,6 +34,8 @@ from wikkg_runtime.settings import Settings
 from wikkg_runtime.web import probe_routes
 
 Reply = TypeVar("Reply")
+Call = Callable[..., Any]
+Respond = Callable[[HttpRoute, Call, Request], Awaitable[Response]]
 
 # As google/rpc/code.proto maps them.
 _HTTP_STATUS = {
@@ -53,11 +57,8 @@ def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette
         return JSONResponse(openapi())
 
     bridge = _Bridge(channel, gateway, settings)
-    routes = [
-        Route(route.template.replace("=**", ":path"), bridge.endpoint(route), methods=[route.verb])
-        for route in [*http_routes(), upload_route()]
-    ]
-    routes += page_routes()
+    routes = [bridge.route(each, bridge.with_json) for each in http_routes()]
+    routes += [bridge.route(upload_route(), bridge.with_file), *page_routes()]
     routes += [*probe_routes(lambda: gateway.health.ready), Route("/openapi.json", specification)]
     return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_call})
 
@@ -68,7 +69,7 @@ class _Bridge:
         self._settings = settings
         self._reading = Admission("gateway", settings.max_calls)
 
-    def endpoint(self, route: HttpRoute) -> Callable[[Request], Awaitable[Response]]:
+    def route(self, route: HttpRoute, respond: Respond) -> Route:
         call, name = method_of(self._channel, route.method), f"{route.verb} {route.template}"
 
         async def endpoint(request: Request) -> Response:
@@ -76,7 +77,7 @@ class _Bridge:
             parent = propagate.extract(request.headers)
             with telemetry.tracer.start_as_current_span(name, parent, SpanKind.SERVER) as span:
                 try:
-                    response = await self._respond(route, call, request)
+                    response = await respond(route, call, request)
                 except WikKGError as error:
                     response = _failure(error)
                 except ClientDisconnect:
@@ -85,30 +86,18 @@ class _Bridge:
                 response.headers[telemetry.TRACE_ID_HEADER] = telemetry.trace_id()
                 return response
 
-        return endpoint
+        return Route(route.template.replace("=**", ":path"), endpoint, methods=[route.verb])
 
-    async def _respond(
-        self, route: HttpRoute, call: Callable[..., Any], request: Request
-    ) -> Response:
-        # Anything but printable ASCII is no key, and gRPC would refuse to carry it.
-        authorization = ascii(request.headers.get("authorization", ""))[1:-1]
-        try:
-            # The call checks both again. Here they keep a body from being read for nothing.
-            if self._handling.authenticate:
-                self._handling.authenticate(authorization)
-            if route.template == UPLOAD_TEMPLATE:
-                parts = upload_parts(request, self._settings)
-            else:
-                with self._reading.place():
-                    message = await _parse(route, request, self._settings.max_request_bytes)
-        except WikKGError as error:
-            self._handling.record(route.method, error.code, 0)
-            raise
-        metadata = (("authorization", authorization),)
-        if route.template == UPLOAD_TEMPLATE:
-            # gRPC loses a refusal's status if it comes during a write, so an empty call goes first.
-            empty = iter([IngestRequest(collection=request.path_params["collection"])])
-            return await _uploaded(call(each, metadata=metadata) for each in (empty, parts))
+    async def with_file(self, route: HttpRoute, call: Call, request: Request) -> Response:
+        with self._admitted(route, request) as metadata:
+            parts = upload_parts(request, self._settings)
+        # gRPC loses a refusal's status if it comes during a write, so an empty call goes first.
+        empty = iter([IngestRequest(collection=request.path_params["collection"])])
+        return await _uploaded(call(each, metadata=metadata) for each in (empty, parts))
+
+    async def with_json(self, route: HttpRoute, call: Call, request: Request) -> Response:
+        with self._admitted(route, request) as metadata, self._reading.place():
+            message = await _parse(route, request, self._settings.max_request_bytes)
         called = call(
             iter([message]) if route.method.client_streaming else message, metadata=metadata
         )
@@ -118,6 +107,19 @@ class _Bridge:
         replies = aiter(called)
         first = await _while_connected(request, called, anext(replies, None))
         return StreamingResponse(_lines(first, replies, called), media_type="application/x-ndjson")
+
+    @contextmanager
+    def _admitted(self, route: HttpRoute, request: Request) -> Iterator[Metadata]:
+        """The call checks the key again. Here that keeps a body from being read for nothing."""
+        # Anything but printable ASCII is no key, and gRPC would refuse to carry it.
+        authorization = ascii(request.headers.get("authorization", ""))[1:-1]
+        try:
+            if self._handling.authenticate:
+                self._handling.authenticate(authorization)
+            yield (("authorization", authorization),)
+        except WikKGError as error:
+            self._handling.record(route.method, error.code, 0)
+            raise
 
 
 async def _uploaded(calls: Iterable[Any]) -> Response:

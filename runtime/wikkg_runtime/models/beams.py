@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
+from transformers import AttentionInterface, AttentionMaskInterface
 
 # A beam is given up if it could not overtake the best finished one even in so many certain tokens.
 _HOPELESS_AFTER = 16
+
+_SHARING = "sdpa_with_shared_keys"
 
 
 class Finished(NamedTuple):
@@ -20,6 +23,25 @@ class Finished(NamedTuple):
     @property
     def score(self) -> float:
         return self.log_probability / len(self.tokens)
+
+
+def share_keys(model: torch.nn.Module) -> None:
+    """Have beams attend to one prompt as the queries of one sequence, which reads it only once."""
+    usual = AttentionInterface()["sdpa"]
+
+    def attend(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> Any:
+        if len(key) == 1 or key.stride(0) or query.shape[2] > 1 or mask is not None:
+            return usual(module, query, key, value, mask, **options)
+        options["is_causal"] = False
+        mixed, _ = usual(module, query.transpose(0, 2), key[:1], value[:1], None, **options)
+        return mixed.transpose(0, 1), None
+
+    AttentionInterface.register(_SHARING, attend)
+    AttentionMaskInterface.register(_SHARING, AttentionMaskInterface()["sdpa"])
+    for layer in model.modules():
+        config: Any = getattr(layer, "config", None)
+        if getattr(config, "_attn_implementation", None) == "sdpa":
+            config._attn_implementation = _SHARING
 
 
 class _Reading:

@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from transformers import AutoModelForSequenceClassification
+import torch
 
+from wikkg_runtime.models.bert import Tokens
 from wikkg_runtime.models.protocols import Verdict
 from wikkg_runtime.models.tokenizing import plain_tokenizer
-from wikkg_runtime.models.torch_host import Tokens, TorchHost
+from wikkg_runtime.models.torch_host import EncoderHost
 from wikkg_runtime.settings import Settings
 
 _POSITIONS = 512
 
 
-class Nli(TorchHost):
+class Nli(EncoderHost):
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        super().__init__(name, folder, settings, AutoModelForSequenceClassification)
+        super().__init__(name, folder, settings, "classes")
         # The checkpoints disagree on label order, so the positions are read, never assumed.
-        labels = {label.lower(): index for index, label in self.model.config.id2label.items()}
+        named = self.network.config.get("id2label", {})
+        labels = {label.lower(): int(index) for index, label in named.items()}
         if not labels.keys() >= set(Verdict._fields):
             raise ValueError("it is not an NLI model, with entailment and contradiction labels")
         self._columns = [labels[label] for label in Verdict._fields]
@@ -26,12 +28,8 @@ class Nli(TorchHost):
 
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         rows = [self._pairs.encode(*pair).ids for pair in pairs]
-        return await self.map(self._forward, rows, cpu_batch_tokens=512)
+        return await self.map(self._forward, rows)
 
     def _forward(self, rows: list[Tokens]) -> list[Verdict]:
-        inputs = self.padded(rows)
-        if getattr(self.model.config, "type_vocab_size", 0) > 1:
-            separators = (inputs["input_ids"] == self.vocabulary.sep_token_id).long()
-            inputs["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)
-        probabilities = self.model(**inputs).logits.float().softmax(-1)
+        probabilities = torch.stack(self.network(rows)).float().softmax(-1)
         return [Verdict(*row) for row in probabilities[:, self._columns].tolist()]

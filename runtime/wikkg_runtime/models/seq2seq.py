@@ -7,22 +7,32 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM
 from transformers.activations import NewGELUActivation
 from transformers.models.t5.modeling_t5 import T5Attention, T5LayerNorm
 
-from wikkg_runtime.models.beams import Finished, search
+from wikkg_runtime.models.beams import Finished, search, share_keys
+from wikkg_runtime.models.bert import Tokens
+from wikkg_runtime.models.pretrained import Pretrained
 from wikkg_runtime.models.protocols import Written
-from wikkg_runtime.models.torch_host import Tokens, TorchHost
+from wikkg_runtime.models.torch_host import TorchHost
+from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.telemetry import stage
 
 
 class Seq2Seq(TorchHost):
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        four_bits = settings.generator_quantisation == "nf4"
-        super().__init__(name, folder, settings, AutoModelForSeq2SeqLM, four_bits=four_bits)
+        super().__init__(name, settings)
+        nf4 = settings.generator_quantisation == "nf4"
+        loaded = Pretrained("AutoModelForSeq2SeqLM", folder, self.device, self.dtype, nf4)
+        self.model, self.tokenizer, self.vocabulary = (
+            loaded.model,
+            loaded.tokenizer,
+            loaded.vocabulary,
+        )
+        self._padded = loaded.padded
         _fuse_t5(self.model)
+        share_keys(self.model)
 
     def can_write(self, character: str) -> bool:
         return self.vocabulary.unk_token_id not in self.tokens(character)
@@ -30,15 +40,17 @@ class Seq2Seq(TorchHost):
     async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
         rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
         with stage("model seq2seq"):
-            found = await self.run(search, self.model, rows, [*prompts.values()], beams, max_tokens)
+            found = await self.run(
+                Patience.ANSWER, search, self.model, rows, [*prompts.values()], beams, max_tokens
+            )
         return self._written(found)
 
     async def write_each(
-        self, prompts: Sequence[str], beams: int, max_tokens: int, cpu_batch_tokens: int = 0
+        self, prompts: Sequence[str], beams: int, max_tokens: int
     ) -> list[Written]:
         """Answer unrelated prompts, which a GPU does best in one batch."""
         rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
-        found = await self.map(partial(self._search, beams, max_tokens), rows, cpu_batch_tokens)
+        found = await self.map(partial(self._search, beams, max_tokens), rows, Patience.ANSWER)
         return list(map(self._written, found))
 
     def _written(self, found: Finished) -> Written:
@@ -49,7 +61,7 @@ class Seq2Seq(TorchHost):
         if len(rows) == 1 or beams == 1:
             return [search(self.model, [row], [1], beams, max_tokens) for row in rows]
         output = self.model.generate(
-            **self.padded(rows),
+            **self._padded(rows),
             num_beams=beams,
             max_new_tokens=max_tokens,
             do_sample=False,

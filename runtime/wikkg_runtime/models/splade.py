@@ -5,32 +5,33 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from transformers import AutoModelForMaskedLM
 
+from wikkg_runtime.models.bert import Tokens
 from wikkg_runtime.models.protocols import SparseVector
-from wikkg_runtime.models.torch_host import Tokens, TorchHost, windows
+from wikkg_runtime.models.torch_host import EncoderHost, windows
+from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 
 # SPLADE was trained at 256 positions, two of them special.
 _WINDOW = 254
 
 
-class Splade(TorchHost):
+class Splade(EncoderHost):
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        super().__init__(name, folder, settings, AutoModelForMaskedLM)
+        super().__init__(name, folder, settings, "tokens")
 
     async def encode(self, texts: Sequence[str]) -> list[SparseVector]:
-        first, last = self.vocabulary.cls_token_id, self.vocabulary.sep_token_id
         cut = [windows(self.tokens(text), _WINDOW) for text in texts]
-        rows = [[first, *run, last] for runs in cut for run in runs]
-        vectors = iter(await self.map(self._forward, rows))
+        rows = [self.enclosed(run) for runs in cut for run in runs]
+        patience = Patience.INDEXING if len(texts) > 1 else Patience.QUERY
+        vectors = iter(await self.map(self._forward, rows, patience))
         return [_maximum(list(islice(vectors, len(runs)))) for runs in cut]
 
     def _forward(self, rows: list[Tokens]) -> list[SparseVector]:
         vectors = []
-        for logits, row in zip(self.model(**self.padded(rows)).logits, rows, strict=True):
+        for logits in self.network(rows):
             # Pooling first gives the same result, and never copies tokens × vocabulary numbers.
-            weights = logits[: len(row)].amax(0).float().relu().log1p().cpu().numpy()
+            weights = logits.amax(0).float().relu().log1p().cpu().numpy()
             terms = np.flatnonzero(weights).astype(np.int32)
             vectors.append(SparseVector(terms, weights[terms]))
         return vectors

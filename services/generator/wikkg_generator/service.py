@@ -4,12 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from typing import TYPE_CHECKING
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1 import generator_pb2 as generator
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator import prose
-from wikkg_generator.chat import Chat
 from wikkg_generator.citations import cite
 from wikkg_generator.claims import claim, is_denial
 from wikkg_generator.prompt import build_prompt, hypothesis_prompt
@@ -17,6 +17,9 @@ from wikkg_runtime.models import Models
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.telemetry import stage
+
+if TYPE_CHECKING:
+    from wikkg_generator.chat import Chat
 
 # As in WikKG-RAG.
 _BEAMS = 5
@@ -27,7 +30,11 @@ _HYPOTHESIS_TOKENS = 64
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
-    chat = Chat(settings.llm_url, settings) if settings.llm_url else None
+    chat = None
+    if settings.llm_url:
+        from wikkg_generator.chat import Chat
+
+        chat = Chat(settings.llm_url, settings)
     services = generator.DESCRIPTOR.services_by_name.values()
     handlers = handlers_of(GeneratorServicer(models, chat), *services)
     if not chat:
@@ -40,7 +47,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
 
 class GeneratorServicer:
-    def __init__(self, models: Models, chat: Chat | None) -> None:
+    def __init__(self, models: Models, chat: "Chat | None") -> None:
         self._models, self._chat = models, chat
 
     async def generate(self, request: generator.GenerateRequest) -> generator.GenerateResponse:

@@ -1,14 +1,13 @@
 """Streams the items of a Wikidata JSON dump, or of a file that holds a few entities."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
 
-import orjson
-
 from wikkg.v1.kg_pb2 import Item
-from wikkg_kg.entities import read_item
+from wikkg_kg.entities import parse_entity, read_item
 
 # A file that is not an entity a line has to be parsed whole.
 _MAX_WHOLE_BYTES = 100_000_000
@@ -40,14 +39,14 @@ def read_dump(lines: IO[bytes]) -> Iterator[Item | Broken]:
         return
     for number, line in enumerate(chain(start.splitlines(), lines), 1):
         if text := line.strip(b"[], \t\r\n"):
-            yield from _read_json(b"[" + text + b"]", number)
+            yield from _read_json(text, number)
 
 
 def _read_json(text: bytes, line: int) -> Iterator[Item | Broken]:
     try:
-        parsed = orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        yield Broken(line + error.lineno - 1, "it is not valid JSON")
+        parsed = _parse(text)
+    except (ValueError, RecursionError) as error:
+        yield Broken(line + getattr(error, "lineno", 1) - 1, "it is not valid JSON")
         return
     for entity in _entities(parsed):
         try:
@@ -58,7 +57,15 @@ def _read_json(text: bytes, line: int) -> Iterator[Item | Broken]:
             yield Broken(line, f"it is not a Wikidata entity ({cause})")
 
 
-def _entities(parsed: Any) -> Iterator[Any]:
-    for value in parsed if isinstance(parsed, list) else [parsed]:
+def _parse(text: bytes) -> list[Any]:
+    try:
+        return [parse_entity(text)]
+    except ValueError:  # several entities, a reply that wraps them, or something malformed
+        parsed: list[Any] = json.loads(b"[" + text + b"]")
+        return parsed[0] if len(parsed) == 1 and isinstance(parsed[0], list) else parsed
+
+
+def _entities(parsed: list[Any]) -> Iterator[Any]:
+    for value in parsed:
         wrapped = value.get("entities") if isinstance(value, dict) else None
         yield from wrapped.values() if isinstance(wrapped, dict) else [value]

@@ -1,7 +1,9 @@
 """Reads an item from Wikidata's JSON form of an entity."""
 
 import re
-from typing import Any
+from typing import Any, Required, TypedDict
+
+from msgspec import Raw, json
 
 from wikkg.v1.kg_pb2 import Item, Relation
 
@@ -10,6 +12,48 @@ _PROPERTIES = {f"P{relation}": relation for relation in Relation.values() if rel
 # Wikidata now keeps a name that all languages share under `mul` alone.
 _LANGUAGES = ("en", "mul")
 _OTHER_TYPES = ("property", "lexeme", "form", "sense", "mediainfo", "entity-schema")
+
+
+class _Languages(TypedDict, total=False):
+    en: Any
+    mul: Any
+
+
+class _Statement(TypedDict, total=False):
+    rank: Any
+    mainsnak: Any
+
+
+class _Claims(TypedDict, total=False):
+    P31: list[_Statement]
+    P279: list[_Statement]
+    P361: list[_Statement]
+    P527: list[_Statement]
+    P1889: list[_Statement]
+
+
+class _Entity(TypedDict, total=False):
+    """The parts that `read_item` looks at."""
+
+    type: Required[Any]
+    id: Any
+    missing: Any
+    labels: _Languages | list[Raw]
+    aliases: _Languages | list[Raw]
+    descriptions: _Languages | list[Raw]
+    sitelinks: dict[str, Raw] | list[Raw]
+    claims: _Claims | list[Raw]
+
+
+_decoder = json.Decoder(_Entity)
+
+
+def parse_entity(text: bytes) -> Any:
+    """Nearly all of an entity is other languages and other properties, which this passes over."""
+    entity: Any = _decoder.decode(text)
+    if "enwiki" in (sitelinks := entity.get("sitelinks", ())):
+        sitelinks["enwiki"] = json.decode(sitelinks["enwiki"])
+    return entity
 
 
 def read_item(entity: dict[str, Any]) -> Item | None:

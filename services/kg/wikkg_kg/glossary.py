@@ -35,7 +35,10 @@ class Glossary:
 
     def neighbours(self, ids: Sequence[str], limit: int, outgoing_only: bool) -> list[Neighbour]:
         sources = {} if outgoing_only else self._sources
-        return neighbours_of(ids, sources, lambda _: self._items, limit)
+        return neighbours_of(ids, sources, self._read, limit)
+
+    def _read(self, keys: Sequence[int]) -> dict[int, Item]:
+        return {key: self._items[key] for key in keys if key in self._items}
 
     def _add(self, term: Term) -> Item:
         if not (name := name_key(term.name)):

@@ -1,5 +1,6 @@
 """The knowledge graph in one SQLite file."""
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from itertools import chain, product
@@ -144,10 +145,10 @@ def _integers(rows: sqlite3.Cursor) -> np.ndarray[tuple[int], np.dtype[np.int64]
 
 
 def _items(db: sqlite3.Connection, keys: Sequence[int]) -> dict[int, Item]:
-    query = "SELECT message, pagerank FROM items LEFT JOIN ranks USING (key) WHERE key = ?"
+    query = """SELECT i.key, message, pagerank FROM json_each(?) wanted
+        CROSS JOIN items i ON i.key = wanted.value LEFT JOIN ranks r ON r.key = i.key"""
     items = {}
-    for key in dict.fromkeys(keys):
-        for message, rank in db.execute(query, [key]):
-            items[key] = Item.FromString(message)
-            items[key].pagerank = rank or 0
+    for key, message, rank in db.execute(query, [json.dumps([*dict.fromkeys(keys)])]):
+        items[key] = Item.FromString(message)
+        items[key].pagerank = rank or 0
     return items

@@ -5,7 +5,7 @@ from itertools import chain, product
 from typing import Protocol
 
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, Item, Neighbour, Relation
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text import bare_title, name_key
 
 RELATIONS = [relation for relation in Relation.values() if relation]
 # "Human" has ten million members. Only this many are ranked: the oldest, which are the best known.
@@ -36,7 +36,7 @@ def is_sense(item: Item) -> bool:
 
 def name_keys(item: Item) -> set[str]:
     """Return the keys under which an item is found."""
-    names = [item.label, *item.aliases, item.wikipedia_title.partition(" (")[0]]
+    names = [item.label, *item.aliases, bare_title(item.wikipedia_title)]
     return {name_key(name) for name in names} - {""} if is_sense(item) else set()
 
 
@@ -53,16 +53,20 @@ def neighbours_of(
 ) -> list[Neighbour]:
     """`sources` has, by an item's key and a relation, the keys of the items that point to it."""
     asked = read([key_of(id) for id in ids])
-    targets = [key_of(edge.target) for item in asked.values() for edge in item.edges]
-    known = read([*targets, *chain.from_iterable(sources.values())])
+    # By an item's key, a relation, and whether the edges come in.
+    pairs = product(asked, RELATIONS)
+    ends = {(*pair, True): list(sources[pair]) for pair in pairs if sources.get(pair)}
+    for key, item in asked.items():
+        for edge in item.edges:
+            ends.setdefault((key, edge.relation, False), []).append(key_of(edge.target))
+    senses = {key: each for key, each in read([*chain(*ends.values())]).items() if is_sense(each)}
     found = []
-    for key, relation in product(filter(asked.__contains__, map(key_of, ids)), RELATIONS):
-        item = asked[key]
-        outgoing = [key_of(edge.target) for edge in item.edges if edge.relation == relation]
-        for incoming, keys in ((False, outgoing), (True, sources.get((key, relation), ()))):
-            others = [known[each] for each in keys if each in known and is_sense(known[each])]
+    for end in product(filter(asked.__contains__, map(key_of, ids)), RELATIONS, (False, True)):
+        if end in ends:
+            key, relation, incoming = end
+            others = [senses[each] for each in ends[end] if each in senses]
             found += [
-                Neighbour(of=item.id, relation=relation, incoming=incoming, item=other)
+                Neighbour(of=asked[key].id, relation=relation, incoming=incoming, item=other)
                 for other in sorted(others, key=lambda other: -other.pagerank)[:limit]
             ]
     return found

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from wikkg.v1 import collection_pb2
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_SUBCLASS_OF, Item
 from wikkg_linker import lexicon
 from wikkg_linker.spans import Candidate, Span, Text, item_names
 from wikkg_linker.weights import Features, logit
-from wikkg_runtime.names import NameFinder
+from wikkg_runtime.names import names_in
 from wikkg_runtime.text import STOPWORDS, name_key
 
 _NAME_THRESHOLD = 0.4
@@ -145,9 +144,8 @@ def weigh(text: Text, candidates: Sequence[Candidate]) -> Iterator[Found]:
 def _capitalised(text: Text, weighed: Sequence[Found]) -> Iterator[Found]:
     """Yield what is written as a name, whether or not the graph has it."""
     known = {found.span: found for found in weighed}
-    sentences = [collection_pb2.Span(start=start, end=end) for start, end in text.sentences]
     firsts = {token.start(): index for index, token in enumerate(text.tokens)}
-    for name in NameFinder(text.text).find(text.text, sentences):
+    for name in names_in(text.text):
         if (first := firsts.get(name.span.start)) is None:
             continue
         span = Span(text, first, min(len(text.words), first + len(name_key(name.text).split())))

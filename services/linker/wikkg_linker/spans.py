@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wikkg.v1.kg_pb2 import Item
-from wikkg_runtime.text import STOPWORDS, WORD, fold, name_key, sentence_spans
+from wikkg_runtime.text import STOPWORDS, WORD, bare_title, fold, name_key, sentence_spans
 
 _MAX_WORDS = 10
 _CLAUSE_BREAK = re.compile(r"[?;\n\"“”]")
@@ -31,8 +31,7 @@ class Text:
         self.tokens = list(WORD.finditer(text))
         self.words = [fold(token[0]) for token in self.tokens]
         self.content = set(self.words) - STOPWORDS
-        self.sentences = list(sentence_spans(text))
-        firsts = (WORD.search(text, start, end) for start, end in self.sentences)
+        firsts = (WORD.search(text, start, end) for start, end in sentence_spans(text))
         self._openings = {first.start() for first in firsts if first}
 
     def opens_sentence(self, index: int) -> bool:
@@ -138,6 +137,6 @@ def candidates(text: Text, found: Mapping[str, Sequence[Item]]) -> list[Candidat
 
 def item_names(item: Item) -> list[str]:
     """Return an item's names, its usual one first."""
-    names = [item.label, item.wikipedia_title.partition(" (")[0], *item.aliases]
+    names = [item.label, bare_title(item.wikipedia_title), *item.aliases]
     distinct = {name_key(name): name for name in reversed(names) if name_key(name)}
     return sorted(distinct.values(), key=names.index)

@@ -8,9 +8,9 @@ import re
 
 import numpy as np
 
-from wikkg_reasoner.grounding import Grounded, Prune, shortlist
-from wikkg_reasoner.tables import Flags, Tables
-from wikkg_runtime.text import rough_stems
+from wikkg_reasoner.grounding import Grounded
+from wikkg_reasoner.tables import Flags, Indices, Tables
+from wikkg_runtime.text import bare_title, rough_stems
 
 _LONG_DOCUMENT = 4  # passages
 _LEADERS = 5
@@ -18,11 +18,9 @@ _NAME_WORDS = 6
 _HEADING = re.compile(r"\s*#")
 
 
-def may_suit(tables: Tables, prune: Prune) -> bool:
+def may_suit(tables: Tables, kept: Indices) -> bool:
     """Tell from the pruner alone, before any gloss is embedded."""
-    return tables.wanted.in_clues or bool(
-        _subjects(tables)[shortlist(tables, prune)[0][:_LEADERS]].any()
-    )
+    return tables.wanted.in_clues or bool(_subjects(tables)[kept[:_LEADERS]].any())
 
 
 def suits(grounded: Grounded, best: int) -> bool:
@@ -31,7 +29,7 @@ def suits(grounded: Grounded, best: int) -> bool:
     if not tables.wanted.in_clues:
         return tables.wanted.is_entity and bool(_subjects(tables)[thing])
     opening = gloss.text[gloss.start : gloss.end] if gloss else ""
-    name = rough_stems(tables.reply.things[thing].name.partition(" (")[0])
+    name = rough_stems(bare_title(tables.reply.things[thing].name))
     is_defined = (
         len(name) <= _NAME_WORDS and name <= rough_stems(opening) and not _HEADING.match(opening)
     )

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from wikkg_reasoner.graph import Graph, build_graph
 from wikkg_reasoner.tables import Indices, Tables
 from wikkg_runtime.citing import citation
 from wikkg_runtime.models import Embedder, Floats
+from wikkg_runtime.models.worker import worker
 from wikkg_runtime.text import rough_stems, sentence_spans
 
 # As in DELFT.
@@ -28,6 +30,11 @@ Prune = Callable[[Floats], Floats]
 ReadOpenings = Callable[[Sequence[str]], Awaitable[Sequence[Opening]]]
 
 
+class Shortlist(NamedTuple):
+    things: Indices
+    features: Floats
+
+
 @dataclass(frozen=True)
 class Grounded:
     tables: Tables
@@ -38,9 +45,9 @@ class Grounded:
 
 
 async def ground(
-    tables: Tables, prune: Prune, read_openings: ReadOpenings, embedder: Embedder
+    tables: Tables, shortlisted: Shortlist, read_openings: ReadOpenings, embedder: Embedder
 ) -> Grounded:
-    things, features = await asyncio.to_thread(shortlist, tables, prune)
+    things, features = shortlisted
     kept = [tables.reply.things[index] for index in things.tolist()]
     ids = [thing.document_id for thing in kept if thing.document_id]
     openings: Mapping[str, Opening] = {
@@ -60,10 +67,10 @@ async def ground(
     return Grounded(tables, graph, things, glosses)
 
 
-def shortlist(tables: Tables, prune: Prune) -> tuple[Indices, Floats]:
-    features = candidate_features(tables)
-    things = np.argsort(-prune(features), kind="stable")[:CANDIDATES]
-    return things, features[things]
+async def shortlist(tables: Tables, prune: Prune) -> Shortlist:
+    features = await asyncio.to_thread(candidate_features, tables)
+    things = np.argsort(-await worker.run(lambda: prune(features)), kind="stable")[:CANDIDATES]
+    return Shortlist(things, features[things])
 
 
 def _gloss(opening: Hit) -> Citation:

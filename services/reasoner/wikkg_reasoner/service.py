@@ -10,11 +10,12 @@ from wikkg.v1.evidence_pb2 import GetOpeningsRequest, Opening
 from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
 from wikkg_reasoner.explaining import explain
 from wikkg_reasoner.fitness import may_suit
-from wikkg_reasoner.grounding import PROBE, ground
+from wikkg_reasoner.grounding import PROBE, ground, shortlist
 from wikkg_reasoner.tables import Tables
 from wikkg_reasoner.wanted import find_wanted
 from wikkg_runtime.calling import Channel, connect
 from wikkg_runtime.models import Floats, Models, RememberingEmbedder
+from wikkg_runtime.models.worker import worker
 from wikkg_runtime.serving import Service, handlers_of
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.telemetry import stage
@@ -54,20 +55,19 @@ class ReasonerServicer:
             return (await self._evidence.GetOpenings(wanted)).openings
 
         model = await self.model()
-        if request.only_if_suited and not await asyncio.to_thread(
-            may_suit, tables, model.pruner.score
-        ):
+        kept = await shortlist(tables, model.pruner.score)
+        if request.only_if_suited and not may_suit(tables, kept.things):
             return reasoner.ReasonResponse()
         with stage("grounding"):
-            grounded = await ground(tables, model.pruner.score, read_openings, self._embedder)
+            grounded = await ground(tables, kept, read_openings, self._embedder)
         with stage("network"):
-            return explain(grounded, *await asyncio.to_thread(model.rank, grounded.graph))
+            return explain(grounded, *await worker.run(lambda: model.rank(grounded.graph)))
 
     async def model(self) -> "Delft":
         async with self._loading:
             if self._model is None:
                 (probe,) = await self._embedder.embed([PROBE])
-                self._model = await asyncio.to_thread(self._load, probe)
+                self._model = await worker.run(lambda: self._load(probe))
         return self._model
 
     def _load(self, probe: Floats) -> "Delft":

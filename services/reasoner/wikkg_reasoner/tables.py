@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wikkg.v1.evidence_pb2 import NAMING_UNSPECIFIED, FindEvidenceResponse
 from wikkg_reasoner.wanted import find_wanted
 from wikkg_runtime.models import Floats
-from wikkg_runtime.text import rough_stems
+from wikkg_runtime.text import bare_title, rough_stems
 
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -69,7 +69,7 @@ class Tables:
             if thing.passages:
                 self.counts[row] = thing.counts[:]
                 self.in_opening[row, thing.opening_clues[:]] = 1
-            stems = rough_stems(thing.name.partition(" (")[0])
+            stems = rough_stems(bare_title(thing.name))
             self.name_words[row] = len(stems)
             if shared := stems & asked:
                 self.asked[row] = len(shared) / len(stems)

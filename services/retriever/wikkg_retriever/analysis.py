@@ -6,8 +6,7 @@ from wikkg.v1.collection_pb2 import Document, Passage, Span
 from wikkg_retriever.locating import Locator
 from wikkg_retriever.records import EncodedPassage, PassageRef
 from wikkg_retriever.terms import passage_terms
-from wikkg_runtime.names import NameFinder
-from wikkg_runtime.text import sentence_spans
+from wikkg_runtime.names import NameFinder, sentences_of
 
 
 def analyse(document: Document, spans: Sequence[Span]) -> list[EncodedPassage]:
@@ -15,7 +14,7 @@ def analyse(document: Document, spans: Sequence[Span]) -> list[EncodedPassage]:
     finder, locator, passages = NameFinder(whole), Locator(whole), []
     for ordinal, span in enumerate(spans):
         text = whole[span.start : span.end]
-        sentences = [Span(start=start, end=end) for start, end in sentence_spans(text)]
+        sentences = sentences_of(text)
         passage = Passage(
             id=PassageRef(document.id, ordinal).id,
             text=text,

@@ -8,8 +8,8 @@ from wikkg_retriever.hops.bridges import find_bridges
 from wikkg_retriever.scoring import idf
 from wikkg_retriever.store import View
 from wikkg_retriever.terms import Phrase, phrase
-from wikkg_runtime.names import NameFinder
-from wikkg_runtime.text import STOPWORDS, WORD, fold, sentence_spans
+from wikkg_runtime.names import names_in
+from wikkg_runtime.text import STOPWORDS, WORD, fold
 
 # A longer question keeps its rarest, wherever they stand in it.
 _MAX_WORDS, _MAX_ENTITIES = 100, 16
@@ -33,10 +33,8 @@ def find_clues(view: View, question: str) -> Clues:
             span = Span(start=word.start(), end=word.end())
             words.setdefault(phrase(word[0]), Clue(text=word[0], span=span))
 
-    sentences = [Span(start=start, end=end) for start, end in sentence_spans(question)]
-    names = NameFinder(question).find(question, sentences)
     entities: dict[Phrase, Clue] = {}
-    for named in find_bridges(view, question, names, any_case=True):
+    for named in find_bridges(view, question, names_in(question), any_case=True):
         span = Span(start=named.start, end=named.end)
         entities.setdefault(phrase(named.text), Clue(text=named.text, span=span, is_entity=True))
 

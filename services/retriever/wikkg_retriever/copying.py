@@ -32,6 +32,8 @@ from wikkg_retriever.terms import passage_terms
 _DOCUMENTS_AT_ONCE = 32
 # About 2 MB of token vectors.
 _PASSAGES_IN_A_PART = 128
+# A byte of text is at most one token, with its vector and weights. A title adds a few.
+_MOST_BYTES_A_BYTE, _SPARE_BYTES = 200, 1_000_000
 
 
 async def export(store: Store, name: str) -> AsyncIterator[EncodedPart]:
@@ -54,6 +56,7 @@ async def import_(
     importer = await asyncio.to_thread(_Importer, store, first)
     batch: dict[str, list[EncodedPart]] = {}
     parts: list[EncodedPart] = []
+    held = 0
     request: ImportDocumentsRequest | None = first
     while request is not None:
         if (request.collection, request.encoders) != (first.collection, first.encoders):
@@ -61,7 +64,12 @@ async def import_(
         if request.HasField("part"):
             if request.part.HasField("document") == bool(parts):
                 raise InvalidArgument("A document is in its first part, and in no other.")
+            held = request.part.ByteSize() + (held if parts else 0)
             parts.append(request.part)
+            if held > _MOST_BYTES_A_BYTE * parts[0].document.ByteSize() + _SPARE_BYTES:
+                raise InvalidArgument(
+                    f"{parts[0].document.id} has too many passages for its text. Export it again."
+                )
         if parts and not parts[-1].continued:
             if parts[0].document.id in batch:
                 yield await asyncio.to_thread(importer.store, batch)

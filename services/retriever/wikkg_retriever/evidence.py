@@ -14,7 +14,7 @@ from wikkg_retriever.clues import Clues, find_clues
 from wikkg_retriever.records import EncodedQuery, PassageRef
 from wikkg_retriever.store import View
 from wikkg_retriever.terms import Phrase, phrase
-from wikkg_runtime.text import STOPWORDS
+from wikkg_runtime.text import STOPWORDS, bare_title
 
 # The documents that retrieval makes candidates, and the passages that are read for the whole
 # question and for each of its entities.
@@ -94,7 +94,7 @@ def read_openings(view: View, ids: Sequence[str]) -> evidence.GetOpeningsRespons
 
 
 def _subject(title: str) -> Phrase:
-    return phrase(title.partition(" (")[0])
+    return phrase(bare_title(title))
 
 
 def _bare_hit(ref: PassageRef, title: str, passage: Passage, score: float = 0) -> Hit:
@@ -222,7 +222,7 @@ def _runs(terms: Phrase) -> dict[Phrase, int]:
 
 def _short_forms(title: str) -> Iterator[str]:
     """Yield "Louis XIV" for "Louis XIV of France", and "Churchill" for "Winston Churchill"."""
-    name = title.partition(" (")[0]
+    name = bare_title(title)
     if short := _SHORT_FORM.match(name):
         yield short[1]
     elif 1 < len(parts := name.split()) < 5 and parts[-1].istitle():

@@ -23,6 +23,7 @@ from wikkg_retriever.store import Stale, until_fresh
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Models
 from wikkg_runtime.telemetry import stage
+from wikkg_runtime.text import bare_title
 
 # The names in a reading of this weight count as the query's own.
 _SAME_MEANING = 0.7
@@ -109,7 +110,7 @@ def _matches(pool: Pool, position: int, hops: dict[int, Hop]) -> bool:
 def _names(pool: Pool, positions: Sequence[int]) -> list[str]:
     names = []
     for title, passage in pool.view.passages([pool.refs[each] for each in positions]):
-        names += [title.partition(" (")[0], *(name.text for name in passage.names)]
+        names += [bare_title(title), *(name.text for name in passage.names)]
     return list(dict.fromkeys(filter(None, names)))
 
 

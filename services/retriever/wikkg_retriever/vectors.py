@@ -26,15 +26,6 @@ def compress(vectors: Floats) -> bytes:
     return packed.tobytes()
 
 
-def decompress(blob: bytes, dimensions: int) -> Floats:
-    packed = np.frombuffer(blob, _layout(dimensions))
-    codes = packed["codes"]
-    vectors: Floats = np.concatenate([codes & 15, codes >> 4], axis=1).astype(np.float32)
-    vectors -= _MIDDLE
-    vectors *= packed["scale"].astype(np.float32)[:, None]
-    return vectors
-
-
 def is_sound(blob: bytes, dimensions: int) -> bool:
     if not blob or len(blob) % _layout(dimensions).itemsize:
         return False
@@ -50,11 +41,18 @@ def pool(vectors: Floats) -> Floats:
 
 def best_matches(query: Floats, passages: Sequence[bytes]) -> Floats:
     """Return each query token's highest similarity in each passage. A row's sum is MaxSim."""
-    dimensions = query.shape[1]
+    layout, half = _layout(query.shape[1]), query.shape[1] // 2
+    # The codes are multiplied as they are. Their offset and scale are put right in the product.
+    offsets = _MIDDLE * query.sum(axis=1, keepdims=True)
     best = np.empty((len(passages), len(query)), np.float32)
     for first in range(0, len(passages), _PASSAGES_AT_ONCE):
         block = passages[first : first + _PASSAGES_AT_ONCE]
-        starts = np.cumsum([0, *map(len, block[:-1])]) // _layout(dimensions).itemsize
-        similarities = query @ decompress(b"".join(block), dimensions).T
+        starts = np.cumsum([0, *map(len, block[:-1])]) // layout.itemsize
+        packed = np.frombuffer(b"".join(block), layout)
+        codes = np.ascontiguousarray(packed["codes"])
+        similarities = query[:, :half] @ (codes & 15).astype(np.float32).T
+        similarities += query[:, half:] @ (codes >> 4).astype(np.float32).T
+        similarities -= offsets
+        similarities *= packed["scale"].astype(np.float32)
         best[first : first + len(block)] = np.maximum.reduceat(similarities, starts, axis=1).T
     return best

@@ -1,10 +1,11 @@
+import gzip
 import io
 import json
 
 import pytest
 
-from wikkg.v1.kg_pb2 import Item
-from wikkg_gateway.files.streams import opened
+from wikkg.v1.kg_pb2 import Item, Relation
+from wikkg_gateway.files.streams import Unreadable, opened
 from wikkg_kg.dump import Broken, read_dump
 from wikkg_kg.entities import read_item
 
@@ -105,3 +106,23 @@ def test_every_real_sample_is_read_whole(shared):
                 assert {edge.target for edge in item.edges if edge.relation == number} == {
                     f"Q{snak['datavalue']['value']['numeric-id']}" for snak in snaks
                 }
+
+
+def test_the_quick_parse_skips_no_relation():
+    claims = {f"P{relation}": [statement("Q2")] for relation in Relation.values() if relation}
+    whole = entity(claims=claims, sitelinks={"enwiki": {"title": "A"}, "dewiki": {}})
+    (item,) = read(json.dumps(whole))
+    assert (item, len(item.edges)) == (read_item(whole), len(claims))
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda packed: packed[:-40], lambda packed: packed[:-8] + b"0" * 8]
+)
+def test_gzip_is_unpacked_ahead_whole_or_said_to_be_damaged(tmp_path, damage):
+    lines = [b"%d\n" % number for number in range(400_000)]
+    (path := tmp_path / "dump.gz").write_bytes(gzip.compress(b"".join(lines), 1) * 2)
+    with opened(path, ahead=True) as file:
+        assert list(file.content) == lines * 2
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(Unreadable, match="cut short or damaged"), opened(path, ahead=True) as file:
+        list(file.content)

@@ -11,11 +11,11 @@ import numpy as np
 from wikkg.v1.evidence_pb2 import Thing
 from wikkg_reasoner.features import candidate_features
 from wikkg_reasoner.graph import Graph
-from wikkg_reasoner.grounding import Prune, ground
+from wikkg_reasoner.grounding import Prune, ground, shortlist
 from wikkg_reasoner.tables import Flags
 from wikkg_reasoner.training.sources import Sources
 from wikkg_runtime.models import Floats
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text import bare_title, name_key
 
 Shown = TypeVar("Shown", Floats, Graph)
 
@@ -41,7 +41,7 @@ def right_things(things: Sequence[Thing], answers: Sequence[str]) -> Flags:
     if exact.any():
         return exact
     wanted = {_plain(answer) for answer in answers} - {""}
-    return np.array([_plain(each.name.partition(" (")[0]) in wanted for each in things], bool)
+    return np.array([_plain(bare_title(each.name)) in wanted for each in things], bool)
 
 
 def pruning_lesson(
@@ -63,7 +63,8 @@ async def graph_lesson(sources: Sources, example: Example, prune: Prune) -> Less
     tables = sources.tables(example.collection, example.question)
     if not tables.is_answerable:
         return None
-    grounded = await ground(tables, prune, partial(sources.openings, example.collection), sources)
+    kept = await shortlist(tables, prune)
+    grounded = await ground(tables, kept, partial(sources.openings, example.collection), sources)
     right = right_things(tables.reply.things, example.answers)
     return Lesson(halved(grounded.graph), right[grounded.things])
 

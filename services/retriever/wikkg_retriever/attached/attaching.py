@@ -36,7 +36,7 @@ def new_collection(settings: Settings, name: str) -> Iterator[tuple[Path, Passag
     """Yield the folder and the passages of a collection that appears if the block succeeds."""
     folder = attachment.folder_of(settings.home, name)
     with closing(open_store(settings)) as store, attachment.staged(folder) as staging:
-        if folder.exists() or name in store.names():
+        if (folder / attachment.MANIFEST).exists() or name in store.names():
             raise FailedPrecondition(
                 f"There is a collection {name!r} already. Drop it, or choose another name."
             )

@@ -99,6 +99,8 @@ def staged(folder: Path) -> Iterator[Path]:
         staging.mkdir()
         try:
             yield staging
+            if not (folder / MANIFEST).exists():  # a read that raced a drop can leave a folder
+                shutil.rmtree(folder, ignore_errors=True)
             staging.rename(folder)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

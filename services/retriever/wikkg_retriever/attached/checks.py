@@ -63,11 +63,11 @@ async def check_impacts(
         for vector in await model.encode(_forms(text)):
             ours = impacts(vector, vocabulary)
             terms = sorted(ours, key=ours.__getitem__, reverse=True)[:_HEAVIEST_TERMS]
-            terms = [term for term in terms if index.query({term: 1}).toString()]
+            terms = list(filter(index.is_telling, terms))
             held, weights = _weights_in(index, terms, numbers[row]), [ours[t] for t in terms]
             lengths = np.linalg.norm(held) * np.linalg.norm(weights)
             best = max(best, float(held @ weights / (lengths or 1)))
-        likenesses.append(best)
+        likenesses += [best] if terms else []
     # The median, since the index may hold only the beginning of a long passage.
     if likenesses and np.median(likenesses) < _SAME_IMPACTS:
         raise FailedPrecondition(

@@ -62,8 +62,8 @@ class LuceneIndex:
                 f"Lucene cannot open the index in {folder} ({cause}). Copy or build it again."
             ) from None
         self._leaves = [(each.docBase, each) for each in self._reader.leaves().toArray()]
-        self._analyser = java_class("io.anserini.analysis.DefaultEnglishAnalyzer")
-        self._analyser = self._analyser.newDefaultInstance()
+        english = java_class("io.anserini.analysis.DefaultEnglishAnalyzer")
+        self._analyser = english.newDefaultInstance()
         self.size: int = self._reader.numDocs()
         self.holds_impacts = self._has_word_pieces()
         self._searcher = _lucene("search.IndexSearcher")(self._reader, signature=_OF_READER)
@@ -77,14 +77,16 @@ class LuceneIndex:
         analyse = java_class("io.anserini.analysis.AnalyzerUtils").analyze
         return Counter(analyse(self._analyser, text.replace("\0", " ")).toArray())
 
+    def is_telling(self, term: str) -> bool:
+        """Pyserini's impact searcher leaves out a term that every passage has."""
+        return bool(self._reader.docFreq(_lucene("index.Term")(_FIELD, term)) < self.size)
+
     def query(self, terms: Weighted) -> Any:
         builder = _lucene("search.BooleanQuery$Builder")()
         optional = _lucene("search.BooleanClause$Occur").SHOULD
         for text, weight in terms.items():
-            term = _lucene("index.Term")(_FIELD, text)
-            # Pyserini's impact searcher leaves out a term that every passage has.
-            if not self.holds_impacts or self._reader.docFreq(term) < self.size:
-                matching = _lucene("search.TermQuery")(term)
+            if not self.holds_impacts or self.is_telling(text):
+                matching = _lucene("search.TermQuery")(_lucene("index.Term")(_FIELD, text))
                 builder.add(_lucene("search.BoostQuery")(matching, float(weight)), optional)
         return self._searcher.rewrite(builder.build())
 

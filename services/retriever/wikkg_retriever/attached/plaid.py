@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -15,6 +17,7 @@ from wikkg.errors import FailedPrecondition
 from wikkg_retriever.attached import colbert_library
 from wikkg_retriever.segment import Rows
 from wikkg_runtime.models import Floats
+from wikkg_runtime.models.worker import worker
 
 # How WikKG encodes a query. An index that records anything else expects other vectors.
 _QUERY_ENCODING = {
@@ -58,7 +61,8 @@ class PlaidIndex:
         from colbert.search.index_storage import IndexScorer
 
         try:
-            self._scorer = IndexScorer(str(folder), use_gpu=False)
+            with ThreadPoolExecutor(1) as thread:  # torch's own threads end with it
+                self._scorer = thread.submit(IndexScorer, str(folder), use_gpu=False).result()
         except Exception as error:  # it asserts, unpickles and indexes, each with its own error
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise FailedPrecondition(
@@ -76,7 +80,8 @@ class PlaidIndex:
         config = SimpleNamespace(
             **_effort(k), query_maxlen=len(query), total_visible_gpus=0, interaction="colbert"
         )
-        ids: list[int] = self._scorer.rank(config, torch.tensor(query)[None], keep)[0]
+        rank = partial(self._scorer.rank, config, torch.tensor(query)[None], keep)
+        ids: list[int] = worker.call(rank)[0]
         return ids[:k]
 
     def best_matches(self, query: Floats, rows: Rows) -> Floats:
@@ -85,7 +90,7 @@ class PlaidIndex:
         for first in range(0, len(rows), _PASSAGES_AT_ONCE):
             block = rows[first : first + _PASSAGES_AT_ONCE]
             starts = np.cumsum(self.lengths[block]) - self.lengths[block]
-            similarities = query @ self.vectors(block.tolist()).T
+            similarities = query @ worker.call(partial(self.vectors, block.tolist())).T
             best[first : first + len(block)] = np.maximum.reduceat(similarities, starts, axis=1).T
         return best.clip(min=0)
 

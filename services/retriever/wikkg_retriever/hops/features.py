@@ -12,7 +12,7 @@ from wikkg_retriever.pool import Pool
 from wikkg_retriever.records import OPENING_WORDS, Mentions, Place
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Floats
-from wikkg_runtime.text import STOPWORDS, words
+from wikkg_runtime.text import STOPWORDS, bare_title, words
 
 # Words that begin alike count as one, so that "directed by" answers to "director".
 _PREFIX = 5
@@ -46,7 +46,7 @@ def in_query(bridge: Bridge, query: str) -> list[float]:
 def in_passage(bridge: Bridge, title: str, passage: Passage, asked: set[str]) -> list[float]:
     """Say whether the name is the passage's subject, and how much of the query surrounds it."""
     text, own = passage.text, prefixes(bridge.text)
-    is_title = bridge.phrase == phrase(title.partition(" (")[0])
+    is_title = bridge.phrase == phrase(bare_title(title))
     opens = passage.span.start == 0 and len(words(text[: bridge.start])) < OPENING_WORDS
     sentence = next((s for s in passage.sentences if s.end > bridge.start), passage.span)
     wanted = asked - own if bridge.end else set()

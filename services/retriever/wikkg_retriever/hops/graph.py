@@ -15,6 +15,7 @@ from wikkg_retriever.pool import Pool
 from wikkg_retriever.terms import phrase
 from wikkg_runtime.models import Floats
 from wikkg_runtime.names import NameFinder
+from wikkg_runtime.text import bare_title
 
 QUERY = -1
 # In each round, the passages that are among this many best and have not led anywhere yet do so.
@@ -111,7 +112,7 @@ def _links_from_query(pool: Pool, query: str) -> list[Link]:
 def _links_from_passage(pool: Pool, source: int, asked: set[str]) -> list[Link]:
     ((title, passage),) = pool.view.passages([pool.refs[source]])
     bridges = find_bridges(pool.view, passage.text, passage.names, any_case=False)
-    subject = title.partition(" (")[0]
+    subject = bare_title(title)
     if phrase(subject) and all(bridge.phrase != phrase(subject) for bridge in bridges):
         bridges.append(Bridge(subject, phrase(subject)))
     return _links(

@@ -1,0 +1,84 @@
+"""Models as transformers runs them: the generator, any encoder on a GPU, and other encoders."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from wikkg_runtime.models.bert import Head, Tokens
+from wikkg_runtime.models.linear import pack_linear_layers
+from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.models.worker import worker
+from wikkg_runtime.profiles import check_quantiser
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+_LOADERS = {
+    "states": "AutoModel",
+    "tokens": "AutoModelForMaskedLM",
+    "classes": "AutoModelForSequenceClassification",
+}
+
+
+class Pretrained:
+    def __init__(
+        self, loader: str, folder: Path, device: torch.device, dtype: torch.dtype, nf4: bool = False
+    ) -> None:
+        options = _in_four_bits(device, dtype) if nf4 else {}
+        model, report = getattr(transformers, loader).from_pretrained(
+            folder, dtype=dtype, output_loading_info=True, **options
+        )
+        # transformers would fill these with random numbers, and the results would be noise.
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise ValueError(f"it is another kind of model, without the weight {missing[0]}")
+        self.model = model.to(device).eval()
+        self.config: dict[str, Any] = model.config.to_dict()
+        if device.type == "cpu":
+            pack_linear_layers(self.model)
+        for layers in self.model.modules():
+            for layer in layers if isinstance(layers, torch.nn.ModuleList) else ():
+                layer.register_forward_pre_hook(worker.between_layers)
+        self.vocabulary: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        self.tokenizer: Tokenizer = plain_tokenizer(self.vocabulary.backend_tokenizer.to_str())
+        if self.tokenizer.get_vocab_size() < 100:
+            raise ValueError("it has no tokenizer files")
+
+    def padded(self, rows: Sequence[Tokens], attended: Sequence[int] = ()) -> dict[str, Tensor]:
+        width, pad = max(map(len, rows)), self.vocabulary.pad_token_id
+        ids = [row + [pad] * (width - len(row)) for row in rows]
+        mask = [[1] * seen + [0] * (width - seen) for seen in attended or map(len, rows)]
+        return {
+            "input_ids": torch.tensor(ids, device=self.model.device),
+            "attention_mask": torch.tensor(mask, device=self.model.device),
+        }
+
+
+class PaddedEncoder(Pretrained):
+    """It is called as `Bert` is."""
+
+    def __init__(self, folder: Path, head: Head, device: torch.device, dtype: torch.dtype) -> None:
+        super().__init__(_LOADERS[head], folder, device, dtype)
+        self._head = head
+
+    def __call__(self, rows: Sequence[Tokens], attended: Sequence[int] = ()) -> list[Tensor]:
+        inputs = self.padded(rows, attended)
+        if self._head != "classes":
+            outputs = self.model(**inputs)[0]
+            return [each[: len(row)] for each, row in zip(outputs, rows, strict=True)]
+        if self.config.get("type_vocab_size", 0) > 1:
+            separators = (inputs["input_ids"] == self.vocabulary.sep_token_id).long()
+            inputs["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)
+        return list(self.model(**inputs).logits)
+
+
+def _in_four_bits(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
+    check_quantiser()
+    config = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+    )
+    return {"quantization_config": config, "device_map": {"": device}}

@@ -31,9 +31,6 @@ measure hotpotqa-untitled "$out/sets/hotpotqa-untitled" hotpotqa-untitled --no-a
 search nq --systems $three
 measure nq-answers "$data/beir/nq" nq --limit 300 -k 10
 measure hotpotqa-answers "$data/beir/hotpotqa" hotpotqa --systems colbert,default -k 10
-for set in nq hotpotqa; do
-    measure $set-paper "$data/beir/$set" $set --systems default,paper --limit 50 -k 10
-done
 
 wikkg collection reindex musique --sparse "$data/../models/splade-tiny"
 measure musique-splade "$data/beir/musique" musique --no-answers --systems splade,hybrid,default --measure R@5

@@ -106,7 +106,7 @@ def test_the_demo_stays_off_the_servers_in_the_settings(settings, tmp_path):
 def test_a_document_cannot_go_on_for_ever(client, name):
     first = next(iter(client.export_documents("default")))
     first.continued = True
-    more = type(first)(passages=[*first.passages] * 400, continued=True)
+    more = type(first)(passages=[*first.passages] * 2000, continued=True)
     encoders = client.get_collection("default").encoders
     with pytest.raises(InvalidArgument, match="too many passages for its text"):
         list(client.import_documents(name, encoders, [first, more]))

@@ -8,7 +8,7 @@ import pytest
 
 from wikkg.errors import FailedPrecondition, Unavailable
 from wikkg_cli.evaluation.experiment import Experiment, evaluate
-from wikkg_cli.evaluation.systems import SYSTEMS
+from wikkg_cli.evaluation.systems import RIVALS, SYSTEMS
 
 QUESTIONS = """question,answer,document
 Where was Eric Blair born?,"Motihari|Motihari, in India",orwell
@@ -49,7 +49,7 @@ def test_one_call_gives_the_ablation(wikkg, mesh, tmp_path):
     (tmp_path / "mine.csv").write_text(QUESTIONS)
     shown = wikkg("eval", "mine.csv", "--ablate", address=mesh.addresses["gateway"]).stdout
     systems = json.loads((tmp_path / "wikkg-eval/mine/report.json").read_text())["systems"]
-    assert list(systems) == [name for name in SYSTEMS if name != "splade"]
+    assert list(systems) == [name for name in SYSTEMS if name not in ("splade", *RIVALS[:3])]
     assert [systems[name]["measures"]["EM"]["mean"] for name in ("hybrid", "default")] == [0.5, 1]
     assert systems["expansion"]["helped"][0]["text"] == "Where was Eric Blair born?"
     assert systems["default"]["measures"]["nDCG@10"]["p"] == pytest.approx(0.5)

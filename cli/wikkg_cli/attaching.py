@@ -57,10 +57,9 @@ def build(settings: Settings, paths: Sequence[Path], options: IndexOptions) -> C
             meters[doing].show(done, done / total)
 
         asked = Encoders(dense=options.dense, sparse=options.sparse)
-        if note := asyncio.run(
-            building.build(settings, options.collection, asked, documents(), tell)
-        ):
-            notice(note.partition(" `")[0])  # its advice, to reindex, does not apply
+        note = asyncio.run(building.build(settings, options.collection, asked, documents(), tell))
+    if note:
+        notice(note)
     return _describe(settings, options.collection)
 
 

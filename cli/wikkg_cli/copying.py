@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wikkg import Client
-from wikkg.errors import InvalidArgument, NotFound
+from wikkg.errors import FailedPrecondition, InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_UNCHANGED, OUTCOME_UPDATED
 from wikkg_cli.connection import connect
 from wikkg_cli.indexing import delete_all
@@ -37,6 +37,11 @@ def copy(settings: Settings, source: End, target: End, *, replace: bool, prune: 
         reader = source.client(settings, stack)
         writer = reader if source.folder == target.folder else target.client(settings, stack)
         described, parts = reader.get_collection(source.name), reader.export_documents(source.name)
+        if described.read_only:  # the export would refuse too, but only once the copy was created
+            raise FailedPrecondition(
+                f"{source.name!r} is served from PLAID or Lucene indexes, and cannot be copied. "
+                "Attach them again where it is wanted."
+            )
         statuses = writer.import_documents(target.name, described.encoders, parts, replace=replace)
         outcomes, copied = Counter[int](), set[str]()
         with meter("Copying", "documents") as progress:

@@ -44,8 +44,10 @@ def _numbered_lines(settings: Settings, path: Path) -> Iterator[Document]:
         id, text, title = [*line.split("\t"), "", ""][:3]
         if number == 1 and (id.lower(), text.lower()) == ("id", "text"):
             text = title = ""  # colbert-ai counts the header as passage 0
-        elif " " in id.strip():
-            raise FailedPrecondition(f"{place} has no id. Write an id, a tab and the text.")
+        elif " " in id.strip() or id.startswith(('"', "`")):
+            raise FailedPrecondition(
+                f"{place} does not begin with an id. Write an id, a tab and the text, unquoted."
+            )
         yield _checked(settings, document(id.strip(), text, title=title), place)
 
 

@@ -79,6 +79,8 @@ def configure_logging(level: str, user_text: bool) -> None:
     logging.getLogger("wikkg").setLevel(level.upper())
     # The driver logs each failure that it also raises, or recovers from.
     logging.getLogger("neo4j").setLevel("CRITICAL")
+    # Its gRPC interceptor logs a harmless traceback for every stream that ends early.
+    logging.getLogger("opentelemetry.context").setLevel("CRITICAL")
 
 
 def configure_tracing(service: str, user_text: bool) -> None:

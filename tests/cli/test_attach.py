@@ -64,6 +64,9 @@ def test_one_bad_record_stops_it_and_other_files_are_refused(tmp_path):
     (tmp_path / "c.jsonl").write_text('{"_id": "a", "text": "fox"}\n{"_id": "b"}\n')
     with pytest.raises(FailedPrecondition, match="line 2"):
         list(read_corpus(Settings(), tmp_path / "c.jsonl"))
+    (tmp_path / "c.tsv").write_text('"0"\t"A fox."\n')
+    with pytest.raises(FailedPrecondition, match="unquoted"):
+        list(read_corpus(Settings(), tmp_path / "c.tsv"))
     (tmp_path / "a.md").write_text("A fox.")
     with pytest.raises(InvalidArgument, match="not a corpus"):
         read_corpus(Settings(), tmp_path)

@@ -25,12 +25,8 @@ class Seq2Seq(TorchHost):
         super().__init__(name, settings)
         nf4 = settings.generator_quantisation == "nf4"
         loaded = Pretrained("AutoModelForSeq2SeqLM", folder, self.device, self.dtype, nf4)
-        self.model, self.tokenizer, self.vocabulary = (
-            loaded.model,
-            loaded.tokenizer,
-            loaded.vocabulary,
-        )
-        self._padded = loaded.padded
+        self.model, self.tokenizer = loaded.model, loaded.tokenizer
+        self.vocabulary, self._padded = loaded.vocabulary, loaded.padded
         _fuse_t5(self.model)
         share_keys(self.model)
 

@@ -30,6 +30,9 @@ def build_prompt(writer: Writer, question: str, passages: Sequence[Hit]) -> Prom
     for passage in passages:
         title = passage.title[:_TITLE_CHARACTERS]
         block = _legible(writer, f"{title}: {passage.text}" if title else passage.text)
+        # Only an attached index has passages this long, and its encoder read only their beginning.
+        while not blocks and (size := writer.count_tokens(block)) > room >= _INPUT_TOKENS // 2:
+            block = block[: len(block) * room // size - 1]
         room -= writer.count_tokens(block)
         if room < 0:
             break

@@ -25,7 +25,8 @@ class Catalogue:
         try:
             await asyncio.to_thread(self._store.encoders, name)
         except NoSuchCollection:
-            encoders, description = await usable_encoders(self._models, self._settings, asked)
+            encoders, lack = await usable_encoders(self._models, self._settings, asked)
+            description = lack and f"{lack} `wikkg collection reindex --sparse MODEL` adds one."
             created = await asyncio.to_thread(self._store.create, name, encoders, description)
         present = await asyncio.to_thread(self._store.encoders, name)
         if _with(present, asked) != present:
@@ -70,10 +71,7 @@ async def usable_encoders(
     except ModelRefused:
         if asked.sparse or "sparse_model" in settings.model_fields_set:
             raise
-        return without_sparse, (
-            f"Created without SPLADE, because the hub refused {names.sparse}. "
-            "`wikkg collection reindex --sparse MODEL` adds one."
-        )
+        return without_sparse, f"Created without SPLADE, because the hub refused {names.sparse}."
     return names, ""
 
 

@@ -200,6 +200,9 @@ def test_the_engine_builds_what_is_searched_and_evaluated(wikkg, records, splade
     built = wikkg("index", corpus, "--engine", "plaid", **models)
     assert built.stdout.split()[:4] == ["name", "default", "documents", "27"]
 
+    assert "cannot be copied" in wikkg("collection", "copy", "default", "copy", status=1).stderr
+    assert "copy" not in wikkg("collection", "list").stdout
+
     # What a build that was killed leaves behind.
     (lock := colbert_library.build_folder() / "filter_pids_cpp/lock").touch()
     report = json.loads(wikkg("eval", "q.csv", "--systems", "bm25,splade,colbert", "--json").stdout)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikkg.errors import FailedPrecondition, InvalidArgument
+from wikkg.errors import FailedPrecondition, InvalidArgument, WikKGError
 from wikkg.v1.collection_pb2 import Document, Span
 from wikkg_retriever.attached import attachment, checks, colbert_library, java, lucene, plaid
 from wikkg_retriever.attached.attachment import Attachment, Pinned
@@ -113,7 +113,7 @@ def _checkpoint(index: PlaidIndex, settings: Settings) -> str:
     named = canonical_name(str(index.config.get("checkpoint")))
     try:
         locate(named)
-    except FailedPrecondition:
+    except WikKGError:
         return canonical_name(settings.dense_model)
     return named
 

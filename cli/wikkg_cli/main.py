@@ -61,7 +61,7 @@ def tune_interpreter() -> None:
         os.environ.setdefault(name, value)
     # A search gives up the GIL hundreds of times. Beside a busy thread, each would cost 5 ms.
     sys.setswitchinterval(0.0002)
-    # Imports make a million objects that live for ever, and are not worth searching for cycles.
+    # What imports make lives for ever, and is not worth searching for cycles.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 

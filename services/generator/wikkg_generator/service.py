@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # As in WikKG-RAG.
 _BEAMS = 5
 _MAX_TOKENS = 256
-# A small model that goes on for longer only repeats itself.
+# Set by hand, to bound HyDE's time.
 _HYPOTHESIS_TOKENS = 64
 
 

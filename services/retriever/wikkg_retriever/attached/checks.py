@@ -1,4 +1,4 @@
-"""Proves that an index holds these passages under these ids, as these models encode them.
+"""Checks that an index holds these passages under these ids, as these models encode them.
 
 Ids and counts are compared in full. Contents are compared on a sample, by encoding it again.
 """
@@ -14,7 +14,7 @@ from wikkg_runtime.models import DenseEncoder, Floats, SparseEncoder
 from wikkg_runtime.models.tokenizing import read_vocabulary
 
 _PROBES, _MEASURED = 8, 20_000
-# Against what compression alone leaves: the right passage reaches 0.99, and another about 0.5.
+# All three are set by hand. The first is a share of the likeness that compression alone leaves.
 _SAME_VECTORS = 0.9
 _SAME_WORDS, _SAME_IMPACTS = 0.8, 0.9
 _HEAVIEST_TERMS = 60

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 from wikkg.v1.kg_pb2 import Edge, Item
 
@@ -58,6 +59,14 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.05)
     return result
+
+
+def converters(parent=None):
+    found = []
+    for child in psutil.Process(parent).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("wikkg_gateway.files.worker" in child.cmdline())
+    return found
 
 
 def mesh_tls(certificates):

@@ -3,10 +3,12 @@ import json
 from collections import Counter
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from wikkg import to_dict
 from wikkg_cli.sources import find_sources
-from wikkg_gateway.files.streams import decode
+from wikkg_gateway.files.decoding import decode
 from wikkg_runtime.settings import Settings
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
@@ -83,6 +85,16 @@ def test_a_truncated_archive_is_named(tmp_path):
 )
 def test_utf8_is_never_taken_for_something_else(text):
     assert decode(text.encode()) == text
+
+
+@settings(max_examples=500)
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff")),
+    st.sampled_from([("", "utf-8"), *(("\ufeff", f"utf-{n}") for n in ("8", "16-le", "16-be"))]),
+)
+def test_any_text_in_unicode_is_decoded_as_it_was(text, form):
+    mark, encoding = form
+    assert decode((mark + text).encode(encoding)) == text
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Files, sent to the gateway as bytes."""
 
+import cProfile
 import gzip
 import json
+import random
 import socket
 import time
 import zipfile
@@ -13,11 +15,12 @@ import psutil
 import pytest
 
 from tests.office import write_docx, write_pdf, write_pptx, write_xlsx
-from tests.support import eventually, ids
+from tests.support import converters, eventually, ids
 from wikkg import Client, document, file, to_dict
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
 from wikkg_cli.mesh import SERVICES, in_background
+from wikkg_gateway.files.pages import to_markdown
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
 
@@ -71,6 +74,67 @@ def test_every_real_file_yields_its_phrase_or_its_refusal(shared, client, lexica
 def test_text_as_people_save_it(tmp_path, stored, encoding):
     (path := tmp_path / "my_notes.TXT").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))
     assert (stored(path).title, stored(path).text) == ("my notes", TEXT)
+
+
+def test_any_text_in_utf8_or_utf16_is_stored_as_it_was(tmp_path, client, lexical, send):
+    chance = random.Random(0)
+    scripts = [range(0x20, 0x7F), range(0xA0, 0x250), range(0x400, 0x460), range(0x2010, 0x20C0)]
+    scripts += [range(0x4E00, 0x9FA0), range(0x1F600, 0x1F650), [9, 10, 12, 27]]
+    texts = {}
+    for number in range(90):
+        letters = [chr(chance.choice(chance.choice(scripts))) for _ in range(chance.randint(1, 4))]
+        words = chance.choices([*letters, "The late ", "fee is ", "25."], k=chance.randint(1, 30))
+        texts[path := tmp_path / f"{number}.txt"] = "".join(
+            [*words, "BZh"][:: chance.choice([1, -1])]
+        )
+        path.write_bytes(texts[path].encode(["utf-8", "utf-8-sig", "utf-16"][number % 3]))
+    assert {status.error for status in send(*texts)} == {""}
+    for path, text in texts.items():
+        assert client.get_document(path.name, collection=lexical).document.text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("a.txt", "The late fee is €25.", "utf-8"),
+        ("a.txt", "The late fee is €25.", "utf-16-le"),
+        ("a.txt", "Price: £5", "cp1252"),
+        ("a.txt", "Store it between 2 °C and 8 °C, in doses of 5 µg.", "cp1252"),
+        ("a.html", '<meta charset="iso-8859-1">It’s €25.', "cp1252"),
+        ("a.txt", "納期は注文から十日です。", "shift_jis"),
+        ("a.txt", "发票必须在三十天内支付。", "gbk"),
+        ("a.txt", "Срок оплаты составляет десять дней.", "cp1251"),
+        ("a.html", '<meta charset="koi8-r">Срок', "koi8-r"),
+        ("a.html", '<meta charset="iso-8859-2">Świeże śledzie', "iso-8859-2"),
+        ("a.html", '<meta charset="windows-1252">It is €25.', "utf-8"),
+    ],
+)
+def test_an_encoding_is_told_from_the_text_or_its_page(tmp_path, stored, name, text, encoding):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert stored(tmp_path / name).text == text.rpartition(">")[2]
+
+
+def test_lists_keep_their_numbers_and_a_table_has_one_header():
+    html = "<ol start=9><li>a<ul><li>b</ul><li>c</ol>"
+    html += "<table><tbody><tr><td colspan=2>d<tbody><tr><td>e<td>f"
+    assert to_markdown(html)[1] == "9. a\n   * b\n10. c\n\n| d | |\n| --- | --- |\n| e | f |"
+
+
+@pytest.mark.parametrize(
+    ("opening", "item"),
+    [
+        ("<ol>", "<li>a</li>"),
+        ("<table><thead>", "<tr><td>a</td></tr>"),
+        ("<table>", "<tbody><tr><td>a</td></tr></tbody>"),
+    ],
+)
+def test_the_work_on_a_long_list_or_table_grows_in_step_with_it(opening, item):
+    def calls(items):
+        with cProfile.Profile() as profile:
+            to_markdown(opening + item * items)
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(1200) < 4.5 * calls(300)
 
 
 def test_a_page_keeps_its_words_and_loses_its_scripts(tmp_path, stored):
@@ -130,6 +194,7 @@ def test_a_bad_file_is_named_with_its_cause_and_the_rest_is_stored(tmp_path, sen
         "page.pdf": (b"<html>Sign in</html>", "damaged"),
         "empty.xlsx": (b"", "empty"),
         "binary.txt": (b"\0\1\2", "not text"),
+        "mixed.txt": ("It’s €25, or “so”, at the caf".encode() + b"\xe9.", "mixes UTF-8"),
         "photo.png": (b"\x89PNG", "Convert it"),
         "array.jsonl": (b'[{"id": 1}]', "array.jsonl is one JSON array"),
     }
@@ -218,12 +283,6 @@ def test_past_a_limit_comes_a_quick_refusal_in_bounded_memory(tmp_path, send, st
         refused, after = send(path, good, through=through)
         assert (limit in refused.error, after.error) == (True, ""), refused
     assert psutil.Process().memory_info().rss - before < 100_000_000
-
-    def converters():
-        return [
-            p for p in psutil.Process().children() if "wikkg_gateway.files.worker" in p.cmdline()
-        ]
-
     eventually(lambda: not converters())
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from wikkg.errors import InvalidArgument
-from wikkg_gateway.files.streams import decode
+from wikkg_gateway.files.decoding import decode
 from wikkg_gateway.files.tables import any_rows
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
@@ -24,8 +24,6 @@ _OPENING_HEADING = re.compile(
 _SOFT_HYPHEN = re.compile("[\ufffe\x02]\n?")
 _LINE_RUNS_ON = re.compile(r" *\n(?=[a-z])|(?<=[^\n]{40}[a-z,]) *\n(?=\w)")
 _ROWS_BEFORE_HEADER = 10
-_NOT_CONTENT = ["head", "script", "style", "noscript", "template", "svg", "nav"]
-_ONLY_LOOKS = ["a", "img", "b", "strong", "i", "em", "code", "kbd", "samp"]
 
 
 @dataclass
@@ -74,24 +72,10 @@ def _word(path: Path, findings: Findings) -> Iterator[str]:
 
 
 def _markdown(html: str, findings: Findings) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
+    from wikkg_gateway.files.pages import to_markdown
 
-    page = BeautifulSoup(html, "lxml")
-    if page.head and page.head.title:
-        findings.title = " ".join(page.head.title.get_text().split())
-    for element in page.find_all(_NOT_CONTENT):
-        element.decompose()
-    converter = MarkdownConverter(
-        strip=_ONLY_LOOKS,
-        heading_style="atx",
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        wrap=True,
-        wrap_width=None,
-    )
-    return _titled(converter.convert_soup(page).strip(), findings)
+    findings.title, text = to_markdown(html)
+    return _titled(text, findings)
 
 
 def _slides(path: Path, findings: Findings) -> Iterator[str]:

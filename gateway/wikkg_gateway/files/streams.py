@@ -11,13 +11,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-import charset_normalizer
 from isal import igzip_threaded, isal_zlib
 
 from wikkg.errors import FailedPrecondition, InvalidArgument
+from wikkg_gateway.files.decoding import decode
 
-# The encodings that English text is saved in. With more to choose from, short files are misread.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BZIP2 = re.compile(rb"BZh\d(?:1AY&SY|\x17rE8P\x90)")
 _DAMAGE: tuple[Any, ...] = (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile)
 _FIELDS = ("_id", "id", "title", "text", "contents", "metadata")
 
@@ -38,9 +37,10 @@ def opened(path: Path, ahead: bool = False) -> Iterator[Opened]:
     """If `ahead`, gzip is unpacked on another core, a megabyte at a time."""
     try:
         with path.open("rb") as raw:
-            magic = raw.peek(3)[:3]
-            gunzip = _gunzip_ahead if ahead else gzip.open
-            unpack: Any = {b"\x1f\x8b\x08": gunzip, b"BZh": bz2.open}.get(magic, nullcontext)
+            magic = raw.peek(10)
+            unpack: Any = bz2.open if _BZIP2.match(magic) else nullcontext
+            if magic.startswith(b"\x1f\x8b\x08"):
+                unpack = _gunzip_ahead if ahead else gzip.open
             with unpack(raw) as content:
                 yield Opened(content, raw)
     except _DAMAGE:
@@ -63,16 +63,6 @@ def content_suffix(path: Path) -> str:
 def read_text(path: Path) -> str:
     with opened(path) as file:
         return decode(file.content.read(), str(path))
-
-
-def decode(content: bytes, subject: str = "It") -> str:
-    """Return the text, with every line ending as a line feed."""
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if decoded is None or "\0" in str(decoded):
-        raise InvalidArgument(
-            f"{subject} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        )
-    return re.sub(r"\r\n?", "\n", str(decoded))
 
 
 def text_lines(path: Path, max_characters: int) -> Iterator[tuple[int, str | None]]:

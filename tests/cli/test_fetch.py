@@ -130,9 +130,9 @@ def test_it_waits_when_told_stores_nothing_partial_and_resumes(wikidata, wikkg, 
         lambda body: (200, 0, body[: len(body) // 2]),
         None,
         lambda body: (200, 1, lagged),
-        lambda body: (429, 3600, ""),
+        lambda body: (429, 86_400, ""),
     ]
-    assert "Wait 3,600 s" in wikidata.fetch(*CONTACT, status=1).stderr
+    assert "Wait 86,400 s" in wikidata.fetch(*CONTACT, status=1).stderr
     times = [when for when, _ in wikidata.calls]
     assert (len(times), times[1] - times[0] >= 2, times[4] - times[3] >= 1) == (5, True, True)
     assert wikkg("kg", "show").stdout.startswith("0 items")

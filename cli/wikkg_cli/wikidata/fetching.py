@@ -23,6 +23,7 @@ _STEPS = 3
 _ONWARD = (RELATION_SUBCLASS_OF, RELATION_PART_OF)
 # Guesses, for the estimate alone.
 _ITEMS_A_NAME, _SECONDS_A_REQUEST = 3, 2
+_DELETED = b"deleted"
 # An invoice's number or a serial: no item has it, and nobody wants it sent.
 _CODE = re.compile(r"\S*\d\S*\d\S*\d\S*")
 
@@ -78,7 +79,8 @@ def _gather(
         return {name: " ".join(ids).encode() for name, ids in wikidata.bearers(batch).items()}
 
     def items(batch: Sequence[str]) -> dict[str, bytes]:
-        return {id: (i or Item()).SerializeToString() for id, i in wikidata.items(batch).items()}
+        found = wikidata.items(batch).items()
+        return {id: item.SerializeToString() if item else _DELETED for id, item in found}
 
     known = [
         ids for batch in ledger.answers("name", names, bearers, "Names") for ids in batch if ids
@@ -92,7 +94,7 @@ def _gather(
         ids, wanted = sorted(wanted - seen), set()
         seen.update(ids)
         for batch in ledger.answers("item", ids, items, "Neighbours" if step else "Items"):
-            read = [Item.FromString(each) for each in batch if each]
+            read = [Item.FromString(each) for each in batch if each != _DELETED]
             client.put_items(read)
             stored.update(item.id for item in read)
             edges = (edge for item in read for edge in item.edges)
@@ -107,7 +109,9 @@ class _Ledger:
         self._kept, self._site = kept, site
 
     def unknown(self, kind: str, keys: Sequence[str]) -> list[str]:
-        return [key for key in keys if self._kept.get((self._site, kind, key)) is None]
+        # An empty record of an item may stand for a reply that was cut short.
+        unsettled = (None, b"") if kind == "item" else (None,)
+        return [key for key in keys if self._kept.get((self._site, kind, key)) in unsettled]
 
     def answers(
         self,

@@ -17,7 +17,7 @@ x-environment: &environment
 
 x-service: &service
   image: wikkg
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  pull_policy: never # the gateway builds it, and a registry's image of that name is not ours
   environment: *environment
   volumes: ["./secrets/mesh:/secrets/mesh:ro", "models:/models"]
   restart: unless-stopped
@@ -31,6 +31,7 @@ x-service: &service
 services:
   gateway:
     <<: *service
+    build: {context: .., dockerfile: deploy/Dockerfile}
     command: [serve, gateway, --grpc, "0.0.0.0:50051", --http, "0.0.0.0:8080"]
     environment:
       <<: *environment
@@ -70,6 +71,7 @@ services:
 
   triton:
     image: wikkg-triton
+    pull_policy: never
     build: {context: .., dockerfile: deploy/triton/Dockerfile}
     command:
       - --trace-config=mode=opentelemetry
@@ -104,7 +106,8 @@ services:
     restart: unless-stopped
 
   jaeger:
-    image: jaegertracing/all-in-one:1.62.0
+    image: jaegertracing/jaeger:2.21.0
+    environment: {JAEGER_LISTEN_HOST: 0.0.0.0}
     ports: ["127.0.0.1:16686:16686"]
     restart: unless-stopped
 

@@ -10,7 +10,8 @@ chmod 700 "$folder"
 cd "$folder"
 umask 022
 
-new_key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes)
+# LibreSSL, as on macOS, would spell the curve out, and gRPC takes it only by its name.
+new_key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -pkeyopt ec_param_enc:named_curve -nodes)
 
 # Each has an authority of its own, so the gateway's certificate is no way into the mesh.
 certificate() {

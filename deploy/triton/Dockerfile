@@ -13,5 +13,6 @@ COPY runtime/wikkg_runtime /opt/wikkg/wikkg_runtime
 COPY deploy/triton/models /repository
 ENV HOME=/tmp HF_HOME=/models
 USER 10001
-# Its HTTP and metrics ports take no client certificate, so they stay closed.
-ENTRYPOINT ["tritonserver", "--model-repository=/repository", "--allow-http=false", "--allow-metrics=false", "--grpc-use-ssl=true", "--grpc-use-ssl-mutual=true", "--grpc-root-cert=/secrets/mesh/ca.crt", "--grpc-server-cert=/secrets/mesh/tls.crt", "--grpc-server-key=/secrets/mesh/tls.key"]
+# Its HTTP and metrics ports take no client certificate, so they stay closed. A caller finds new
+# replicas only when it reconnects, so a connection lasts a minute.
+ENTRYPOINT ["tritonserver", "--model-repository=/repository", "--allow-http=false", "--allow-metrics=false", "--grpc-max-connection-age=60000", "--grpc-use-ssl=true", "--grpc-use-ssl-mutual=true", "--grpc-root-cert=/secrets/mesh/ca.crt", "--grpc-server-cert=/secrets/mesh/tls.crt", "--grpc-server-key=/secrets/mesh/tls.key"]

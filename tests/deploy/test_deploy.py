@@ -194,3 +194,40 @@ def test_triton_knows_every_flag_that_it_is_given(triton, compose, manifests):
 def test_the_client_sends_no_more_pairs_than_the_repository_takes():
     config = (DEPLOY / "triton/models/nli/config.pbtxt").read_text()
     assert text_format.Parse(config, ModelConfig()).max_batch_size == NLI_BATCH
+
+
+def test_each_of_our_images_is_built_once_and_never_pulled(compose):
+    ours = [service for service in compose.values() if service["image"].startswith("wikkg")]
+    assert sorted(each["image"] for each in ours if "build" in each) == ["wikkg", "wikkg-triton"]
+    assert {service["pull_policy"] for service in ours} == {"never"}
+
+
+def test_the_documented_key_is_captured_without_a_builds_output():
+    (captured,) = re.findall(r"\$\((compose run .*)\)", (ROOT / "docs/deploying.md").read_text())
+    assert "--build" not in captured
+
+
+def test_the_image_is_built_where_there_is_a_compiler_and_jaeger_is_a_kept_one(compose):
+    (base,) = re.findall(r"^FROM (\S+) AS build", (DEPLOY / "Dockerfile").read_text(), re.M)
+    assert not re.search("slim|alpine", base)
+    assert compose["jaeger"]["image"].startswith("jaegertracing/jaeger:2.")
+
+
+def test_tritons_connections_end_so_that_callers_find_new_replicas(triton):
+    assert "--grpc-max-connection-age=60000" in triton.command
+
+
+def test_certificates_name_their_curve_whatever_openssls_default(tmp_path):
+    """Like LibreSSL, this openssl spells the curve out unless it is told otherwise."""
+    (shim := tmp_path / "openssl").write_text(
+        "#!/usr/bin/env bash\n"
+        'for each; do given+=("$each"); [[ $each = ec_paramgen_curve:* ]] '
+        "&& given+=(-pkeyopt ec_param_enc:explicit); done\n"
+        f'exec {shutil.which("openssl")} "${{given[@]}}"\n'
+    )
+    shim.chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    subprocess.run([DEPLOY / "secrets.sh", tmp_path / "made"], env=env, check=True)
+    for certificate in ("mesh/ca.crt", "mesh/tls.crt"):
+        show = ["openssl", "x509", "-text", "-in", tmp_path / "made" / certificate]
+        assert "ASN1 OID: prime256v1" in subprocess.check_output(show, text=True)

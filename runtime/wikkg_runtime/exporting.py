@@ -1,10 +1,11 @@
-"""Sends spans to a collector by OTLP, as the standard OTEL_* variables say."""
+"""Exports spans, as the standard OTEL_* variables say."""
 
 import importlib
 import os
+import sys
 
 from opentelemetry.sdk.trace import Event, ReadableSpan, SpanProcessor
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter, SpanExporter
 from opentelemetry.trace import Status
 
 from wikkg.errors import InvalidArgument
@@ -12,15 +13,28 @@ from wikkg.errors import InvalidArgument
 _PROTOCOLS = {"grpc": "grpc", "http/protobuf": "http"}
 
 
-def span_processor(user_text: bool) -> SpanProcessor | None:
-    if not _variable("ENDPOINT") or os.getenv("OTEL_TRACES_EXPORTER") == "none":
-        return None
+def span_processors(user_text: bool) -> list[SpanProcessor]:
+    """Unlike the standard, nothing is exported unless an exporter or an endpoint is named."""
+    named = os.getenv("OTEL_TRACES_EXPORTER") or ("otlp" if _variable("ENDPOINT") else "none")
+    processor = BatchSpanProcessor if user_text else _WithoutMessages
+    return [
+        processor(_exporter(name))
+        for name in set(named.lower().replace(",", " ").split()) - {"none"}
+    ]
+
+
+def _exporter(name: str) -> SpanExporter:
+    if name == "console":
+        return ConsoleSpanExporter(out=sys.stderr)  # standard output is for results
+    if name != "otlp":
+        raise InvalidArgument(f"OTEL_TRACES_EXPORTER names {name}. Use otlp, console or none.")
     if not (transport := _PROTOCOLS.get(_variable("PROTOCOL") or "grpc")):
         raise InvalidArgument(f"OTEL_EXPORTER_OTLP_PROTOCOL must be {' or '.join(_PROTOCOLS)}.")
     module = importlib.import_module(
         f"opentelemetry.exporter.otlp.proto.{transport}.trace_exporter"
     )
-    return (BatchSpanProcessor if user_text else _WithoutMessages)(module.OTLPSpanExporter())
+    exporter: SpanExporter = module.OTLPSpanExporter()
+    return exporter
 
 
 def _variable(name: str) -> str | None:

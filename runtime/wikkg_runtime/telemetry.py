@@ -91,11 +91,11 @@ def configure_tracing(service: str, user_text: bool) -> None:
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider
 
-    from wikkg_runtime.exporting import span_processor
+    from wikkg_runtime.exporting import span_processors
 
     named = "service.name=" in os.getenv("OTEL_RESOURCE_ATTRIBUTES", "")
     named = named or bool(os.getenv("OTEL_SERVICE_NAME"))
     provider = TracerProvider(resource=Resource.create({} if named else {"service.name": service}))
-    if processor := span_processor(user_text):
+    for processor in span_processors(user_text):
         provider.add_span_processor(processor)
     trace.set_tracer_provider(provider)

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from wikkg.errors import InvalidArgument
 from wikkg_gateway.files.streams import text_lines
 
 Qrels = dict[str, dict[str, int]]
 Ranking = Mapping[str, Sequence[str]]
+
+_SPELT_SPACE = re.compile(
+    "|".join(quote(chr(code)) for code in range(0x3001) if chr(code).isspace())
+)
 
 
 def read_qrels(path: Path) -> Qrels:
@@ -42,11 +47,27 @@ def read_run(path: Path) -> dict[str, list[str]]:
 
 def write_run(path: Path, ranking: Ranking, tag: str) -> None:
     """Scores count down the ranks, since trec_eval would reorder tied documents."""
-    # Tabs, which trec_eval takes as it does spaces, keep an id that has a space in one piece.
     with path.open("w", encoding="utf-8") as file:
         for query, documents in ranking.items():
             for rank, id in enumerate(documents, 1):
-                print(query, "Q0", id, rank, len(documents) - rank + 1, tag, sep="\t", file=file)
+                cells = one_word(query), "Q0", one_word(id), rank, len(documents) - rank + 1, tag
+                print(*cells, sep="\t", file=file)
+
+
+def write_qrels(path: Path, qrels: Qrels) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for query, grades in qrels.items():
+            for id, grade in grades.items():
+                print(one_word(query), 0, one_word(id), grade, sep="\t", file=file)
+
+
+def one_word(id: str) -> str:
+    """trec_eval splits a line at any white space, so that is spelt as in a URL."""
+    return re.sub(r"\s", lambda space: quote(space[0]), id)
+
+
+def with_spaces(id: str) -> str:
+    return _SPELT_SPACE.sub(lambda spelt: unquote(spelt[0]), id)
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:

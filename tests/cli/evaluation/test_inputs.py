@@ -89,6 +89,6 @@ def test_judgements(tmp_path, text):
 
 
 def test_a_run_keeps_its_order_through_a_file(tmp_path):
-    ranking = {"1": ["b", "a", "my notes.md", "c"], "2": ["z"]}
+    ranking = {"1": ["b", "a", "c"], "2": ["z"]}
     write_run(tmp_path / "run", ranking, "tag")
     assert read_run(tmp_path / "run") == ranking

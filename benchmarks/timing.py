@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wikkg import Client
-from wikkg_cli.discovery import running_gateway
+from wikkg_cli.discovery import running_server
 from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_cli.evaluation.questions import Question
 from wikkg_runtime.settings import Settings
@@ -45,7 +45,7 @@ def peak_gb(process: int) -> float:
 
 def environment(home: Path, **settings: str) -> dict[str, str]:
     others = {name: value for name, value in os.environ.items() if not name.startswith("WIKKG_")}
-    ours = {"home": str(home), "sparse_model": "none", "log_level": "error"} | settings
+    ours = {"home": str(home), "log_level": "error"} | settings
     return others | {f"WIKKG_{name.upper()}": value for name, value in ours.items()}
 
 
@@ -71,14 +71,16 @@ def serving(home: Path, **settings: str) -> Iterator[Served]:
     with subprocess.Popen(command, env=environment(home, **settings)) as process:
         try:
             before = None
-            while (used := _cpu_ticks(process.pid)) - (before or -99) > 3 or not running_gateway(
+            while (used := _cpu_ticks(process.pid)) - (before or -99) > 3 or not running_server(
                 home
             ):
                 if process.poll() is not None:
                     sys.exit("The server did not start.")
                 before = used
                 time.sleep(1)
-            with Client(running_gateway(home) or "") as client:
+            server = running_server(home)
+            assert server
+            with Client(server.address) as client:
                 yield Served(client, process)
         finally:
             process.terminate()

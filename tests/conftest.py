@@ -55,8 +55,7 @@ def exact_models(tmp_path_factory):
 @pytest.fixture(scope="session")
 def settings(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
-    # Whether the hub gives the default SPLADE differs between machines, so it is left out here.
-    return Settings(home=home, sparse_model="none", grpc="127.0.0.1:0", http="127.0.0.1:0")
+    return Settings(home=home, grpc="127.0.0.1:0", http="127.0.0.1:0")
 
 
 @pytest.fixture(scope="session")
@@ -92,7 +91,7 @@ def wikkg(tmp_path):
     """Runs the command in a process, on a new home that needs no models."""
 
     def run(*arguments, status=0, env=None, **settings):
-        defaults = {"home": tmp_path / "home", "dense_model": "none", "sparse_model": "none"}
+        defaults = {"home": tmp_path / "home", "dense_model": "none"}
         result = subprocess.run(
             [*WIKKG, *map(str, arguments)],
             env=environment(**defaults | settings) | (env or {}),

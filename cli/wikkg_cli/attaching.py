@@ -8,8 +8,8 @@ from pathlib import Path
 from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Collection, Document, Encoders
 from wikkg_cli.corpora import read_corpus
-from wikkg_cli.indexing import IndexOptions
-from wikkg_cli.terminal import Meter, meter, notice
+from wikkg_cli.sending import IndexOptions
+from wikkg_cli.terminal import Meter, meter
 from wikkg_retriever.attached import attaching, building, plaid
 from wikkg_retriever.attached.attaching import Given
 from wikkg_retriever.service import open_store
@@ -57,9 +57,7 @@ def build(settings: Settings, paths: Sequence[Path], options: IndexOptions) -> C
             meters[doing].show(done, done / total)
 
         asked = Encoders(dense=options.dense, sparse=options.sparse)
-        note = asyncio.run(building.build(settings, options.collection, asked, documents(), tell))
-    if note:
-        notice(note)
+        asyncio.run(building.build(settings, options.collection, asked, documents(), tell))
     return _describe(settings, options.collection)
 
 

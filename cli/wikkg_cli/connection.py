@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from wikkg import Client
-from wikkg.errors import InvalidArgument
-from wikkg_cli.discovery import running_gateway
+from wikkg.errors import FailedPrecondition, InvalidArgument
+from wikkg_cli.discovery import running_server
 from wikkg_cli.terminal import notice
 from wikkg_runtime import profiles
 from wikkg_runtime.settings import Settings, load_settings, revealed
@@ -21,9 +21,10 @@ def prepare(
     """`answering` says that the command will need the generator."""
     settings = load_settings(address=address, profile=profile, **flags)
     configure_logging(settings.log_level or "warning", settings.log_user_text)
-    if not (settings.address or running_gateway(settings.home)):
+    server = None if settings.address else running_server(settings.home)
+    if not settings.address and (not server or (server.embedded and server.differs_in(settings))):
         announce_profile(settings, answering)
-    elif profile:
+    elif profile and settings.address:
         raise InvalidArgument(
             "A server is running the models, so the profile is its to choose. Start it with "
             f"`wikkg serve --profile {profile}`, and leave the flag out here."
@@ -41,11 +42,29 @@ def announce_profile(settings: Settings, answering: bool) -> None:
 def connect(settings: Settings) -> Iterator[Client]:
     """Use the gateway in the settings, else the one running on this home, else an embedded one."""
     with ExitStack() as stack:
-        address = settings.address or running_gateway(settings.home)
-        if not address:
+        if not (address := _gateway(settings)):
             from wikkg_cli import mesh
 
             configure_tracing("wikkg", settings.log_user_text)
             address = stack.enter_context(mesh.in_background(settings)).addresses["gateway"]
         key = revealed(settings.api_key)
         yield stack.enter_context(Client(address, api_key=key, ca_file=settings.ca_file))
+
+
+def _gateway(settings: Settings) -> str | None:
+    """A server keeps the settings that it started with, whatever a command is given."""
+    if settings.address:
+        if named := ", ".join(settings.named_for_mesh()):
+            notice(f"The server at {settings.address} has its own {named}, whatever is set here.")
+        return settings.address
+    if not (server := running_server(settings.home)):
+        return None
+    if not (differing := ", ".join(server.differs_in(settings))):
+        return server.address
+    if not server.embedded:
+        raise FailedPrecondition(
+            f"The server on this home was started with another {differing}. Restart it with what "
+            "is set here, or unset that here."
+        )
+    notice(f"The server on this home has another {differing}, so this command runs without it.")
+    return None

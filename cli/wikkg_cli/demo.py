@@ -9,8 +9,9 @@ from wikkg.errors import WikKGError
 from wikkg.v1.gateway_pb2 import AskResponse
 from wikkg_cli.connection import connect, prepare
 from wikkg_cli.importing import import_dumps
-from wikkg_cli.indexing import IndexOptions, index
+from wikkg_cli.indexing import index
 from wikkg_cli.rendering import show_answer
+from wikkg_cli.sending import IndexOptions
 from wikkg_cli.terminal import notice, out
 from wikkg_runtime.settings import Settings
 

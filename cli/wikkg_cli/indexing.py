@@ -1,85 +1,69 @@
-"""Streams inputs to the gateway, and reports what became of each document."""
+"""Brings a collection up to date with files and folders: what is sent, and what is deleted."""
 
 import os
-from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from wikkg import Client, File
-from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import (
-    OUTCOME_FAILED,
-    OUTCOME_UNCHANGED,
-    Document,
-    DocumentStatus,
-    Outcome,
-)
-from wikkg_cli.sources import Entry, Files, Records, Source, find_sources
-from wikkg_cli.terminal import counted, meter, notice, out
+from wikkg import Client
+from wikkg.v1.collection_pb2 import OUTCOME_FAILED, OUTCOME_REMOVED, Outcome
+from wikkg_cli.inventory import Held, Inventory, is_within
+from wikkg_cli.sending import IndexOptions, Run
+from wikkg_cli.sources import Files, Source, find_sources, printable
+from wikkg_cli.terminal import counted, notice, out
 from wikkg_gateway.files.converters import KINDS
-from wikkg_gateway.files.records import LINES_SUFFIXES, TABLE_SUFFIXES
-from wikkg_gateway.files.streams import content_suffix
-from wikkg_gateway.limits import check_document
 from wikkg_runtime.settings import Settings
 
 _DELETES_AT_ONCE = 1000
 
 
-@dataclass(frozen=True)
-class IndexOptions:
-    collection: str
-    dense: str = ""
-    sparse: str = ""
-    source: str | None = None
-    metadata: Mapping[str, str] = field(default_factory=dict)
-    prune: bool = False
-    replace: bool = False
-
-
-class Indexed(NamedTuple):
-    summary: str
-    complete: bool
-
-
 def index(client: Client, settings: Settings, paths: Sequence[Path], options: IndexOptions) -> bool:
     """Index everything that can be, and return whether that was all of it."""
-    left_out: Counter[str] = Counter()
-    sources = [s for path in paths for s in find_sources(path, options.source, settings, left_out)]
-    if left_out:
-        kinds = ", ".join(f"{suffix} ({count})" for suffix, count in left_out.most_common())
-        notice(f"Left out files that are not {KINDS}: {kinds}.")
-    indexed = index_sources(client, settings, sources, options)
-    out.print(indexed.summary, soft_wrap=True)
-    return indexed.complete
+    collection, inputs = options.collection, _inputs(paths, options.source, settings)
+    sources = [source for found in inputs.values() for source in found]
+    client.create_collection(collection, dense=options.dense, sparse=options.sparse)
+    inventory = Inventory(client, collection, sources, options.prune)
+    sources = list(_each_file_once(sources, inventory, keep_names=options.source is not None))
+    # A lone file that is one document has nothing to prune.
+    places = {place for place, found in inputs.items() if not _is_one_document(found[0])}
+    empty = {place for place in places if not any(source.count() for source in inputs[place])}
+    empty = set() if options.allow_empty else empty
 
+    prunable = frozenset(places - empty if options.prune else ())
+    run = Run(settings, options, inventory.documents, prunable)
+    run.send(client, sources)
 
-def index_sources(
-    client: Client, settings: Settings, sources: Sequence[Source], options: IndexOptions
-) -> Indexed:
-    total = sum(source.count() for source in sources)
-    made = client.create_collection(options.collection, dense=options.dense, sparse=options.sparse)
-    if made.created and made.collection.description:
-        notice(made.collection.description)
-
-    run = _Run(settings, options, _stored_files(client, sources, options))
-    with meter("Indexing", "documents") as progress:
-
-        def on_status(status: DocumentStatus) -> None:
-            run.record(status)
-            progress.show(run.handled, run.handled / max(total, run.handled))
-
-        documents = run.documents(sources)
-        client.ingest(
-            documents, collection=options.collection, replace=options.replace, on_status=on_status
-        )
-
-    summary = [f"{count:,} {outcome}" for outcome, count in run.summary().items()]
+    outdated = {document.id for document in _outdated(inventory, run)}
+    gone = [old for old in _gone(inventory, run, sources, places) if old.id not in outdated]
+    spared = empty | run.partly_read
+    stale = {old.id for old in gone if not is_within(old.location, spared)}
+    pruned = _left_by_moves(client, inventory, run, sources, options) - outdated
     if options.prune:
-        summary.append(f"{sum(run.prune(client, source) for source in sources):,} pruned")
-    handled = f"{counted(run.handled, 'document')} for {options.collection!r}"
-    return Indexed(f"{handled}: {', '.join(summary)}.", complete=not run.summary()["failed"])
+        pruned |= stale
+        _explain_sparing(empty, run.partly_read)
+    elif stale:
+        notice(
+            f"The text of {counted(len(stale), 'document')} is gone. --prune deletes it here too."
+        )
+    delete_all(client, collection, sorted(outdated | pruned))
+
+    summary = summarise(run, collection, removed=len(outdated))
+    out.print(summary + f", {len(pruned):,} pruned" * options.prune + ".", soft_wrap=True)
+    unmounted = options.prune and any(old.sha256 for old in gone if is_within(old.location, empty))
+    return not (run.outcomes[OUTCOME_FAILED] or unmounted)
+
+
+def summarise(run: Run, collection: str, removed: int = 0) -> str:
+    outcomes = run.outcomes
+    handled = counted(outcomes.total(), "document")
+    outcomes[OUTCOME_REMOVED] += removed
+    counts = [
+        f"{outcomes[outcome]:,} {name.removeprefix('OUTCOME_').lower()}"
+        for name, outcome in Outcome.items()
+        if outcome and (outcome != OUTCOME_REMOVED or outcomes[outcome])
+    ]
+    return f"{handled} for {collection!r}: {', '.join(counts)}"
 
 
 def delete_all(client: Client, collection: str, ids: Sequence[str]) -> None:
@@ -87,114 +71,103 @@ def delete_all(client: Client, collection: str, ids: Sequence[str]) -> None:
         client.delete(*ids[first : first + _DELETES_AT_ONCE], collection=collection)
 
 
-def _stored_files(
-    client: Client, sources: Sequence[Source], options: IndexOptions
-) -> dict[str, int]:
-    origins = {each.origin for each in sources if isinstance(each, Files) and each.paths}
-    return {
-        stored.id: _version(stored)
-        for origin in (() if options.replace else origins)
-        for stored in client.list_documents(collection=options.collection, origin=origin)
+def _inputs(
+    paths: Sequence[Path], name: str | None, settings: Settings
+) -> dict[Path, list[Source]]:
+    left_out: Counter[str] = Counter()
+    inputs = {
+        Path(printable(path.resolve())): find_sources(path, name, settings, left_out)
+        for path in paths
     }
+    if left_out:
+        kinds = ", ".join(f"{suffix} ({count})" for suffix, count in left_out.most_common())
+        notice(f"Left out files that are not {KINDS}: {kinds}.")
+    return inputs
 
 
-def _version(file: Document) -> int:
-    """A file's metadata has the hash of its bytes, so an equal one need not be sent again."""
-    return hash((file.origin, file.metadata.SerializeToString(deterministic=True)))
+def _is_one_document(source: Source) -> bool:
+    return isinstance(source, Files) and not source.whole
 
 
-class _Run:
-    """`documents` is read on gRPC's thread and `record` called on ours, so each keeps its own."""
+def _each_file_once(
+    sources: Sequence[Source], inventory: Inventory, keep_names: bool
+) -> Iterator[Source]:
+    """Where inputs overlap, a file belongs to the outermost."""
+    folders = [source for source in sources if isinstance(source, Files)]
+    owners: dict[Path, Files] = {}
+    for folder in sorted(folders, key=lambda files: len(Path(files.origin).parts)):
+        for path in folder.paths:
+            owners.setdefault(folder.location(path), folder)
+    for source in sources:
+        if isinstance(source, Files):
+            own = [path for path in source.paths if owners[source.location(path)] is source]
+            source = replace(source if keep_names else inventory.rooted(source), paths=own)
+        yield source
 
-    def __init__(
-        self, settings: Settings, options: IndexOptions, stored: Mapping[str, int]
-    ) -> None:
-        self._settings, self._options, self._stored = settings, options, stored
-        self._places: deque[str] = deque()
-        self._outcomes: Counter[Outcome.ValueType] = Counter()
-        self._unsent = Counter({OUTCOME_FAILED: 0, OUTCOME_UNCHANGED: 0})
-        self._contents: dict[str, int | None] = {}
-        self._partly_read: set[str] = set()
 
-    @property
-    def handled(self) -> int:
-        return self._outcomes.total() + self._unsent.total()
+def _outdated(inventory: Inventory, run: Run) -> Iterator[Held]:
+    """Yield the documents of files that are stored under another id now, as after a rename."""
+    written = {
+        (file.origin, file.sha256)
+        for file in run.files.values()
+        if file.id not in run.refused and file.id not in run.unchanged
+    }
+    for old in inventory.documents.values():
+        if not old.sha256 or old.id in run.contents:
+            continue
+        if new := run.files.get(old.location):
+            if new.id not in run.refused or new.sha256 != old.sha256:
+                yield old
+        elif (old.origin, old.sha256) in written and not os.path.lexists(old.location):
+            yield old
 
-    def summary(self) -> dict[str, int]:
-        outcomes = self._outcomes + self._unsent
-        return {
-            name.removeprefix("OUTCOME_").lower(): outcomes[Outcome.ValueType(n)]
-            for name, n in Outcome.items()
-            if n
-        }
 
-    def documents(self, sources: Sequence[Source]) -> Iterator[Document | File]:
-        for source in sources:
-            for entry in source.entries():
-                try:
-                    content = self._checked(entry)
-                except InvalidArgument as error:
-                    notice(f"{entry.place}: {error}")
-                    self._unsent[OUTCOME_FAILED] += 1
-                    self._contents.setdefault(entry.id, None)
-                    if not entry.id:
-                        self._partly_read.add(source.origin)
-                    continue
-                stored = self._stored.get(entry.id)
-                if isinstance(content, File) and stored == _version(content.document):
-                    self._unsent[OUTCOME_UNCHANGED] += 1
-                else:
-                    self._places.append(entry.place)
-                    yield content
+def _gone(
+    inventory: Inventory, run: Run, sources: Sequence[Source], places: Iterable[Path]
+) -> Iterator[Held]:
+    """A file that is there, but that a folder's walk passes over, was indexed by its own name."""
+    read = {Path(source.origin) for source in sources}
+    for old in inventory.within(places):
+        was_read = old.origin in read or old.location in run.files
+        if old.id not in run.contents and (was_read or not old.location.is_file()):
+            yield old
 
-    def record(self, status: DocumentStatus) -> None:
-        place = self._places.popleft()
-        self._outcomes[status.outcome] += 1
-        if status.error or status.notice:
-            notice(f"{place}: {status.error or status.notice}")
 
-    def prune(self, client: Client, source: Source) -> int:
-        if source.prefix is None:
-            return 0
-        if isinstance(source, Records) and not source.count():  # as a failed export leaves it
-            notice(f"Nothing is pruned from {source.origin}, since it is empty.")
-            return 0
-        if source.origin in self._partly_read:
-            notice(f"Nothing is pruned from {source.origin}, since part of it could not be read.")
-            return 0
-        # The records of a file in a folder have that file as their origin.
-        collection = self._options.collection
-        origin = "" if isinstance(source, Files) else source.origin
-        gone = [
-            stored.id
-            for stored in client.list_documents(collection=collection, origin=origin)
-            if stored.id not in self._contents and _was_of(source, stored)
-        ]
-        delete_all(client, collection, gone)
-        return len(gone)
-
-    def _checked(self, entry: Entry) -> Document | File:
-        if (sent := entry.content) is None:
-            raise InvalidArgument(entry.problem)
-        document = sent.document if isinstance(sent, File) else sent
-        content = hash(
-            document.metadata["sha256"] if isinstance(sent, File) else (sent.title, sent.text)
-        )
-        document.metadata.update(self._options.metadata)
-        if not isinstance(sent, File):
-            check_document(self._settings, document)
-        if self._contents.get(document.id) not in (None, content):
-            raise InvalidArgument(
-                f"An earlier, different document has the id {document.id!r}. Give this one another "
-                "(for a folder, index it on its own with --source)."
+def _left_by_moves(
+    client: Client, inventory: Inventory, run: Run, sources: Sequence[Source], options: IndexOptions
+) -> set[str]:
+    """Return the ids to prune from where these folders were before they were moved."""
+    hashes, pruned = {file.sha256 for file in run.files.values()}, set[str]()
+    for folder in sources:
+        if not (isinstance(folder, Files) and folder.whole and run.contents) or run.partly_read:
+            continue
+        places = inventory.former_places(folder, run.contents, hashes)
+        left = [old for old in inventory.within(places) if old.id not in run.contents]
+        if options.replace and options.prune:
+            pruned |= {old.id for old in left}
+        elif options.replace:  # they follow their folder, so that a later --prune finds them
+            namesakes = (old.id for old in left if old.source_name == folder.name)
+            _move(client, options.collection, namesakes, folder.origin)
+        elif left:
+            notice(
+                f"{min(places)} is gone, and its documents can still answer. If it has become "
+                f"{folder.folder}, index that with --replace --prune."
             )
-        self._contents[document.id] = content
-        return sent
+    return pruned
 
 
-def _was_of(source: Source, stored: Document) -> bool:
-    if stored.origin == source.origin:
-        return stored.id.startswith(source.prefix or "")
-    path = Path(stored.origin)
-    held_records = content_suffix(path) in (*LINES_SUFFIXES, *TABLE_SUFFIXES)
-    return held_records and path.is_relative_to(source.origin) and not os.path.lexists(path)
+def _move(client: Client, collection: str, ids: Iterable[str], origin: str) -> None:
+    for id in ids:
+        document = client.get_document(id, collection=collection).document
+        document.origin = origin
+        client.ingest([document], collection=collection, replace=True)
+
+
+def _explain_sparing(empty: Iterable[Path], partly_read: Iterable[Path]) -> None:
+    for place in sorted(empty):
+        notice(
+            f"Nothing is pruned from {place}, since it is empty, as when a share is not mounted or "
+            "an export has failed. To delete its documents all the same, add --allow-empty."
+        )
+    for place in sorted(partly_read):
+        notice(f"Nothing is pruned from {place}, since part of it could not be read.")

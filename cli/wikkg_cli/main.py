@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 
 import typer
@@ -15,6 +16,7 @@ from wikkg_cli.commands import (
     evaluate,
     graph,
     keys,
+    options,
     questions,
     serve,
     train,
@@ -44,6 +46,9 @@ app.add_typer(collections.app, name="collection")
 app.add_typer(graph.app, name="kg")
 app.add_typer(keys.app, name="key")
 app.add_typer(train.app, name="train")
+for group in (app, collections.app, graph.app, keys.app, train.app):
+    for registered in group.registered_commands:
+        registered.cls = options.Command
 
 _ENVIRONMENT = {
     # NumPy's threads would spin after each small product, on the cores that torch needs.
@@ -68,6 +73,10 @@ def tune_interpreter() -> None:
 
 def main() -> None:
     tune_interpreter()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        # Left to itself, either would end the process before its temporary files are removed.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

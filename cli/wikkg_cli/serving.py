@@ -44,14 +44,16 @@ def serve(
 
 async def _until_stopped(settings: Settings, names: Sequence[str]) -> None:
     stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # as by nohup
+    for number in (signal.SIGINT, signal.SIGTERM, *hang_up):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with mesh.run(settings, names, public=True) as running:
         with ExitStack() as stack:
+            whole_mesh = len(names) == len(mesh.SERVICES)
             if "gateway" in names:
-                stack.enter_context(advertise(settings.home, running.private_address))
+                stack.enter_context(advertise(settings, running.private_address, whole_mesh))
             for name, address in running.addresses.items():
-                if name in ("gateway", "http", "metrics") or len(names) < len(mesh.SERVICES):
+                if name in ("gateway", "http", "metrics") or not whole_mesh:
                     log.info("Serving %s on %s", name, address)
             await stop.wait()
         log.info("Stopping")

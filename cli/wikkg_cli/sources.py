@@ -33,14 +33,8 @@ class Entry:
 
 
 class Source(Protocol):
-    """One input. Its documents are those with its origin whose ids begin with its prefix."""
-
     @property
     def origin(self) -> str: ...
-
-    @property
-    def prefix(self) -> str | None:
-        """None if the input is only a part of its origin, and so cannot be pruned."""
 
     def count(self) -> int: ...
 
@@ -53,11 +47,10 @@ class Records:
 
     path: Path
     settings: Settings
-    prefix: str = ""
 
     @property
     def origin(self) -> str:
-        return _printable(self.path.resolve())
+        return printable(self.path.resolve())
 
     def count(self) -> int:
         return count_records(self.path, self.settings)
@@ -75,19 +68,21 @@ class Files:
     """The files under a folder that are one document each."""
 
     folder: Path
+    # The folder that ids are relative to, its name in them, and the way from there to `folder`.
+    origin: str
     name: str
     paths: list[Path]
     settings: Settings
+    below: Path = Path()
     whole: bool = True
     unlisted: list[OSError] = field(default_factory=list)
 
     @property
-    def origin(self) -> str:
-        return _printable(self.folder.resolve())
+    def is_part(self) -> bool:
+        return not self.whole or self.below != Path()
 
-    @property
-    def prefix(self) -> str | None:
-        return f"{self.name}/" if self.whole else None
+    def location(self, path: Path) -> Path:
+        return Path(self.origin, self._relative(path))
 
     def count(self) -> int:
         return len(self.unlisted) + len(self.paths)
@@ -96,7 +91,7 @@ class Files:
         for failure in self.unlisted:
             yield Entry(str(failure.filename), problem=f"Cannot list it: {failure.strerror}.")
         for path in self.paths:
-            relative = _printable(path.relative_to(self.folder))
+            relative = self._relative(path)
             id = f"{self.name}/{relative}"
             try:
                 yield Entry(str(path), id, self._describe(path, id, relative))
@@ -104,6 +99,9 @@ class Files:
                 yield Entry(str(path), id, problem=f"Cannot read it: {error.strerror}.")
             except InvalidArgument as error:
                 yield Entry(str(path), id, problem=str(error))
+
+    def _relative(self, path: Path) -> str:
+        return printable(self.below / path.relative_to(self.folder))
 
     def _describe(self, path: Path, id: str, relative: str) -> File:
         status = path.stat()
@@ -128,15 +126,16 @@ def find_sources(
     if not path.exists():
         raise NotFound(f"There is no file or folder {path}. Check the path.")
     folder = path if path.is_dir() else path.parent
-    name = (name or _printable(Path(os.path.abspath(folder)).name)).rstrip("/")  # noqa: PTH100
+    name = (name or printable(Path(os.path.abspath(folder)).name)).rstrip("/")  # noqa: PTH100
+    origin = printable(folder.resolve())
     if not path.is_dir():
         if path.is_file() and (content_suffix(path) in (".json", "") or holds_records(path)):
             return [Records(path, settings)]
         if path.suffix.lower() in CONVERTERS:
-            return [Files(folder, name, [path], settings, whole=False)]
+            return [Files(folder, origin, name, [path], settings, whole=False)]
         raise InvalidArgument(f"{path} is not {KINDS}. Convert it to one of those.")
 
-    files, records = Files(folder, name, [], settings), []
+    files, records = Files(folder, origin, name, [], settings), []
     for root, folders, names in os.walk(folder, onerror=files.unlisted.append):
         paths = [Path(root, each) for each in sorted(names) if not each.startswith(_HIDDEN)]
         folders[:] = sorted(each for each in folders if not each.startswith("."))
@@ -156,6 +155,6 @@ def find_sources(
     return [files, *records]
 
 
-def _printable(path: Path | str) -> str:
+def printable(path: Path | str) -> str:
     """Escape the bytes of a file name that is not UTF-8, which protobuf would refuse."""
     return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,8 +1,8 @@
 """Who is calling, and whether they may. HTTP requests become gRPC calls, so this covers both."""
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -36,7 +36,7 @@ class Access:
 
     def __init__(self, settings: Settings, *, private: bool) -> None:
         self._path = None if private else keys_path(settings)
-        self._encoders = {"", "none", settings.dense_model, settings.sparse_model}
+        self._encoders = {"", "none", "splade", settings.dense_model, settings.splade_model}
         self._enforced = bool(self._path and settings.keys_file)
         self._keys: dict[str, Key] = {}
         self._version: tuple[int, ...] | None = None
@@ -47,11 +47,7 @@ class Access:
         return self._enforced
 
     def authenticate(self, authorization: str) -> str:
-        try:
-            self._refresh()
-        except FailedPrecondition as error:
-            log.error("%s", error)
-            raise Unavailable("The gateway cannot read its keys. See its log.") from None
+        self._follow_keys()
         if not self._enforced:
             caller.set(_OWNER)
             return ""
@@ -66,13 +62,26 @@ class Access:
         caller.set(key)
         return f"key={key.name}"
 
+    def confirm_caller(self) -> None:
+        """Raise if the key that began this call would be refused now."""
+        self._follow_keys()
+        if self._enforced and self._keys.get((key := caller.get()).sha256) != key:
+            raise Unauthenticated("The API key was revoked or changed during the call.")
+
     def guarded(self, method: MethodDescriptor, handler: Handler) -> Handler:
         """Return a handler that checks each request first, however many a call has."""
         role = role_for(method)
 
         async def each_checked(key: Key, requests: AsyncIterator[Any]) -> AsyncIterator[Any]:
             async for request in requests:
+                self.confirm_caller()
                 yield self._checked(key, request)
+
+        async def while_allowed(replies: AsyncGenerator[Any, None]) -> AsyncIterator[Any]:
+            async with aclosing(replies):
+                async for reply in replies:
+                    self.confirm_caller()
+                    yield reply
 
         def check(request: Any) -> Any:
             if not (key := caller.get()).allows(role):
@@ -80,7 +89,8 @@ class Access:
                     f"{method.name} needs a key with the role {role}, and this has {key.role}."
                 )
             checked = each_checked if method.client_streaming else self._checked
-            return handler(checked(key, request))
+            replies = handler(checked(key, request))
+            return while_allowed(replies) if method.server_streaming else replies
 
         return check
 
@@ -95,6 +105,13 @@ class Access:
                     'key. Any write key may use the server\'s own, or "none".'
                 )
         return request
+
+    def _follow_keys(self) -> None:
+        try:
+            self._refresh()
+        except FailedPrecondition as error:
+            log.error("%s", error)
+            raise Unavailable("The gateway cannot read its keys. See its log.") from None
 
     def _refresh(self) -> None:
         if self._path is None:

@@ -35,9 +35,15 @@ def judge(answerer: str, support: Support) -> Judgement:
     model = _models()[model_name(answerer, support)]
     logit = sum(model["weights"][name] * value for name, value in features(support).items())
     confidence = 1 / (1 + math.exp(-logit))
-    if answerer == "reader" and support.names_missing == 1:
+    if answerer == "reader" and _is_near_miss(support):
         confidence = min(confidence, _ABOUT_SOMETHING_ELSE)
     return Judgement(confidence, confidence < model["threshold"])
+
+
+def _is_near_miss(support: Support) -> bool:
+    """NLI also contradicts one right answer in ten, so it counts only where the words agree."""
+    contradicted = support.key_word_missing and support.contradiction > 0.5
+    return support.names_missing == 1 or support.code_missing or contradicted
 
 
 def model_name(answerer: str, support: Support) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import MethodDescriptor
 
-from wikkg.errors import InvalidArgument, WikKGError
+from wikkg.errors import InvalidArgument, NotFound, WikKGError
 from wikkg.v1.collection_pb2 import (
     DropCollectionRequest,
     GetCollectionRequest,
@@ -17,7 +17,7 @@ from wikkg.v1.collection_pb2 import (
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.evidence_pb2 import FindEvidenceRequest
 from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
-from wikkg.v1.kg_pb2 import PutGlossaryRequest
+from wikkg.v1.kg_pb2 import GetGlossaryRequest, PutGlossaryRequest
 from wikkg.v1.kg_pb2_grpc import GraphServiceStub
 from wikkg_gateway.access import caller
 from wikkg_gateway.limits import check_document, check_query
@@ -75,8 +75,18 @@ def with_our_part(
         return await graph.PutGlossary(request)
 
     async def drop(request: DropCollectionRequest) -> Any:
-        await graph.PutGlossary(PutGlossaryRequest(collection=request.collection))
-        return await collections.DropCollection(request)
+        name = request.collection
+        if not (terms := (await graph.GetGlossary(GetGlossaryRequest(collection=name))).terms):
+            return await collections.DropCollection(request)
+        # No transaction spans both stores. A write that changes nothing shows that kg can follow.
+        await graph.PutGlossary(PutGlossaryRequest(collection=name, terms=terms))
+        try:
+            return await collections.DropCollection(request)
+        finally:
+            try:
+                await collections.GetCollection(GetCollectionRequest(collection=name))
+            except NotFound:
+                await graph.PutGlossary(PutGlossaryRequest(collection=name))
 
     find = descriptor_pool.Default().FindMethodByName
     return {

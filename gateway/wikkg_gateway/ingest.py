@@ -7,14 +7,23 @@ from dataclasses import replace
 
 import grpc
 
-from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import OUTCOME_FAILED, CreateCollectionRequest, DocumentStatus
+from wikkg.errors import InvalidArgument, NotFound
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_FAILED,
+    OUTCOME_REMOVED,
+    CreateCollectionRequest,
+    DeleteDocumentsRequest,
+    Document,
+    DocumentStatus,
+    GetDocumentRequest,
+)
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
 from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
 from wikkg.v1.retriever_pb2 import UpsertRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_gateway.access import Access
 from wikkg_gateway.files.receiving import Arrival, Receiver
-from wikkg_gateway.limits import check_document
+from wikkg_gateway.limits import Blank, check_document
 from wikkg_runtime.settings import Settings
 
 # How often a caller hears of progress, and the most encoding that a crash can waste.
@@ -23,8 +32,8 @@ _CONVERSIONS_AT_ONCE = 2
 
 
 class Ingester:
-    def __init__(self, settings: Settings, retriever: grpc.aio.Channel) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, retriever: grpc.aio.Channel, access: Access) -> None:
+        self._settings, self._access = settings, access
         self._retriever = RetrieverServiceStub(retriever)
         self._collections = CollectionServiceStub(retriever)
         self._converting = asyncio.Semaphore(_CONVERSIONS_AT_ONCE)
@@ -46,6 +55,7 @@ class Ingester:
     async def _store(
         self, request: IngestRequest, batch: Sequence[Arrival]
     ) -> list[DocumentStatus]:
+        self._access.confirm_caller()  # reading a file can take minutes
         batch = [self._checked(each) for each in batch]
         upsert = UpsertRequest(
             collection=request.collection,
@@ -57,15 +67,32 @@ class Ingester:
             refusal = DocumentStatus(id=each.document.id, outcome=OUTCOME_FAILED, error=each.error)
             status = refusal if each.error else next(stored)
             status.file, status.notice = each.file, each.notice
+            if each.blank and await self._remove_earlier_text(request, each.document):
+                status.outcome, status.error = OUTCOME_REMOVED, ""
+                status.notice = f"{each.place}{each.error} Its earlier text has been removed."
             status.error = status.error and each.place + status.error
             statuses.append(status)
         return statuses
 
+    async def _remove_earlier_text(self, request: IngestRequest, blank: Document) -> bool:
+        """Only the input that a document came from can empty it, as only that can overwrite it."""
+        collection = request.collection
+        try:
+            get = GetDocumentRequest(collection=collection, id=blank.id)
+            stored = (await self._collections.GetDocument(get)).document
+        except (InvalidArgument, NotFound):
+            return False
+        if not (request.replace or (blank.origin and blank.origin == stored.origin)):
+            return False
+        delete = DeleteDocumentsRequest(collection=collection, ids=[blank.id])
+        return bool((await self._collections.DeleteDocuments(delete)).deleted)
+
     def _checked(self, arrival: Arrival) -> Arrival:
         try:
-            check_document(self._settings, arrival.document)
+            if not arrival.error:
+                check_document(self._settings, arrival.document)
         except InvalidArgument as error:
-            return replace(arrival, error=arrival.error or str(error))
+            return replace(arrival, error=str(error), blank=isinstance(error, Blank))
         return arrival
 
 

@@ -12,6 +12,13 @@ from wikkg_runtime.validation import validate
 _MAX_METADATA_DEPTH = 20
 
 
+class Blank(InvalidArgument):
+    """A file or a record was read whole, and has no text."""
+
+    def __init__(self, cause: str = "It is blank. Give it some text, or leave it out.") -> None:
+        super().__init__(cause)
+
+
 def check_query(settings: Settings, text: str, top_k: int = 0) -> None:
     if not text.strip():
         raise InvalidArgument("The query is empty. Give some words to search for.")
@@ -61,7 +68,7 @@ def check_document(settings: Settings, document: Document) -> None:
     validate(document)
     check_text_size(settings, len(document.text.encode()))
     if not document.text.strip() and not document.title.strip():
-        raise InvalidArgument("It is blank. Give it some text, or leave it out.")
+        raise Blank
     if _is_deeper(document.metadata, _MAX_METADATA_DEPTH):
         raise InvalidArgument(
             f"Its metadata is nested over {_MAX_METADATA_DEPTH} deep. Flatten it."

@@ -44,7 +44,7 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
             "Ask": pipeline.ask,
             "StreamAsk": pipeline.stream_ask,
             "Link": pipeline.link,
-            "Ingest": Ingester(settings, retriever).ingest,
+            "Ingest": Ingester(settings, retriever, access).ingest,
         }
         handlers = {method: own[method.name] for method in GATEWAY.methods}
         for service, owner in ((COLLECTIONS, retriever), (EVIDENCE, retriever), (GRAPH, kg)):

@@ -9,9 +9,10 @@ from wikkg.v1.gateway_pb2 import Support
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
 from wikkg_runtime.names import names_in
-from wikkg_runtime.text import rough_stems, sentence_spans
+from wikkg_runtime.text import content_stems, sentence_spans
 
 _BEST_PASSAGES = 3
+_SHORT_QUESTION = 3  # content words
 # The lead is measured over the fifth best of this many hits, whatever the caller's top_k.
 HITS, _RIVAL = 10, 5
 
@@ -40,14 +41,19 @@ def delfts_support(
 
 
 def _by_words(question: str, answer: str, evidence: str, passages: Sequence[Hit]) -> Support:
-    asked, cited = rough_stems(question), rough_stems(evidence)
-    near = cited | rough_stems(_joined(passages[:_BEST_PASSAGES]))
+    asked, cited = content_stems(question), content_stems(evidence)
+    near = cited | content_stems(_joined(passages[:_BEST_PASSAGES]))
     names = _names(question)
+    named = set[str]().union(*names)
+    key_words = asked if len(asked) <= _SHORT_QUESTION else named
+    predicate = asked - named
     return Support(
+        code_missing=any(_is_code(word, word in named) for word in asked - cited),
+        key_word_missing=bool(key_words - cited or (named and predicate and not predicate & cited)),
         coverage=_share(asked, cited),
         best_coverage=_share(asked, near),
         names_missing=sum(_share(name, near) <= 0.5 for name in names) / max(1, len(names)),
-        echo=_share(rough_stems(answer), asked),
+        echo=_share(content_stems(answer), asked),
         brevity=1 / max(1, len(asked)),
     )
 
@@ -58,8 +64,14 @@ def _names(question: str) -> list[set[str]]:
     return [
         stems
         for name in names_in(question)
-        if (stems := rough_stems(name.text)) and (name.span.start not in openings or len(stems) > 1)
+        if (stems := content_stems(name.text))
+        and (name.span.start not in openings or len(stems) > 1)
     ]
+
+
+def _is_code(word: str, in_name: bool) -> bool:
+    """A shorter number that stands alone may be a year or a quantity, which a passage can imply."""
+    return any(map(str.isdigit, word)) and (in_name or (word.isdigit() and len(word) > 4))
 
 
 def _share(stems: set[str], among: set[str]) -> float:

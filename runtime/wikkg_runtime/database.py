@@ -1,5 +1,6 @@
 """A versioned SQLite file that threads and processes can share."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -30,6 +31,16 @@ class Database:
         with self._write_lock, self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
 
+    def erase_log(self) -> None:
+        """Empty the write-ahead log, which keeps earlier pages, and with them deleted text."""
+        with self._write_lock, self._connection() as connection:
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise Unavailable(
+                f"No search finds the old text now, but it stays in {self._path}-wal while "
+                "another process holds that file. Let that one finish, then do this again."
+            )
+
     def close(self) -> None:
         with self._pool_lock:
             while self._idle:
@@ -37,30 +48,53 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._connection() as connection:
+            connection.execute(begin)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
         with self._explained():
             with self._pool_lock:
                 connection = self._idle.pop() if self._idle else self._connect()
             try:
-                connection.execute(begin)
                 yield connection
-                connection.commit()
             finally:
                 connection.rollback()
                 self._idle.append(connection)
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self._path.exists():
+        writable = os.access(self._path.parent, os.W_OK)
+        if writable and not self._path.exists():
             self._path.touch(mode=0o600)
         connection = sqlite3.connect(
-            self._path, self._lock_timeout, isolation_level=None, check_same_thread=False
+            self._path.absolute().as_uri() + ("" if writable else self._read_only_mode()),
+            self._lock_timeout,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
         )
         try:
+            if not (writable or Path(f"{self._path}-shm").exists()):
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is ours
             self._prepare(connection)
+            connection.execute(f"PRAGMA query_only = {not writable}")
         except BaseException:
             connection.close()
             raise
         return connection
+
+    def _read_only_mode(self) -> str:
+        """Even to read, SQLite would create its log beside the file, and a backup may forbid it."""
+        if not self._path.exists():
+            return "?mode=memory"
+        log = Path(f"{self._path}-wal")
+        if not log.exists():
+            return "?immutable=1"
+        # Without the log's index, nobody is writing, so no lock is needed.
+        return "?mode=ro" if Path(f"{self._path}-shm").exists() else "?mode=ro&vfs=unix-none"
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         (found,) = connection.execute("PRAGMA user_version").fetchone()

@@ -72,8 +72,10 @@ def _lacks_for_xxl(settings: "Settings") -> list[str]:
     import torch
     from huggingface_hub import constants
 
+    from wikkg_runtime.models.devices import choose_device
+
     need = f"FLAN-T5-XXL at 4 bits needs a CUDA GPU with {_GPU_GB} GB"
-    if settings.device == "cpu" or not torch.cuda.is_available():
+    if choose_device(settings).type == "cpu":
         return [f"{need}, and none is in use"]
     lacks = []
     if (size := torch.cuda.get_device_properties(0).total_memory / _GB) < _GPU_GB:

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -26,8 +26,16 @@ from wikkg.channels import DEFAULT_ADDRESS, target
 from wikkg.errors import InvalidArgument
 from wikkg_runtime.profiles import with_profile
 
-DEFAULT_SPARSE_MODEL = "prithivida/Splade_PP_en_v1"
+SPLADE_PLUS_PLUS = "prithivida/Splade_PP_en_v1"
 _PREFIX = "WIKKG_"
+_MODELS = re.compile(r"(dense|sparse|similarity|nli|generator)_model|delft_embedder")
+# All that a file may set merely by lying in the working directory, where anyone may have put it.
+_HARMLESS = re.compile(r"max_\w+|\w+_seconds|llm_max_tokens|log_level|device|precision")
+# These say how a command reaches a mesh, or where a server listens. The rest say what a mesh does.
+_NOT_FOR_MESH = re.compile(
+    r"home|config|address|api_key|ca_file|log_level|wikidata_\w+|keys_file|grpc|http|metrics\w*"
+    r"|tls_\w+|mesh_\w+|grace_seconds"
+)
 
 
 def _address(text: str) -> str:
@@ -74,6 +82,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("wikkg"))
+    config: Place | None = None
     address: Replicas | None = None
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_user_text: bool = False
@@ -121,7 +130,7 @@ class Settings(BaseSettings):
 
     profile: Literal["default", "paper"] = "default"
     dense_model: str = "colbert-ir/colbertv2.0"
-    sparse_model: str = DEFAULT_SPARSE_MODEL
+    sparse_model: str = "none"
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     similarity_instruction: str = ""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
@@ -150,6 +159,15 @@ class Settings(BaseSettings):
         servers = dict.fromkeys(["address", "neo4j_url", "opensearch_url"])
         return self.model_copy(update={"home": home, **servers})
 
+    def named_for_mesh(self) -> list[str]:
+        """Return the settings that were given, and that it is for a mesh to act on."""
+        return sorted(name for name in self.model_fields_set if not _NOT_FOR_MESH.fullmatch(name))
+
+    @property
+    def splade_model(self) -> str:
+        """The SPLADE that a collection gets if it asks for one, and names none."""
+        return SPLADE_PLUS_PLUS if self.sparse_model.lower() == "none" else self.sparse_model
+
     @property
     def max_document_bytes(self) -> int:
         return self.max_document_mb * 1_000_000
@@ -168,8 +186,10 @@ def load_settings(**flags: object) -> Settings:
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         overrides = Settings(**given).model_dump(exclude_unset=True)  # type: ignore[arg-type]
-        chosen = _read_file(Path("wikkg.toml")) | overrides
+        chosen = _read_nearest_file(Settings(**overrides), overrides) | overrides
         chosen = _read_file(Settings(**chosen).home / "wikkg.toml") | chosen
+        models = Settings(**chosen).model_dump(include=set(filter(_MODELS.fullmatch, chosen)))
+        chosen |= {name: canonical_name(model) for name, model in models.items()}
         return Settings(**with_profile(chosen))
     except ValidationError as error:
         first = error.errors()[0]
@@ -179,9 +199,32 @@ def load_settings(**flags: object) -> Settings:
         raise InvalidArgument(f"The setting {name} cannot be {value}: {why}.") from None
 
 
+def canonical_name(model: str) -> str:
+    """Return, for a model that the user named, a name that means it from any working directory."""
+    folder = Path(model).expanduser()
+    is_folder = model.lower() not in ("", "none") and folder.is_dir()
+    return str(folder.resolve()) if is_folder else model
+
+
 def revealed(secret: SecretStr | None) -> str:
     # A secret that was read from a file often ends in a line break.
     return secret.get_secret_value().rstrip("\r\n") if secret else ""
+
+
+def _read_nearest_file(settings: Settings, overridden: Container[str]) -> dict[str, Any]:
+    if settings.config:
+        if not settings.config.is_file():
+            raise InvalidArgument(f"There is no file {settings.config}. Check WIKKG_CONFIG.")
+        return _read_file(settings.config)
+    values = _read_file(path := Path("wikkg.toml"))
+    risky = [name for name in values if not (_HARMLESS.fullmatch(name) or name in overridden)]
+    if risky and Path.cwd() != settings.home:
+        raise InvalidArgument(
+            f"{path.absolute()} sets {', '.join(risky)}, and a file that merely lies in the "
+            "working directory may not choose where data goes or which models run. If it is yours, "
+            "name it in WIKKG_CONFIG, or move it to the home. If not, work from another folder."
+        )
+    return values
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+
+import Stemmer
 
 # Chinese and Japanese put no spaces between words, so each character stands alone.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -56,10 +59,13 @@ def bare_title(title: str) -> str:
     return title.partition(" (")[0]
 
 
-def rough_stems(text: str) -> set[str]:
-    """Return how each content word begins, which is enough to tell what two texts share."""
-    content = (word for word in words(text) if word not in STOPWORDS)
-    return {word if word.isdigit() else word.removesuffix("s")[:5] for word in content}
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))  # a shared one is not thread-safe
+
+
+def content_stems(text: str) -> set[str]:
+    return {stem(word) for word in words(text) if word not in STOPWORDS}
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:

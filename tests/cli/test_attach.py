@@ -8,7 +8,7 @@ import pytest
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg_cli import attaching
 from wikkg_cli.corpora import read_corpus
-from wikkg_cli.indexing import IndexOptions
+from wikkg_cli.sending import IndexOptions
 from wikkg_retriever.attached.attaching import Given
 from wikkg_runtime.settings import Settings
 

@@ -3,18 +3,23 @@
 import bz2
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from tests.office import write_pdf
-from tests.support import WIKKG, environment, eventually
+from tests.support import WIKKG, converters, environment, eventually, server
 from wikkg_cli.demo import EXAMPLE
-from wikkg_runtime.settings import DEFAULT_SPARSE_MODEL
+from wikkg_cli.discovery import running_server
+from wikkg_runtime.settings import SPLADE_PLUS_PLUS
 
 
 @pytest.fixture
@@ -242,6 +247,8 @@ def test_explain_shows_each_stage(wikkg, mesh):
         (["index", "absent"], {}, 1, "no file or folder absent"),
         (["index", ".", "--dense", "./absent"], {}, 1, "neither a folder nor a hub name"),
         (["kg", "import", "absent"], {}, 1, "no file absent"),
+        (["collection", "show", "a", "-c", "b"], {}, 2, "Both 'a' and 'b'"),
+        (["index", ".", "--splade", "--sparse", "none"], {}, 2, "not both"),
         (["serve", "llm"], {}, 2, "no service 'llm'"),
         (["search", "x"], {"colour": "red"}, 2, "Unknown setting WIKKG_COLOUR"),
         (["collection", "list"], {"home": "/dev/null/x"}, 1, "WIKKG_HOME"),
@@ -293,21 +300,58 @@ def hub(tmp_path):
         server.shutdown()
 
 
-@pytest.mark.parametrize("status", [403, 404])
-def test_a_refused_default_splade_is_left_out_and_that_is_said(wikkg, write, hub, status):
+def test_a_new_collection_has_no_splade_and_asks_no_hub_for_one(wikkg, write, hub):
     write("a.jsonl", records(("f", "fox")))
-    (line,) = wikkg("index", "a.jsonl", env=hub(status), sparse_model="").stderr.splitlines()
-    assert "without SPLADE" in line
-    assert line in wikkg("collection", "show").stdout
+    assert wikkg("index", "a.jsonl", env=hub(503)).stderr == ""
+    assert json.loads(wikkg("collection", "show", "--json").stdout)["encoders"]["sparse"] == "none"
+
+
+@pytest.mark.parametrize("status", [403, 404, 503])
+def test_a_splade_that_cannot_be_had_is_an_error_and_leaves_nothing(wikkg, write, hub, status):
+    write("a.jsonl", records(("f", "fox")))
+    (line,) = wikkg("index", "a.jsonl", "--splade", status=1, env=hub(status)).stderr.splitlines()
+    assert (f"HTTP {status}" in line, SPLADE_PLUS_PLUS in line) == (True, True)
+    assert "No collections" in wikkg("collection", "list").stdout
+
+
+def test_one_flag_adds_splade_and_the_collection_then_keeps_it(wikkg, write, splade):
+    write("a.jsonl", records(("f", "fox")))
+    wikkg("index", "a.jsonl")
+    assert "--splade" in wikkg("search", "fox", "--channels", "splade", status=1).stderr
+    wikkg("collection", "reindex", "--splade", sparse_model=splade)
+    write("a.jsonl", records(("h", "hen")))
+    wikkg("index", "a.jsonl", "--splade")
+    assert found(wikkg, "hen", "--channels", "splade")[0] == "h"
 
 
 @pytest.mark.parametrize(
-    ("status", "flags"), [(503, []), (403, ["--sparse", DEFAULT_SPARSE_MODEL])]
+    "arguments",
+    [
+        ["search", "fox", "-c", "a", "-c", "b"],
+        ["index", ".", "--source", "a", "--source=b"],
+        ["collection", "drop", "--collection", "a", "-c", "b"],
+    ],
 )
-def test_a_passing_fault_or_a_named_model_never_falls_back(wikkg, write, hub, status, flags):
-    write("a.jsonl", records(("f", "fox")))
-    (line,) = wikkg(
-        "index", "a.jsonl", *flags, status=1, env=hub(status), sparse_model=""
-    ).stderr.splitlines()
-    assert f"HTTP {status}" in line
-    assert "No collections" in wikkg("collection", "list").stdout
+def test_an_option_that_takes_one_value_is_refused_twice(wikkg, arguments):
+    assert "is given 2 times" in wikkg(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("served", [False, True])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_during_a_conversion_leaves_no_copy_of_the_file(tmp_path, write, served, number):
+    write("slow.html", "<p>fox</p>" * 500_000)
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        env = environment(home=tmp_path / "home", dense_model="none", grace_seconds=0)
+        env["TMPDIR"] = scratch
+        if served:
+            ports = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
+            serving = stack.enter_context(server(*ports, env=env))
+            eventually(lambda: running_server(tmp_path / "home"))
+        indexing = subprocess.Popen([*WIKKG, "index", tmp_path / "slow.html"], env=env)
+        stopped = serving if served else indexing
+        (converter,) = eventually(lambda: converters(stopped.pid))
+        assert list(Path(scratch).glob("*/file.html"))
+        stopped.send_signal(number)
+        stopped.wait()
+        assert indexing.wait() != 0
+        assert (list(Path(scratch).glob("wikkg*")), converter.is_running()) == ([], False)

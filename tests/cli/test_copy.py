@@ -1,13 +1,18 @@
 """`wikkg collection copy`, and the calls behind it."""
 
+import os
+import shutil
+import subprocess
+
 import pytest
 
 from tests.backends import on_opensearch
-from tests.support import ranking
+from tests.support import WIKKG, environment, ranking
 from wikkg import AsyncClient, document
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_FAILED, Encoders
 from wikkg_cli.connection import connect
+from wikkg_runtime.settings import Settings
 
 LEXICAL = Encoders(dense="none", sparse="none")
 QUERIES = ["Where was the author of Animal Farm born?", "spotted predator of the Amazon"]
@@ -110,3 +115,22 @@ def test_a_document_cannot_go_on_for_ever(client, name):
     encoders = client.get_collection("default").encoders
     with pytest.raises(InvalidArgument, match="too many passages for its text"):
         list(client.import_documents(name, encoders, [first, more]))
+
+
+@pytest.mark.parametrize("left_out", [["*-wal", "*-shm", "kg.*"], [], ["*-shm"]])
+def test_a_backup_that_is_read_only_is_restored(tmp_path, left_out):
+    """The last two are copies of a home that was in use, whose latest writes are in the log."""
+    live, backup = tmp_path / "live", tmp_path / "a back?up"
+    with connect(Settings(home=live, dense_model="none")) as client:
+        client.ingest([document("a", "fox")])
+        if "*-wal" in left_out:
+            client.delete("none")
+        shutil.copytree(live, backup, ignore=shutil.ignore_patterns(*left_out))
+    (backup / "server.json").write_text("{}")
+    subprocess.run(["chmod", "-R", "a-w", backup], check=True)
+    # Root may write anywhere, unless it gives that up.
+    user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    restore = [*user, *WIKKG, "collection", "copy", "default", "--from", backup]
+    before = sorted(backup.iterdir())
+    shown = subprocess.check_output(restore, env=environment(home=tmp_path / "home"), text=True)
+    assert (shown.startswith("Copied 1 document"), sorted(backup.iterdir())) == (True, before)

@@ -1,12 +1,17 @@
 """A collection's own terms."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import ids
 from wikkg import document
-from wikkg.errors import InvalidArgument, NotFound
+from wikkg.errors import InvalidArgument, NotFound, Unavailable
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_PART_OF, Term, TermRelation
+from wikkg_cli.connection import connect
 from wikkg_cli.glossaries import import_glossary, read_terms
+from wikkg_runtime.settings import Settings
 
 LEDGER = Term(
     name="Ledgerline",
@@ -90,3 +95,15 @@ def test_terms_expand_in_their_own_collection_and_go_with_it(wikkg, mesh, client
         client.put_glossary([LEDGER], collection=name)
     client.create_collection(name, dense="none")
     assert (client.get_glossary(collection=name), entity(name).id[0]) == ([], "Q")
+
+
+@pytest.mark.parametrize("locked", ["retriever", "kg"])
+def test_a_drop_that_fails_changes_nothing(tmp_path, locked):
+    with connect(Settings(home=tmp_path, dense_model="none", lock_timeout_seconds=0.1)) as client:
+        client.ingest([document("a", "fox")])
+        client.put_glossary([LEDGER])
+        with closing(sqlite3.connect(tmp_path / f"{locked}.sqlite", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(Unavailable, match="locked"):
+                client.drop_collection("default")
+        assert (client.get_glossary(), client.get_collection("default").documents) == ([LEDGER], 1)

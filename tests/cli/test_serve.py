@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import ROOT, environment, eventually, free_address, server
 from wikkg import Client, to_dict
-from wikkg_cli.discovery import running_gateway
+from wikkg_cli.discovery import running_server
 from wikkg_cli.mesh import SERVICES, address_setting
 
 QUESTIONS = ["Where was Eric Blair born?", "Who founded the car company Jaguar?"]
@@ -58,11 +58,15 @@ def test_grpcurl_gets_it_by_reflection(apart, client, question):
 def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_path):
     (tmp_path / "a.txt").write_text("fox")
     home, grpc, http = tmp_path / "home", free_address(), free_address()
-    env = environment(home=home, dense_model="none", sparse_model="none", max_top_k=20)
+    env = environment(home=home, dense_model="none", max_top_k=20)
     with server("--grpc", grpc, "--http", http, env=env) as process:
-        eventually(lambda: running_gateway(home))
+        eventually(lambda: running_server(home))
         wikkg("index", "a.txt")
         assert "limit is 20" in wikkg("search", "fox", "-k", "21", status=2).stderr
+        own = wikkg("search", "fox", "-k", "21", max_top_k=30)
+        assert ("a.txt" in own.stdout, "another max_top_k" in own.stderr) == (True, True)
+        absent = wikkg("ask", "fox?", "--json", generator_model=tmp_path / "absent").stdout
+        assert "absent" in json.loads(absent)["degraded"][0]["reason"]
         for flags in (
             ["--grpc", grpc, "--http", free_address()],
             ["--grpc", free_address(), "--http", http],
@@ -71,6 +75,13 @@ def test_commands_find_the_server_and_do_without_it_once_it_is_gone(wikkg, tmp_p
             assert "address already in use" in line
         process.kill()
     assert "a.txt" in wikkg("search", "fox", "-k", "21").stdout
+
+
+def test_a_setting_that_a_server_cannot_take_from_a_command_is_named(apart, settings, wikkg):
+    asked = {"home": settings.home, "dense_model": "", "generator_model": "google/flan-t5-large"}
+    assert "another generator_model" in wikkg("ask", "Who?", status=1, **asked).stderr
+    remote = wikkg("collection", "list", address=apart["grpc"], **asked)
+    assert "its own generator_model" in remote.stderr
 
 
 def test_sigterm_is_a_clean_stop(tmp_path):

@@ -57,3 +57,26 @@ def test_a_stream_gives_the_hits_and_then_the_same_reply(client):
     )
     with pytest.raises(NotFound):
         list(client.stream_ask(question, collection="absent"))
+
+
+def test_a_name_or_code_that_only_begins_alike_is_another(client, name):
+    texts = [
+        "The Acme office in Austria opens at eight.",
+        "Acme's invoice INV20231 was paid on 4 March.",
+        "Order 7731205 was sent by rail.",
+        "Ada Quill was born in Leeds in 1961.",
+        "The freezer is kept at -70 °C.",
+    ]
+    client.ingest([document(str(n), text) for n, text in enumerate(texts)], collection=name)
+    answers = {
+        "When does the Acme office in Austria open?": "eight",
+        "When does the Acme office in Australia open?": "",
+        "when does the office in australia open": "",
+        "When was Acme's invoice INV20231 paid?": "4 March",
+        "When was Acme's invoice INV20999 paid?": "",
+        "how was order 7731299 sent": "",
+        "Where was Ada Quill born?": "Leeds",
+        "Where did Ada Quill die?": "",
+        "At what temperature is the freezer kept?": "-70 °C",
+    }
+    assert {each: client.ask(each, collection=name).answer for each in answers} == answers

@@ -2,6 +2,7 @@
 
 import logging
 import ssl
+import time
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ import pytest
 from google.protobuf import json_format
 from google.protobuf.message_factory import GetMessageClass
 
-from tests.support import free_address, ids
+from tests.support import converters, eventually, free_address, ids
 from wikkg import AsyncClient, Client, channels, document
 from wikkg.errors import (
     FailedPrecondition,
@@ -21,7 +22,7 @@ from wikkg.errors import (
     Unavailable,
 )
 from wikkg.v1.collection_pb2 import Encoders, ImportDocumentsRequest
-from wikkg.v1.gateway_pb2 import IngestRequest
+from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
 from wikkg_cli.mesh import SERVICES, in_background
 from wikkg_gateway.http.routes import http_routes
 from wikkg_gateway.keys import Key, Role, editing
@@ -274,3 +275,42 @@ def test_nothing_listens_beyond_loopback_without_credentials(wikkg, flag):
 
 def test_a_keys_file_that_was_named_and_is_missing_stops_the_gateway(wikkg):
     assert "absent.json" in wikkg("serve", "gateway", keys_file="absent.json", status=1).stderr
+
+
+@pytest.mark.parametrize("call", ["ingest", "import", "file"])
+def test_a_key_that_is_revoked_stops_its_open_stream(mesh, settings, client, tmp_path, call):
+    key, secret = KEYS["write"]
+    with editing(tmp_path / "keys.json") as keys:
+        keys.append(key)
+    (part,) = [p for p in client.export_documents("ours") if p.document.id == "a"]
+    part.document.id = late = f"late-{call}"
+
+    def revoke():
+        with editing(tmp_path / "keys.json") as keys:
+            keys.clear()
+
+    def requests():
+        if call == "import":
+            yield ImportDocumentsRequest(**OURS, **NO_MODELS)
+            time.sleep(0.3)
+            revoke()
+            yield ImportDocumentsRequest(**OURS, **NO_MODELS, part=part)
+        elif call == "ingest":
+            yield IngestRequest(**OURS, documents=[document("early", "hen")])
+            eventually(lambda: ids(client.search("hen", **OURS)).count("early"))
+            revoke()
+            yield IngestRequest(**OURS, documents=[document(late, "owl")])
+        else:
+            slow = FilePart(document={"id": late}, name="a.html", content=b"<p>owl</p>" * 30_000)
+            yield IngestRequest(**OURS, files=[slow])
+            eventually(converters)
+            revoke()
+
+    method = ROUTES["ImportDocuments" if call == "import" else "Ingest"].method
+    with (
+        gateway(mesh, settings, tmp_path) as addresses,
+        grpc.insecure_channel(addresses["gateway"]) as channel,
+        pytest.raises(grpc.RpcError, match="revoked"),
+    ):
+        list(method_of(channel, method)(requests(), metadata=channels.key_metadata(secret)))
+    assert late not in [each.id for each in client.list_documents(**OURS)]

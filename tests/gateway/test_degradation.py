@@ -74,7 +74,7 @@ def test_a_retriever_that_is_down_is_named_and_used_again_on_its_return(gateway,
 
 
 def test_without_a_graph_the_reply_says_what_was_skipped(tmp_path):
-    settings = Settings(home=tmp_path, dense_model="none", sparse_model="none")
+    settings = Settings(home=tmp_path, dense_model="none")
     with in_background(settings) as mesh, Client(mesh.addresses["gateway"]) as client:
         client.ingest([document("mini", "Alec Issigonis designed the Mini.")])
         reply = client.search(QUESTION)

@@ -12,7 +12,9 @@ from pydantic import SecretStr
 
 from tests.support import eventually, free_address, ids, status_of
 from wikkg import Client
+from wikkg.errors import FailedPrecondition
 from wikkg_cli.mesh import SERVICES, in_background
+from wikkg_generator.chat import Chat
 
 QUESTION = "Who designed the Mini?"
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -22,7 +24,7 @@ MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 def asking(mesh, settings, url):
     update = {f"{name}_address": mesh.addresses[name] for name in SERVICES[:-1]}
     update |= {"generator_address": free_address(), "llm_url": url, "llm_model": MODEL}
-    update |= {"llm_api_key": SecretStr("hush"), "llm_max_tokens": 48}
+    update |= {"llm_api_key": SecretStr("hush"), "llm_max_tokens": 160}
     with (
         in_background(settings.model_copy(update=update), ["generator", "gateway"]) as running,
         Client(running.addresses["gateway"]) as client,
@@ -64,16 +66,25 @@ def event(text=None, finish=None):
 def faulty(mesh, settings):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
+            asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             self.server.key = self.headers["Authorization"]
-            self.send_response(self.server.status)
+            self.server.asked.append(asked)
+            refusals = self.server.refusals
+            status, body = refusals.pop(0) if refusals else (self.server.status, self.server.body)
+            self.send_response(status)
+            self.send_header("Retry-After", "0")
             self.end_headers()
-            self.wfile.write(self.server.body.encode())
+            self.wfile.write(body.encode())
+
+        def do_GET(self):
+            self.server.probes += 1
+            self.send_error(401)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.refusals, server.probes = [], [], 0
         threading.Thread(target=server.serve_forever, daemon=True).start()
         with asking(mesh, settings, f"http://127.0.0.1:{server.server_port}/v1") as client:
             yield server, client
@@ -86,7 +97,10 @@ def faulty(mesh, settings):
         (401, "bad key hush", "llm_api_key"),
         (404, "", "llm_model"),
         (500, QUESTION, "HTTP 500"),
+        (429, "", "HTTP 429"),
         (200, event("Alec Issigonis"), "stopped before"),
+        (200, event("Alec Issigonis designed it", finish="length"), "llm_max_tokens"),
+        (200, event("Alec Issigonis designed it", finish="content_filter"), "content filter"),
         (200, 'data: {"error": "out of memory"}\n\n', "no answer"),
     ],
 )
@@ -107,3 +121,44 @@ def test_an_invention_with_a_citation_is_withheld(faulty):
     assert "Cooper" in draft.draft
     assert (last.answered.abstained, last.answered.degraded) == (True, [])
     assert "Cooper" not in str(last)
+
+
+WHOLE = event("Alec Issigonis designed the Mini [1].") + event(finish="stop")
+
+
+def answered(faulty, body=WHOLE, refusals=()):
+    server, client = faulty
+    server.status, server.body, server.refusals, server.asked = 200, body, list(refusals), []
+    reply = client.ask(QUESTION, answerer="reader")
+    assert (reply.answer, reply.degraded) == ("Alec Issigonis designed the Mini. [1]", [])
+    return server.asked
+
+
+def test_azures_reports_of_its_filter_are_passed_over(faulty):
+    reports = [{"choices": choices} for choices in ([], [{"index": 0}], [{"delta": None}])]
+    assert answered(faulty, "".join(f"data: {json.dumps(each)}\n\n" for each in reports) + WHOLE)
+
+
+def test_a_rate_limit_is_waited_out(faulty):
+    assert len(answered(faulty, refusals=[(429, "")] * 2)) == 3
+
+
+def test_options_that_a_reasoning_model_refuses_are_not_sent_again(faulty):
+    refusals = [
+        (400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        (400, "Unsupported value: 'temperature' does not support 0 with this model."),
+    ]
+    first, _, last = answered(faulty, refusals=refusals)
+    assert first.keys() - last.keys() == {"max_tokens", "temperature"}
+    assert last["max_completion_tokens"] == first["max_tokens"]
+    assert answered(faulty) == [last]
+
+
+async def test_the_server_is_not_probed_at_every_check_of_readiness(faulty, settings):
+    server, _ = faulty
+    chat, before = Chat(f"http://127.0.0.1:{server.server_port}/v1", settings), server.probes
+    for _ in range(3):
+        with pytest.raises(FailedPrecondition, match="llm_api_key"):
+            await chat.probe()
+    await chat.close()
+    assert server.probes == before + 1

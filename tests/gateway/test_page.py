@@ -142,3 +142,26 @@ def test_a_gateway_with_keys_asks_for_one(page, mesh, settings, tmp_path):
         expect(page.locator("#collection option")).to_have_count(1)
         ask(page, "Who designed the Mini?")
         expect(page.locator("#answer")).to_contain_text("Alec Issigonis")
+
+
+@pytest.mark.slow
+def test_a_second_file_of_one_name_replaces_the_first_only_if_told(page, client, lexical):
+    def add(text):
+        chosen = {"name": "a.txt", "mimeType": "text/plain", "buffer": text.encode()}
+        page.get_by_label("Files to add").set_input_files(chosen)
+
+    def texts():
+        listed = client.list_documents(collection=lexical)
+        return {d.id: client.get_document(d.id, collection=lexical).document.text for d in listed}
+
+    page.reload()
+    page.locator("#collection").select_option(lexical)
+    add("fox")
+    add("hen")
+    page.get_by_role("button", name="Keep both").click()
+    expect(page.locator("#uploads")).to_contain_text("a (2).txtadded")
+    assert texts() == {"a.txt": "fox", "a (2).txt": "hen"}
+    add("owl")
+    page.get_by_role("button", name="Replace all").click()
+    expect(page.locator("#uploads")).to_contain_text("a.txtupdated")
+    assert texts() == {"a.txt": "owl", "a (2).txt": "hen"}

@@ -21,7 +21,6 @@ def production(neo4j, opensearch, triton, collector, settings, tmp_path_factory)
     env = environment(
         home=folder,
         http=(http := free_address()),
-        sparse_model="none",
         metrics_token="scrape",
         log_level="debug",
         **{address_setting(name): ",".join(each) for name, each in addresses.items()},

@@ -14,7 +14,7 @@ from tests.support import WIKKG, environment, eventually, free_address, ids, ite
 from wikkg import Client, document
 from wikkg.errors import ResourceExhausted, WikKGError
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF
-from wikkg_cli.discovery import running_gateway
+from wikkg_cli.discovery import running_server
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_retriever.embedded import EmbeddedStore
 from wikkg_retriever.terms import phrase
@@ -36,15 +36,13 @@ def item_of(number):
 @contextmanager
 def serving(home):
     services = {f"{name}_address": free_address() for name in ("kg", "retriever")}
-    env = environment(
-        home=home, dense_model="none", sparse_model="none", log_level="error", **services
-    )
+    env = environment(home=home, dense_model="none", log_level="error", **services)
     ports = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
     with subprocess.Popen(
         [*WIKKG, "serve", "kg", "retriever", "gateway", *ports], env=env
     ) as server:
         try:
-            with Client(eventually(lambda: running_gateway(home))) as client:
+            with Client(eventually(lambda: running_server(home)).address) as client:
                 yield server, client
         finally:
             server.kill()

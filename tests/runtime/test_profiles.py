@@ -49,7 +49,7 @@ async def test_without_the_memory_no_model_is_fetched(tmp_path, monkeypatch):
 
 def test_the_licence_is_told_and_a_server_keeps_its_own_models(wikkg, mesh):
     search = "search", "fox", "--profile", "paper"
-    assert "CC BY-NC-SA" in wikkg(*search, status=1, sparse_model="").stderr
+    assert "CC BY-NC-SA" in wikkg(*search, status=1).stderr
     assert "its to choose" in wikkg(*search, status=2, address=mesh.addresses["gateway"]).stderr
 
 

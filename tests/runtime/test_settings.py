@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import ROOT
 from wikkg.errors import InvalidArgument
+from wikkg_runtime.models.hub import locate
 from wikkg_runtime.settings import Settings, load_settings
 
 
@@ -31,7 +32,7 @@ def test_an_unknown_variable_is_an_error_with_a_suggestion(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("colour = 'red'", "Unknown setting colour in wikkg.toml"),
+        ("colour = 'red'", "Unknown setting colour in .*wikkg.toml"),
         ("max_top_k = 'many'", "max_top_k cannot be 'many'"),
         ("device = 'tpu'", "'auto', 'cpu' or 'cuda'"),
         ("grpc = 'localhost'", "HOST:PORT"),
@@ -41,9 +42,45 @@ def test_an_unknown_variable_is_an_error_with_a_suggestion(monkeypatch):
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, content, message):
-    (tmp_path / "wikkg.toml").write_text(content)
+    (tmp_path / "home/wikkg.toml").write_text(content)
     with pytest.raises(InvalidArgument, match=message):
         load_settings()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "address = '127.0.0.1:1'",
+        "llm_url = 'http://127.0.0.1:1/v1'",
+        "opensearch_url = 'http://127.0.0.1:1'",
+        "home = 'here'",
+        "generator_model = 'theirs'",
+        "delft_weights = 'theirs'",
+        "profile = 'paper'",
+        "log_user_text = true",
+        "config = 'wikkg.toml'",
+    ],
+)
+def test_a_stray_file_cannot_redirect_data_or_choose_models(tmp_path, monkeypatch, line):
+    monkeypatch.delenv("WIKKG_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    (tmp_path / "wikkg.toml").write_text(line)
+    with pytest.raises(InvalidArgument, match=rf"sets {line.split()[0]},.*WIKKG_CONFIG"):
+        load_settings()
+    monkeypatch.setenv("WIKKG_CONFIG", "wikkg.toml")
+    assert line.split()[0] in load_settings().model_fields_set
+
+
+def test_the_homes_file_is_trusted_from_within_the_home(tmp_path, monkeypatch):
+    (tmp_path / "home/wikkg.toml").write_text("address = '127.0.0.1:1'")
+    monkeypatch.chdir(tmp_path / "home")
+    assert load_settings().address == "127.0.0.1:1"
+
+
+def test_a_stray_folder_cannot_pose_as_a_default_model(tmp_path):
+    (stray := tmp_path / Settings().similarity_model).mkdir(parents=True)
+    assert locate(load_settings().similarity_model).resolve() != stray
+    assert locate(load_settings(nli_model=Settings().similarity_model).nli_model) == stray
 
 
 def test_a_file_saved_by_notepad_is_read(tmp_path):
@@ -66,7 +103,7 @@ def test_every_setting_is_documented():
     ],
 )
 def test_no_error_quotes_a_secret(tmp_path, content):
-    (tmp_path / "wikkg.toml").write_text(content)
+    (tmp_path / "home/wikkg.toml").write_text(content)
     with pytest.raises(InvalidArgument) as raised:
         load_settings()
     assert "271828" not in str(raised.value)

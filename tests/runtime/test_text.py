@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wikkg_runtime.names import names_in
-from wikkg_runtime.text import name_key, sentence_spans, words
+from wikkg_runtime.text import content_stems, name_key, sentence_spans, words
 
 PROSE = st.text(st.sampled_from("aAbZ09 .?\n(),'-&é北")) | st.text()
 
@@ -69,3 +69,8 @@ def test_proper_names_codes_and_acronyms_are_found():
 @given(PROSE)
 def test_a_name_stands_where_it_says(text):
     assert all(text[name.span.start : name.span.end] == name.text for name in names_in(text))
+
+
+def test_stems_join_a_words_forms_and_not_words_that_begin_alike():
+    assert content_stems("the offices opened") == content_stems("an office opens")
+    assert not content_stems("Australia INV20999") & content_stems("Austria INV20231")

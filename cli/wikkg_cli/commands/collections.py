@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Dense, Json, Profile, Sparse, finish
+from wikkg_cli.commands.options import (
+    Address,
+    Collection,
+    Dense,
+    Json,
+    Profile,
+    Sparse,
+    Splade,
+    finish,
+    sparse_encoder,
+)
 
 app = typer.Typer(
     help="List, show, drop, reindex, copy and attach collections.", no_args_is_help=True
@@ -32,7 +42,7 @@ def list_(as_json: Json = False, address: Address = None) -> None:
 @app.command()
 def show(
     name: Name = None,
-    collection: Collection = "default",
+    collection: Collection = "",
     as_json: Json = False,
     address: Address = None,
 ) -> None:
@@ -41,7 +51,7 @@ def show(
     from wikkg_cli.connection import connect, prepare
 
     with connect(prepare(address)) as client:
-        described = client.get_collection(collection if name is None else name)
+        described = client.get_collection(_one(name, collection))
     (rendering.print_json if as_json else rendering.show_collection)(described)
 
 
@@ -52,20 +62,20 @@ def drop(name: Name = None, collection: Collection = "", address: Address = None
     from wikkg_cli.connection import connect, prepare
     from wikkg_cli.terminal import out
 
-    named = {each for each in (name, collection) if each}
-    if len(named) != 1:
+    if not (name or collection):
         raise InvalidArgument("Name the one collection to drop: `wikkg collection drop NAME`.")
     with connect(prepare(address)) as client:
-        client.drop_collection(name or collection)
+        client.drop_collection(_one(name, collection))
     out.print(f"Dropped {name or collection!r}.")
 
 
 @app.command()
 def reindex(
     name: Name = None,
-    collection: Collection = "default",
+    collection: Collection = "",
     dense: Dense = "",
     sparse: Sparse = "",
+    splade: Splade = False,
     address: Address = None,
 ) -> None:
     """Add, change or remove an encoder. The collection stays searchable meanwhile."""
@@ -73,15 +83,15 @@ def reindex(
     from wikkg_cli import rendering
     from wikkg_cli.connection import connect, prepare
     from wikkg_cli.terminal import meter
-    from wikkg_runtime.models.hub import canonical_name
+    from wikkg_runtime.settings import canonical_name
 
-    if not (dense or sparse):
-        raise InvalidArgument("Say which encoder to change, with --dense or --sparse.")
+    if not (dense or sparse or splade):
+        raise InvalidArgument("Say which encoder to change, with --dense, --sparse or --splade.")
     with connect(prepare(address)) as client, meter("Reindexing", "documents") as progress:
         described = client.reindex(
-            collection if name is None else name,
+            _one(name, collection),
             dense=canonical_name(dense),
-            sparse=canonical_name(sparse),
+            sparse=sparse_encoder(sparse, splade),
             on_progress=lambda done, total: progress.show(done, done / max(1, total)),
         )
     rendering.show_collection(described)
@@ -136,7 +146,7 @@ def attach(
     from wikkg_cli import attaching, rendering
     from wikkg_cli.connection import prepare
     from wikkg_retriever.attached.attaching import Given
-    from wikkg_runtime.models.hub import canonical_name
+    from wikkg_runtime.settings import canonical_name
 
     given = Given(
         plaid and plaid.resolve(),
@@ -145,3 +155,11 @@ def attach(
         canonical_name(sparse),
     )
     rendering.show_collection(attaching.attach(prepare(address, profile), name, given, corpus))
+
+
+def _one(name: str | None, collection: str) -> str:
+    from wikkg.errors import InvalidArgument
+
+    if name and collection and name != collection:
+        raise InvalidArgument(f"Both {name!r} and {collection!r} are named. Name one collection.")
+    return (collection or "default") if name is None else name or collection

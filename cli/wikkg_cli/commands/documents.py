@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Dense, Profile, Sparse, finish
+from wikkg_cli.commands.options import (
+    Address,
+    Collection,
+    Dense,
+    Profile,
+    Sparse,
+    Splade,
+    finish,
+    sparse_encoder,
+)
 
 
 def index(
@@ -18,6 +27,7 @@ def index(
     collection: Collection = "default",
     dense: Dense = "",
     sparse: Sparse = "",
+    splade: Splade = False,
     source: Annotated[
         str | None,
         typer.Option(
@@ -29,6 +39,10 @@ def index(
     ] = None,
     prune: Annotated[
         bool, typer.Option("--prune", help="Delete the documents that have gone from these inputs.")
+    ] = False,
+    allow_empty: Annotated[
+        bool,
+        typer.Option("--allow-empty", help="Let --prune delete all of an input that is empty."),
     ] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Overwrite documents that came from other inputs.")
@@ -44,7 +58,8 @@ def index(
     from wikkg.errors import InvalidArgument
     from wikkg_cli import indexing
     from wikkg_cli.connection import connect, prepare
-    from wikkg_runtime.models.hub import canonical_name
+    from wikkg_cli.sending import IndexOptions
+    from wikkg_runtime.settings import canonical_name
 
     metadata = {}
     for entry in meta or ():
@@ -54,9 +69,8 @@ def index(
         if key.strip() == "sha256":
             raise InvalidArgument("The key sha256 tells whether a file has changed. Use another.")
         metadata[key.strip()] = value.strip()
-    options = indexing.IndexOptions(
-        collection, canonical_name(dense), canonical_name(sparse), source, metadata, prune, replace
-    )
+    encoders = canonical_name(dense), sparse_encoder(sparse, splade)
+    options = IndexOptions(collection, *encoders, source, metadata, prune, replace, allow_empty)
     settings = prepare(address, profile)
     if engine == "plaid":
         from wikkg_cli import attaching, rendering

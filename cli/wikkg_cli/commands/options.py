@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
-from typing import Annotated, Literal
+from collections import Counter
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 Address = Annotated[
     str | None,
@@ -25,6 +27,31 @@ Dense = Annotated[
 Sparse = Annotated[
     str, typer.Option(metavar="MODEL|none", help="The SPLADE model: a hub name or a folder.")
 ]
+Splade = Annotated[
+    bool, typer.Option("--splade", help="Add SPLADE, a second encoder, to ColBERT and BM25.")
+]
+
+
+class Command(TyperCommand):
+    """Of an option that takes one value and is given twice, the parser would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", True)):
+                ctx.fail(
+                    f"{'/'.join(option.opts)} is given {times} times, and takes one value here."
+                )
+        return super().parse_args(ctx, args)
+
+
+def sparse_encoder(sparse: str, splade: bool) -> str:
+    from wikkg.errors import InvalidArgument
+    from wikkg_runtime.settings import canonical_name
+
+    if sparse and splade:
+        raise InvalidArgument("Give --splade for the usual model, or --sparse MODEL, but not both.")
+    return "splade" if splade else canonical_name(sparse)
 
 
 def finish(complete: bool) -> None:

@@ -94,7 +94,6 @@ def _ir_dataset(name: str) -> Dataset:
 class _IrCorpus:
     origin: str
     dataset: Any
-    prefix: None = None
 
     def count(self) -> int:
         return self.dataset.docs_count() or 0

@@ -15,8 +15,16 @@ from wikkg_cli.evaluation.datasets import Dataset, load_dataset
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.running import Reply
 from wikkg_cli.evaluation.systems import INPUT, SYSTEMS, System, choose_baseline, choose_systems
-from wikkg_cli.evaluation.trec import Ranking, read_run, write_run
-from wikkg_cli.indexing import IndexOptions, index_sources
+from wikkg_cli.evaluation.trec import (
+    Ranking,
+    one_word,
+    read_run,
+    with_spaces,
+    write_qrels,
+    write_run,
+)
+from wikkg_cli.indexing import summarise
+from wikkg_cli.sending import IndexOptions, Run
 from wikkg_cli.terminal import notice
 from wikkg_runtime.settings import Settings
 
@@ -60,6 +68,11 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         )
     collection = _prepare_collection(client, settings, dataset, experiment) if searching else None
 
+    if given:
+        stored_id = partial(_stored_id, client, experiment.collection)
+        ranked = {each.id: given.get(one_word(each.id), given.get(each.id)) for each in questions}
+        given = {query: list(map(stored_id, ids)) for query, ids in ranked.items() if ids}
+
     folder = experiment.out or Path("wikkg-eval", dataset.name)
     state = experiment, questions, given, collection, client.get_graph()
     progress = _progress_folder(folder, repr(state))
@@ -78,6 +91,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
             call = partial(_search, client, experiment, SYSTEMS[name], given)
             replies[name] = running.run(name, questions, call, progress / f"{name}.jsonl")
             write_run(folder / f"{name}.trec", {r.id: r.documents for r in replies[name]}, name)
+        if dataset.qrels:
+            write_qrels(folder / "judgements.qrels", dataset.qrels)
         result.systems = report.compare(dataset, replies, wanted, result.baseline)
         if any(each.measures for each in result.systems.values()):
             report.plot(result, folder / "report.png")
@@ -141,7 +156,10 @@ def _prepare_collection(
             and client.get_collection(name).documents < corpus.count()
         )
         if first is None or unfinished:
-            notice(index_sources(client, settings, [corpus], IndexOptions(name)).summary)
+            client.create_collection(name)
+            run = Run(settings, IndexOptions(name), stored={})
+            run.send(client, [corpus])
+            notice(f"{summarise(run, name)}.")
     collection = client.get_collection(name)
 
     judged = (dataset.qrels.get(question.id, {}) for question in dataset.questions)
@@ -161,6 +179,12 @@ def _prepare_collection(
             f"such as {missing[0]!r}."
         )
     return collection
+
+
+def _stored_id(client: Client, collection: str, written: str) -> str:
+    """A run spells a space as %20, which an id may also hold itself."""
+    spaced = with_spaces(written)
+    return written if spaced == written or _holds(client, collection, written) else spaced
 
 
 def _holds(client: Client, collection: str, id: str) -> bool:

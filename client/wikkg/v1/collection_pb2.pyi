@@ -36,6 +36,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     """It was stored like this already."""
     OUTCOME_FAILED: _Outcome.ValueType  # 4
     """It was refused, and what was stored under its id is untouched."""
+    OUTCOME_REMOVED: _Outcome.ValueType  # 5
+    """It has no text now, so the text that was stored from the same origin has been deleted."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """What became of one document that was sent."""
@@ -50,6 +52,8 @@ OUTCOME_UNCHANGED: Outcome.ValueType  # 3
 """It was stored like this already."""
 OUTCOME_FAILED: Outcome.ValueType  # 4
 """It was refused, and what was stored under its id is untouched."""
+OUTCOME_REMOVED: Outcome.ValueType  # 5
+"""It has no text now, so the text that was stored from the same origin has been deleted."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
@@ -65,7 +69,9 @@ class Encoders(_message.Message):
     dense: _builtins.str
     """The ColBERT checkpoint. Empty: what the collection has, or the server's default for a new one."""
     sparse: _builtins.str
-    """The SPLADE checkpoint. Empty: what the collection has, or the server's default for a new one."""
+    """The SPLADE checkpoint, or "splade" for the server's choice of one. Empty: what the collection
+    has, or for a new one the setting `sparse_model`, which is "none" unless it is set.
+    """
     def __init__(
         self,
         *,
@@ -99,7 +105,7 @@ class Collection(_message.Message):
     passages: _builtins.int
     """How many passages they were split into."""
     description: _builtins.str
-    """What its user should know about it, such as a default encoder that could not be had."""
+    """A remark that was stored with it. Usually empty."""
     read_only: _builtins.bool
     """True if it is served from PLAID or Lucene indexes. It can then be searched and dropped, but not
     changed, reindexed or exported.
@@ -308,7 +314,7 @@ Global___Passage: _TypeAlias = Passage  # noqa: Y015
 
 @_typing.final
 class DocumentStatus(_message.Message):
-    """The result for one document. Unless it failed, the document is durable and searchable."""
+    """The result for one document. Unless it failed, the change is durable, and searches see it."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -124,6 +124,8 @@ class Support(_message.Message):
     ECHO_FIELD_NUMBER: _builtins.int
     BREVITY_FIELD_NUMBER: _builtins.int
     LEAD_FIELD_NUMBER: _builtins.int
+    CODE_MISSING_FIELD_NUMBER: _builtins.int
+    KEY_WORD_MISSING_FIELD_NUMBER: _builtins.int
     likelihood: _builtins.float
     """The probability that the reader gave to this wording, or DELFT to this candidate. Unset for
     an LLM server.
@@ -150,6 +152,14 @@ class Support(_message.Message):
     """1 divided by the number of the question's content words."""
     lead: _builtins.float
     """How far `best_similarity` is above that of the fifth best document. Unset if there is none."""
+    code_missing: _builtins.bool
+    """Whether the question has a code, such as an invoice's number, that the cited passage and any
+    that led to it lack.
+    """
+    key_word_missing: _builtins.bool
+    """Whether they lack a word of a name in the question, any word of a short question, or all of its
+    words but the names.
+    """
     def __init__(
         self,
         *,
@@ -164,10 +174,12 @@ class Support(_message.Message):
         echo: _builtins.float = ...,
         brevity: _builtins.float = ...,
         lead: _builtins.float | None = ...,
+        code_missing: _builtins.bool = ...,
+        key_word_missing: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_similarity", b"best_similarity", "contradiction", b"contradiction", "entailment", b"entailment", "lead", b"lead", "likelihood", b"likelihood", "similarity", b"similarity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_coverage", b"best_coverage", "best_similarity", b"best_similarity", "brevity", b"brevity", "contradiction", b"contradiction", "coverage", b"coverage", "echo", b"echo", "entailment", b"entailment", "lead", b"lead", "likelihood", b"likelihood", "names_missing", b"names_missing", "similarity", b"similarity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_coverage", b"best_coverage", "best_similarity", b"best_similarity", "brevity", b"brevity", "code_missing", b"code_missing", "contradiction", b"contradiction", "coverage", b"coverage", "echo", b"echo", "entailment", b"entailment", "key_word_missing", b"key_word_missing", "lead", b"lead", "likelihood", b"likelihood", "names_missing", b"names_missing", "similarity", b"similarity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__best_similarity: _TypeAlias = _typing.Literal["best_similarity"]  # noqa: Y015
     _WhichOneofArgType__best_similarity: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity"]  # noqa: Y015

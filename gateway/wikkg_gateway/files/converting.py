@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wikkg.errors import InvalidArgument
-from wikkg_gateway.limits import too_much_memory
+from wikkg_gateway.limits import Blank, too_much_memory
 from wikkg_runtime.settings import Settings
 
 _LIMITS = {"max_document_mb", "max_unpacked_mb", "max_converter_mb"}
@@ -48,6 +48,8 @@ class Converter:
         if "error" in (result := json.loads(line)):
             await self.close()  # it may have used up its memory
             raise InvalidArgument(result["error"])
+        if "blank" in result:
+            raise Blank(result["blank"])
         return Converted(**result)
 
     async def close(self) -> None:

@@ -14,7 +14,7 @@ from wikkg_gateway.files.converters import CONVERTERS, KINDS
 from wikkg_gateway.files.converting import Converter
 from wikkg_gateway.files.records import LINES_SUFFIXES, holds_records, read_records, unpacked_size
 from wikkg_gateway.files.streams import Unreadable, content_suffix
-from wikkg_gateway.limits import check_file_size, check_unpacked_size
+from wikkg_gateway.limits import Blank, check_file_size, check_unpacked_size
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.telemetry import stage
 
@@ -29,6 +29,8 @@ class Arrival:
     place: str = ""
     error: str = ""
     notice: str = ""
+    # It is refused for having no text, so the text that it had is out of date.
+    blank: bool = False
 
 
 class Receiver:
@@ -67,7 +69,8 @@ class Receiver:
                     yield arrival
         except (InvalidArgument, Unreadable) as error:
             self._refused = True
-            yield Arrival(self._document, self._document.id, error=self._cause(str(error)))
+            cause, blank = self._cause(str(error)), isinstance(error, Blank)
+            yield Arrival(self._document, self._document.id, error=cause, blank=blank)
         if self._refused or not part.continued:
             for each in Path(self._folder.name).iterdir():
                 each.unlink()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wikkg.errors import InvalidArgument
 from wikkg_gateway.files.converters import CONVERTERS, TEXT_SUFFIXES, Findings, locked
-from wikkg_gateway.limits import check_text_size, check_unpacked_size, too_much_memory
+from wikkg_gateway.limits import Blank, check_text_size, check_unpacked_size, too_much_memory
 from wikkg_runtime.settings import Settings
 
 # Office wraps a file that has a password in its older container, with a stream of this name.
@@ -21,7 +21,7 @@ _PAGES_NAMED = 20
 
 def convert(path: Path, settings: Settings) -> dict[str, str]:
     if not path.stat().st_size:
-        raise InvalidArgument("It is empty. Save or download it again.")
+        raise Blank("It is empty. Save or download it again.")
     if path.suffix in TEXT_SUFFIXES:
         check_text_size(settings, path.stat().st_size // 2 - 1)  # it may be UTF-16
     _check_container(path, settings)
@@ -31,7 +31,7 @@ def convert(path: Path, settings: Settings) -> dict[str, str]:
         pieces.append(piece)
     text, scanned = "".join(pieces), findings.scanned_pages
     if not text.strip():
-        raise InvalidArgument(
+        raise Blank(
             "It has no text layer (it looks scanned). Run OCR on it first, such as ocrmypdf."
             if path.suffix == ".pdf"
             else "It is blank. Give it some text, or remove it."
@@ -56,6 +56,8 @@ def _check_container(path: Path, settings: Settings) -> None:
 def _result(path: Path, settings: Settings) -> dict[str, str]:
     try:
         return convert(path, settings)
+    except Blank as error:
+        return {"blank": str(error)}
     except InvalidArgument as error:
         return {"error": str(error)}
     except MemoryError:

@@ -30,6 +30,15 @@ export const listCollections = async () => (await (await call("v1/collections"))
 
 export const createCollection = (collection) => call("v1/collections", { collection });
 
+// A collection that is not there yet has no upload, and uploading creates it.
+export async function isUploaded(collection, id) {
+  const query = new URLSearchParams({ origin: `upload:${id}`, page_size: 1 });
+  const listed = await call(`${at(collection)}/documents?${query}`).catch((error) => {
+    if (error.code !== "NOT_FOUND") throw error;
+  });
+  return Boolean(listed && (await listed.json()).documents.length);
+}
+
 export async function* streamAsk(collection, request, signal) {
   const response = await call(`${at(collection)}:streamAsk`, request, signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

@@ -1,7 +1,6 @@
 """Model hosts: the Protocols that services depend on, and `Models`, which provides them."""
 
 from wikkg_runtime.models.catalogue import Models, building
-from wikkg_runtime.models.hub import ModelRefused
 from wikkg_runtime.models.protocols import (
     DenseEncoder,
     Embedder,
@@ -19,7 +18,6 @@ __all__ = [
     "DenseEncoder",
     "Embedder",
     "Floats",
-    "ModelRefused",
     "Models",
     "NliModel",
     "RememberingEmbedder",

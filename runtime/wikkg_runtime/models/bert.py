@@ -1,4 +1,4 @@
-"""BERT and DeBERTa-v3 for a CPU, straight from their safetensors.
+"""BERT and DeBERTa-v3 for a CPU, straight from their weights.
 
 Unlike transformers, it pads nothing, projects queries, keys and values in one product, projects
 DeBERTa's positions only once, leaves the word table on disk, and takes no seconds to import.
@@ -6,6 +6,7 @@ DeBERTa's positions only once, leaves the word table on disk, and takes no secon
 
 import json
 import math
+import zipfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, chain, groupby, pairwise
@@ -25,6 +26,7 @@ Tokens = list[int]
 Head = Literal["states", "tokens", "classes"]
 Step = Callable[[Tensor], Tensor]
 
+_SAFETENSORS, _PICKLE = "model.safetensors", "pytorch_model.bin"
 # What a configuration must say, where it says anything, for this code to compute its model.
 _COMMON = {"hidden_act": "gelu", "is_decoder": False}
 _SUPPORTED: dict[str, dict[str, Any]] = {
@@ -44,9 +46,8 @@ _DEBERTA_V3 = {
 
 
 def supports(folder: Path, head: Head) -> bool:
-    if not all(
-        (folder / f).exists() for f in ("config.json", "tokenizer.json", "model.safetensors")
-    ):
+    files = {path.name for path in folder.iterdir()}
+    if not (files >= {"config.json", "tokenizer.json"} and files & {_SAFETENSORS, _PICKLE}):
         return False
     config = json.loads((folder / "config.json").read_bytes())
     expected = _SUPPORTED.get(kind := config.get("model_type"))
@@ -58,6 +59,14 @@ def supports(folder: Path, head: Head) -> bool:
     return head == "classes" and both_ways and _DEBERTA_V3.items() <= config.items()
 
 
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    """Map the file into memory, unless it is in torch's oldest format, which forbids that."""
+    if (folder / _SAFETENSORS).exists():
+        return load_file(folder / _SAFETENSORS)
+    path = folder / _PICKLE
+    return dict(torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path)))
+
+
 class _Weights:
     def __init__(self, folder: Path, dtype: torch.dtype, epsilon: float) -> None:
         self._dtype, self._epsilon = dtype, epsilon
@@ -66,7 +75,7 @@ class _Weights:
             .removeprefix("deberta.")
             .replace("LayerNorm.gamma", "LayerNorm.weight")
             .replace("LayerNorm.beta", "LayerNorm.bias"): tensor
-            for name, tensor in load_file(folder / "model.safetensors").items()
+            for name, tensor in read_weights(folder).items()
         }
 
     def stored(self, *names: str) -> Tensor:

@@ -1,8 +1,8 @@
 """Provides each model: from Triton, or loaded once, when it is first needed."""
 
 import asyncio
-import importlib
 import logging
+import pkgutil
 import threading
 from concurrent.futures import Future
 from functools import cached_property
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from wikkg_runtime.models.triton import Triton
 
 log = logging.getLogger("wikkg.models")
+
+_WRITER = "seq2seq:Seq2Seq"
 
 # transformers changes torch's global state while it builds a model, so one is built at a time.
 building = threading.Lock()
@@ -44,24 +46,24 @@ class Models:
 
     async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
         """If `exact`, it runs in float32 whatever the setting `precision` says."""
-        return cast("DenseEncoder", await self._host("Colbert", name, exact))
+        return cast("DenseEncoder", await self._host("colbert:Colbert", name, exact))
 
     async def sparse(self, name: str, exact: bool = False) -> SparseEncoder:
-        return cast("SparseEncoder", await self._host("Splade", name, exact))
+        return cast("SparseEncoder", await self._host("splade:Splade", name, exact))
 
     async def embedder(self, name: str = "") -> Embedder:
         name = name or self._settings.similarity_model
-        return cast("Embedder", await self._host("Similarity", name))
+        return cast("Embedder", await self._host("similarity:load_embedder", name))
 
     async def nli(self) -> NliModel:
         if self._triton:
             return self._triton
-        return cast("NliModel", await self._host("Nli", self._settings.nli_model))
+        return cast("NliModel", await self._host("nli:Nli", self._settings.nli_model))
 
     async def writer(self) -> Writer:
         if self._triton:
             return await self._triton.writer()
-        return cast("Writer", await self._host("Seq2Seq", self._settings.generator_model))
+        return cast("Writer", await self._host(_WRITER, self._settings.generator_model))
 
     @cached_property
     def _triton(self) -> "Triton | None":
@@ -85,12 +87,12 @@ class Models:
     def _load(self, kind: str, name: str, precision: str, host: Future[Any]) -> None:
         settings = self._settings.model_copy(update={"precision": precision})
         try:
-            check_machine(settings, answering=kind == "Seq2Seq")
+            check_machine(settings, answering=kind == _WRITER)
             folder = locate(name)
             with building:
                 log.info("Loading the model %s", name)
-                module = importlib.import_module(f"wikkg_runtime.models.{kind.lower()}")
-                host.set_result(getattr(module, kind)(name, folder, settings))
+                load = pkgutil.resolve_name(f"wikkg_runtime.models.{kind}")
+                host.set_result(load(name, folder, settings))
         except WikKGError as error:
             host.set_exception(error)
         except Exception as error:

@@ -1,22 +1,30 @@
 """ColBERT, from a checkpoint in its authors' layout: BERT and a `linear` projection."""
 
 import asyncio
+import json
 import string
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from safetensors import safe_open
 
-from wikkg_runtime.models.bert import Tokens
+from wikkg_runtime.models.bert import Tokens, read_weights
 from wikkg_runtime.models.protocols import Floats
 from wikkg_runtime.models.torch_host import EncoderHost, windows
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 
-# ColBERTv2 was trained on queries padded to 32 positions with [MASK]. A longer one is not cut.
-_QUERY_POSITIONS = 32
+# colbert-ai's defaults, which are ColBERTv2's. A query is padded to its length, and never cut.
+_USAGE: dict[str, Any] = {
+    "query_token_id": "[unused0]",
+    "doc_token_id": "[unused1]",
+    "query_maxlen": 32,
+    "attend_to_mask_tokens": False,
+    "mask_punctuation": True,
+    "similarity": "cosine",
+}
 _SPECIAL_TOKENS = 3
 # The linker may search for a query just before the gateway does.
 _REMEMBERED_SECONDS = 1
@@ -27,8 +35,15 @@ class Colbert(EncoderHost):
         super().__init__(name, folder, settings, "states")
         self._projection = _read_projection(folder).to(self.device, torch.float32)
         self._room = self.network.config["max_position_embeddings"] - _SPECIAL_TOKENS
-        self._punctuation = [self.tokens(mark)[0] for mark in string.punctuation]
-        marks = [self.tokenizer.token_to_id(each) for each in ("[unused0]", "[unused1]", "[MASK]")]
+        usage = _read_usage(folder)
+        self._query_positions, self._masks_attended = (
+            usage["query_maxlen"],
+            usage["attend_to_mask_tokens"],
+        )
+        skipped = string.punctuation if usage["mask_punctuation"] else ""
+        self._punctuation = [self.tokens(mark)[0] for mark in skipped]
+        special = usage["query_token_id"], usage["doc_token_id"], "[MASK]"
+        marks = list(map(self.tokenizer.token_to_id, special))
         if len(known := [each for each in marks if each is not None]) < len(marks):
             raise ValueError("it lacks the tokens with which ColBERT marks queries and passages")
         self._query_mark, self._passage_mark, self._mask = known
@@ -48,9 +63,9 @@ class Colbert(EncoderHost):
         return await self.map(self._passages, rows, Patience.INDEXING)
 
     def _queries(self, rows: list[Tokens]) -> list[Floats]:
-        filled = [row + [self._mask] * (_QUERY_POSITIONS - len(row)) for row in rows]
-        # The masks attend, but are not attended to.
-        return list(map(self._vectors, self.network(filled, attended=list(map(len, rows)))))
+        filled = [row + [self._mask] * (self._query_positions - len(row)) for row in rows]
+        attended = list(map(len, filled if self._masks_attended else rows))
+        return list(map(self._vectors, self.network(filled, attended=attended)))
 
     def _passages(self, rows: list[Tokens]) -> list[Floats]:
         encoded = zip(map(self._vectors, self.network(rows)), rows, strict=True)
@@ -62,13 +77,18 @@ class Colbert(EncoderHost):
 
 
 def _read_projection(folder: Path) -> torch.Tensor:
-    projection: torch.Tensor | None
-    if (folder / "model.safetensors").exists():
-        with safe_open(folder / "model.safetensors", "pt") as weights:
-            names = weights.keys()
-            projection = weights.get_tensor("linear.weight") if "linear.weight" in names else None
-    else:
-        projection = torch.load(folder / "pytorch_model.bin", "cpu").get("linear.weight")
-    if not isinstance(projection, torch.Tensor):
+    if (projection := read_weights(folder).get("linear.weight")) is None:
         raise ValueError("it is not a ColBERT checkpoint, since it has no linear.weight")
     return projection
+
+
+def _read_usage(folder: Path) -> dict[str, Any]:
+    """Return how the checkpoint was trained. Its `doc_maxlen` is left out: we cut no passage."""
+    path = folder / "artifact.metadata"
+    stated = json.loads(path.read_bytes()) if path.exists() else {}
+    usage = {
+        key: usual if stated.get(key) is None else stated[key] for key, usual in _USAGE.items()
+    }
+    if usage["similarity"] != "cosine":
+        raise ValueError(f"it compares vectors by {usage['similarity']}, and only cosine is served")
+    return usage

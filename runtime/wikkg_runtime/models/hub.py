@@ -9,23 +9,17 @@ log = logging.getLogger("wikkg.models")
 
 _SMALL_FILES = ["config.json", "generation_config.json", "1_Pooling/config.json"]
 _SMALL_FILES += ["token*.json", "*_tokens*.json", "vocab.*", "merges.txt", "sp*.model"]
+# How ColBERT's and sentence-transformers' checkpoints say that they are to be run.
+_USAGE_FILES = ["artifact.metadata", "modules.json", "*sentence*.json", "?_Dense/*"]
 _WEIGHTS = (["model*.safetensors", "model*.index.json"], ["pytorch_model*.bin*"])
 
 
-class ModelRefused(FailedPrecondition):
-    """The hub answered that it has no such model, or will not give it."""
-
-
-def canonical_name(model: str) -> str:
-    """Return a name that means the same model from any working directory."""
-    folder = Path(model).expanduser()
-    return str(folder.resolve()) if model and folder.is_dir() else model
-
-
 def locate(model: str) -> Path:
-    """Return the folder that holds the model, downloading it if it is not in the cache."""
-    folder = Path(model).expanduser()
-    if model and folder.is_dir():
+    """Return the folder that holds the model, downloading it if it is not in the cache.
+
+    A folder's path is absolute, so that none in the working directory can pose as a hub's model.
+    """
+    if (folder := Path(model)).is_absolute() and folder.is_dir():
         return folder
 
     from huggingface_hub import errors, snapshot_download
@@ -38,9 +32,9 @@ def locate(model: str) -> Path:
             f"The model {model!r} is neither a folder nor a hub name. Check the path."
         ) from None
 
-    def fetch(offline: bool) -> Path | None:
+    def fetch(small_files: list[str], offline: bool) -> Path | None:
         for weights in _WEIGHTS:  # safetensors if the model has them, and never both kinds
-            patterns = _SMALL_FILES + weights
+            patterns = small_files + weights
             found = Path(
                 snapshot_download(model, allow_patterns=patterns, local_files_only=offline)
             )
@@ -48,16 +42,21 @@ def locate(model: str) -> Path:
                 return found
         return None
 
-    try:
-        if cached := fetch(offline=True):
-            return cached
-    except errors.LocalEntryNotFoundError:
-        pass
+    def cached(small_files: list[str]) -> Path | None:
+        try:
+            return fetch(small_files, offline=True)
+        except errors.LocalEntryNotFoundError:
+            return None
+
+    if complete := cached(_SMALL_FILES + _USAGE_FILES):
+        return complete
     log.info("Fetching the model %s", model)
     try:
-        fetched = fetch(offline=False)
+        fetched = fetch(_SMALL_FILES + _USAGE_FILES, offline=False)
     except Exception as error:
-        raise _explain(model, error) from None
+        # A cache that was filled for use without a network may have only what a model must have.
+        if not (fetched := cached(_SMALL_FILES)):
+            raise _explain(model, error) from None
     if fetched is None:
         raise FailedPrecondition(f"The model {model} has no PyTorch weights. Name another.")
     return fetched
@@ -76,8 +75,7 @@ def _explain(model: str, error: Exception) -> Exception:
         cause = cause.__cause__
     status = getattr(getattr(cause, "response", None), "status_code", None)
     if status in (401, 403, 404):
-        kind = FailedPrecondition if status == 401 else ModelRefused
-        return kind(
+        return FailedPrecondition(
             f"The model {model} is no folder here, and the hub refused it (HTTP {status}). "
             "Check the name, set HF_TOKEN if it is gated, or name another model."
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from tokenizers.processors import TemplateProcessing
 
 from wikkg_runtime.models.bert import Tokens
 from wikkg_runtime.models.protocols import Verdict
@@ -24,6 +25,13 @@ class Nli(EncoderHost):
             raise ValueError("it is not an NLI model, with entailment and contradiction labels")
         self._columns = [labels[label] for label in Verdict._fields]
         self._pairs = plain_tokenizer(self.tokenizer.to_str())
+        if self.network.config["model_type"] == "deberta":
+            # It was trained with one separator between the two, and transformers 5 puts two.
+            self._pairs.post_processor = TemplateProcessing(
+                single="[CLS] $A [SEP]",
+                pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+                special_tokens=[("[CLS]", self._first), ("[SEP]", self._last)],
+            )
         self._pairs.enable_truncation(_POSITIONS)
 
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:

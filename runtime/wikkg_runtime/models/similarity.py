@@ -2,25 +2,36 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from wikkg_runtime.models.bert import Tokens
-from wikkg_runtime.models.protocols import Floats
-from wikkg_runtime.models.torch_host import EncoderHost, windows
+from wikkg_runtime.models.protocols import Embedder, Floats
+from wikkg_runtime.models.torch_host import EncoderHost, TorchHost, windows
+from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 
 _WINDOW = 254
+_PLAIN_MODULES = ("Transformer", "Pooling", "Normalize")
+
+
+def load_embedder(name: str, folder: Path, settings: Settings) -> Embedder:
+    """Importing sentence-transformers takes seconds, which the commonest layout is spared."""
+    modules = _read(folder / "modules.json") or []
+    pooling = _pooling(_read(folder / "1_Pooling/config.json") or {})
+    if pooling in (["mean"], ["cls"]) and all(m["type"].endswith(_PLAIN_MODULES) for m in modules):
+        return Similarity(name, folder, settings, first_token_only=pooling == ["cls"])
+    return BiEncoder(name, folder, settings)
 
 
 class Similarity(EncoderHost):
-    def __init__(self, name: str, folder: Path, settings: Settings) -> None:
+    def __init__(self, name: str, folder: Path, settings: Settings, first_token_only: bool) -> None:
         super().__init__(name, folder, settings, "states")
-        pooling = folder / "1_Pooling/config.json"
-        declared = json.loads(pooling.read_bytes()) if pooling.exists() else {}
-        self._first_token_only = bool(declared.get("pooling_mode_cls_token"))
+        self._first_token_only = first_token_only
 
     async def embed(self, texts: Sequence[str]) -> Floats:
         cut = [windows(self.tokens(text), _WINDOW) for text in texts]
@@ -36,3 +47,29 @@ class Similarity(EncoderHost):
     def _forward(self, rows: list[Tokens]) -> list[Floats]:
         end = 1 if self._first_token_only else None
         return [states[:end].float().cpu().numpy().mean(axis=0) for states in self.network(rows)]
+
+
+class BiEncoder(TorchHost):
+    """Any other model of sentence-transformers, with its own pooling and projections."""
+
+    def __init__(self, name: str, folder: Path, settings: Settings) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        super().__init__(name, settings)
+        self._model = SentenceTransformer(str(folder), device=str(self.device)).to(self.dtype)
+
+    async def embed(self, texts: Sequence[str]) -> Floats:
+        encode = partial(self._model.encode, normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(await self.run(Patience.QUERY, encode, list(texts)), np.float32)
+
+
+def _pooling(config: dict[str, Any]) -> list[str]:
+    """sentence-transformers 6 writes `pooling_mode`, where earlier ones wrote a flag for each."""
+    flags = [key for key, is_on in config.items() if key.startswith("pooling_mode_") and is_on]
+    flagged = [flag.removeprefix("pooling_mode_").partition("_token")[0] for flag in flags]
+    modes = config.get("pooling_mode") or flagged or "mean"
+    return [modes] if isinstance(modes, str) else list(modes)
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else None

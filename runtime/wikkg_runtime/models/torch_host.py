@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, TypeVar
 import torch
 from tokenizers import Tokenizer
 
-from wikkg.errors import FailedPrecondition, WikKGError
+from wikkg.errors import WikKGError
 from wikkg_runtime.models import bert
 from wikkg_runtime.models.bert import Head, Tokens
-from wikkg_runtime.models.linear import cpu_has_bfloat16
+from wikkg_runtime.models.devices import choose_device, choose_precision
 from wikkg_runtime.models.tokenizing import plain_tokenizer
 from wikkg_runtime.models.worker import Patience, worker
 from wikkg_runtime.settings import Settings
@@ -31,8 +31,8 @@ class TorchHost:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
-        self.device = _device(settings)
-        self.dtype = _precision(settings, self.device)
+        self.device = choose_device(settings)
+        self.dtype = choose_precision(settings, self.device)
         self.batch_tokens = _GPU_BATCH_TOKENS if self.device.type == "cuda" else 0
 
     def tokens(self, text: str) -> Tokens:
@@ -107,20 +107,3 @@ def _batches(rows: Sequence[Tokens], budget: int) -> Iterator[list[int]]:
         batch.append(index)
     if batch:
         yield batch
-
-
-def _device(settings: Settings) -> torch.device:
-    cuda = settings.device != "cpu" and torch.cuda.is_available()
-    if settings.device == "cuda" and not cuda:
-        raise FailedPrecondition("The setting device is cuda, but torch finds no GPU. Use auto.")
-    return torch.device("cuda" if cuda else "cpu")
-
-
-def _precision(settings: Settings, device: torch.device) -> torch.dtype:
-    if settings.precision != "auto":
-        return torch.bfloat16 if settings.precision == "bfloat16" else torch.float32
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = cpu_has_bfloat16()
-    return torch.bfloat16 if native else torch.float32

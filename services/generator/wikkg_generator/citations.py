@@ -4,34 +4,37 @@ from collections.abc import Sequence
 
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
+from wikkg_generator.quantities import misstates, signed_numbers, whole_quantity
 from wikkg_generator.spelling import Span, occurrences
 from wikkg_runtime.citing import citation
-from wikkg_runtime.text import rough_stems, sentence_spans
+from wikkg_runtime.text import content_stems, sentence_spans
 
 
 def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list[Citation]]:
     """Return the answer as its best passage spells it, and its citations."""
-    asked = rough_stems(question)
+    asked = content_stems(question)
     if answer.lower().rstrip(".") in ("yes", "no"):
         return answer, by_sentence(passages, asked, required=asked)
 
     quoted = []
     for passage in passages:
         if spans := occurrences(answer, passage.text):
-            quoted.append(citation(passage, _nearest_the_question(passage.text, spans, asked)))
+            span = _nearest_the_question(passage.text, spans, asked)
+            quoted.append(citation(passage, whole_quantity(passage.text, span, asked)))
     if quoted:
-        return quoted[0].text[quoted[0].start : quoted[0].end], quoted
+        numbers = signed_numbers(spelt := _marked(quoted[0]))
+        return spelt, [cited for cited in quoted if signed_numbers(_marked(cited)) == numbers]
 
     for passage in passages:
         if spans := occurrences(answer, passage.title):
-            about = asked | rough_stems(answer) | rough_stems(passage.text[:50])
-            start, end = spans[0]
+            about = asked | content_stems(answer) | content_stems(passage.text[:50])
+            start, end = whole_quantity(passage.title, spans[0], asked)
             return passage.title[start:end], by_sentence([passage], about, required=about)
 
     # The model reworded something, or joined words from several places.
-    said = rough_stems(answer)
-    known = set().union(*(rough_stems(f"{each.title} {each.text}") for each in passages))
-    supported = said <= known | asked
+    said = content_stems(answer)
+    read = " ".join(f"{each.title} {each.text}" for each in passages)
+    supported = said <= content_stems(read) | asked and not misstates(answer, read)
     return answer, by_sentence(passages, asked | said, required=said) if supported else []
 
 
@@ -40,11 +43,15 @@ def by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) -
     citations = []
     for passage in passages:
         stems = {
-            span: rough_stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)
+            span: content_stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)
         }
         if spans := [span for span in stems if stems[span] & required]:
             citations.append(citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))
     return citations
+
+
+def _marked(cited: Citation) -> str:
+    return cited.text[cited.start : cited.end]
 
 
 def _nearest_the_question(text: str, spans: Sequence[Span], asked: set[str]) -> Span:
@@ -52,6 +59,6 @@ def _nearest_the_question(text: str, spans: Sequence[Span], asked: set[str]) -> 
 
     def shared_words(span: Span) -> int:
         around = [text[start:end] for start, end in sentences if start < span[1] and end > span[0]]
-        return len(rough_stems(" ".join(around)) & asked)
+        return len(content_stems(" ".join(around)) & asked)
 
     return max(spans, key=shared_words)

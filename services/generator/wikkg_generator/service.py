@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
 from wikkg.errors import InvalidArgument
@@ -81,8 +81,11 @@ class GeneratorServicer:
     async def imagine(self, request: generator.ImagineRequest) -> generator.ImagineResponse:
         prompt = hypothesis_prompt(request.question)
         if self._chat:
-            async with aclosing(self._chat.reply(prompt)) as drafts:
-                return generator.ImagineResponse(text="".join([each async for each in drafts]))
+            text = ""
+            with suppress(prose.CutShort):  # half a passage still serves to search with
+                async for draft in self._chat.reply(prompt):
+                    text += draft
+            return generator.ImagineResponse(text=prose.without_thoughts(text))
         writer = await self._models.writer()
         written = await writer.write({prompt: 1}, beams=1, max_tokens=_HYPOTHESIS_TOKENS)
         return generator.ImagineResponse(text=written.text)

@@ -120,6 +120,7 @@ class SqliteGraph:
             db.execute("DELETE FROM glossaries WHERE collection = ?", [collection])
             if message:
                 db.execute("INSERT INTO glossaries VALUES (?, ?, ?)", [collection, digest, message])
+        self._database.erase_log()
 
     def glossary(self, collection: str) -> bytes:
         with self._database.read() as db:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wikkg_reasoner.grounding import Grounded
 from wikkg_reasoner.tables import Flags, Indices, Tables
-from wikkg_runtime.text import bare_title, rough_stems
+from wikkg_runtime.text import bare_title, content_stems
 
 _LONG_DOCUMENT = 4  # passages
 _LEADERS = 5
@@ -29,9 +29,9 @@ def suits(grounded: Grounded, best: int) -> bool:
     if not tables.wanted.in_clues:
         return tables.wanted.is_entity and bool(_subjects(tables)[thing])
     opening = gloss.text[gloss.start : gloss.end] if gloss else ""
-    name = rough_stems(bare_title(tables.reply.things[thing].name))
+    name = content_stems(bare_title(tables.reply.things[thing].name))
     is_defined = (
-        len(name) <= _NAME_WORDS and name <= rough_stems(opening) and not _HEADING.match(opening)
+        len(name) <= _NAME_WORDS and name <= content_stems(opening) and not _HEADING.match(opening)
     )
     return tables.wanted.is_entity and (is_defined or thing in tables.tie_things[tables.is_named])
 

@@ -16,7 +16,7 @@ from wikkg_reasoner.tables import Indices, Tables
 from wikkg_runtime.citing import citation
 from wikkg_runtime.models import Embedder, Floats
 from wikkg_runtime.models.worker import worker
-from wikkg_runtime.text import rough_stems, sentence_spans
+from wikkg_runtime.text import content_stems, sentence_spans
 
 # As in DELFT.
 CANDIDATES = 50
@@ -75,6 +75,6 @@ async def shortlist(tables: Tables, prune: Prune) -> Shortlist:
 
 def _gloss(opening: Hit) -> Citation:
     spans = list(sentence_spans(opening.text))[:_SENTENCES_BEFORE_GLOSS] or [(0, 0)]
-    name = rough_stems(opening.title)
-    naming = (span for span in spans if name & rough_stems(opening.text[slice(*span)]))
+    name = content_stems(opening.title)
+    naming = (span for span in spans if name & content_stems(opening.text[slice(*span)]))
     return citation(opening, next(naming, spans[0]))

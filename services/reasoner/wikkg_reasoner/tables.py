@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wikkg.v1.evidence_pb2 import NAMING_UNSPECIFIED, FindEvidenceResponse
 from wikkg_reasoner.wanted import find_wanted
 from wikkg_runtime.models import Floats
-from wikkg_runtime.text import bare_title, rough_stems
+from wikkg_runtime.text import bare_title, content_stems
 
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -40,10 +40,10 @@ class Tables:
         self.is_capital = _flags(not clue.text.islower() for clue in clues)
         self.starts = _indices(clue.span.start for clue in clues)
         self.ends = _indices(clue.span.end for clue in clues)
-        self.stems = [rough_stems(clue.text) for clue in clues]
+        self.stems = [content_stems(clue.text) for clue in clues]
         kinds = [self.question[start:end] for start, end in self.wanted.spans]
-        kind, nouns = rough_stems(" ".join(kinds)), {each.split()[-1] for each in kinds}
-        noun = rough_stems(" ".join(nouns))
+        kind, nouns = content_stems(" ".join(kinds)), {each.split()[-1] for each in kinds}
+        noun = content_stems(" ".join(nouns))
         # Clues that say what kind of thing is wanted, and those that are its very noun.
         self.is_kind = _flags(bool(each) and each <= kind for each in self.stems)
         self.is_noun = _flags(bool(each) and each <= noun for each in self.stems)
@@ -61,7 +61,7 @@ class Tables:
         self.in_opening, self.in_name = np.zeros_like(self.counts), np.zeros_like(self.counts)
         # things: the share of its name that the question has, and the words in it
         self.asked, self.name_words = np.zeros((2, len(things)), np.float32)
-        asked, words = rough_stems(self.question), defaultdict(list)
+        asked, words = content_stems(self.question), defaultdict(list)
         for index in np.flatnonzero(~self.is_entity).tolist():
             for stem in self.stems[index]:
                 words[stem].append(index)
@@ -69,7 +69,7 @@ class Tables:
             if thing.passages:
                 self.counts[row] = thing.counts[:]
                 self.in_opening[row, thing.opening_clues[:]] = 1
-            stems = rough_stems(bare_title(thing.name))
+            stems = content_stems(bare_title(thing.name))
             self.name_words[row] = len(stems)
             if shared := stems & asked:
                 self.asked[row] = len(shared) / len(stems)

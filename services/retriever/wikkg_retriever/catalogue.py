@@ -8,11 +8,11 @@ from wikkg.v1.collection_pb2 import Encoders
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.records import NONE, EncoderNames
 from wikkg_retriever.store import NoSuchCollection, Store
-from wikkg_runtime.models import ModelRefused, Models
-from wikkg_runtime.models.hub import canonical_name
-from wikkg_runtime.settings import Settings
+from wikkg_runtime.models import Models
+from wikkg_runtime.settings import Settings, canonical_name
 
 _DOCUMENTS_AT_ONCE = 16
+_ANY_SPLADE = "splade"
 
 
 class Catalogue:
@@ -25,11 +25,11 @@ class Catalogue:
         try:
             await asyncio.to_thread(self._store.encoders, name)
         except NoSuchCollection:
-            encoders, lack = await usable_encoders(self._models, self._settings, asked)
-            description = lack and f"{lack} `wikkg collection reindex --sparse MODEL` adds one."
-            created = await asyncio.to_thread(self._store.create, name, encoders, description)
+            # The models load first, so that no collection is left behind that cannot be filled.
+            encoder = await Encoder.load(self._models, new_encoders(self._settings, asked))
+            created = await asyncio.to_thread(self._store.create, name, encoder.names)
         present = await asyncio.to_thread(self._store.encoders, name)
-        if _with(present, asked) != present:
+        if _with(present, asked, self._settings) != present:
             raise FailedPrecondition(
                 f"The collection {name!r} has the encoders dense={present.dense} and "
                 f"sparse={present.sparse}. Change them with `wikkg collection reindex {name}`."
@@ -40,7 +40,7 @@ class Catalogue:
         """Encode every document anew, yielding how many are done, then switch over at once."""
         store = self._store
         present = await asyncio.to_thread(store.encoders, name)
-        if (wanted := _with(present, asked)) == present:
+        if (wanted := _with(present, asked, self._settings)) == present:
             return
         encoder = await Encoder.load(self._models, wanted)
         # Documents that are written meanwhile have the old encoders, and need another round.
@@ -58,28 +58,17 @@ class Catalogue:
                 return
 
 
-async def usable_encoders(
-    models: Models, settings: Settings, asked: Encoders
-) -> tuple[EncoderNames, str]:
-    """Load the models first, so that no collection is left behind that cannot be filled."""
-    defaults = settings.dense_model, settings.sparse_model
-    names = _with(EncoderNames(*map(_canonical, defaults)), asked)
-    without_sparse = names._replace(sparse=NONE)
-    await Encoder.load(models, without_sparse)
-    try:
-        await Encoder.load(models, names)
-    except ModelRefused:
-        if asked.sparse or "sparse_model" in settings.model_fields_set:
-            raise
-        return without_sparse, f"Created without SPLADE, because the hub refused {names.sparse}."
-    return names, ""
+def new_encoders(settings: Settings, asked: Encoders) -> EncoderNames:
+    defaults = map(_fold_none, (settings.dense_model, settings.sparse_model))
+    return _with(EncoderNames(*defaults), asked, settings)
 
 
-def _with(names: EncoderNames, asked: Encoders) -> EncoderNames:
-    return EncoderNames(
-        _canonical(asked.dense) or names.dense, _canonical(asked.sparse) or names.sparse
-    )
+def _with(names: EncoderNames, asked: Encoders, settings: Settings) -> EncoderNames:
+    dense, sparse = (_fold_none(canonical_name(model)) for model in (asked.dense, asked.sparse))
+    if asked.sparse == _ANY_SPLADE:
+        sparse = settings.splade_model if names.sparse == NONE else names.sparse
+    return EncoderNames(dense or names.dense, sparse or names.sparse)
 
 
-def _canonical(model: str) -> str:
-    return NONE if model.lower() == NONE else canonical_name(model)
+def _fold_none(model: str) -> str:
+    return NONE if model.lower() == NONE else model

@@ -107,7 +107,7 @@ class _Importer:
         self._encoders = EncoderNames(request.encoders.dense, request.encoders.sparse)
         if not all(self._encoders):
             raise InvalidArgument("Give both encoders of the collection that was exported.")
-        store.create(self._name, self._encoders, "")
+        store.create(self._name, self._encoders)
         if (present := store.encoders(self._name)) != self._encoders:
             raise FailedPrecondition(
                 f"The collection {self._name!r} has other encoders, dense={present.dense} and "

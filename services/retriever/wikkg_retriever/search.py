@@ -119,8 +119,8 @@ def _channels(
 ) -> set[Channel.ValueType]:
     for channel in set(request.channels) - set(names.channels):
         label = Channel.Name(channel).removeprefix("CHANNEL_").lower()
-        flag = "--dense" if channel == CHANNEL_COLBERT else "--sparse"
-        advice = f"Add it with `wikkg collection reindex {request.collection} {flag} MODEL`."
+        flag = "--dense MODEL" if channel == CHANNEL_COLBERT else "--splade"
+        advice = f"Add it with `wikkg collection reindex {request.collection} {flag}`."
         raise FailedPrecondition(
             f"The collection {request.collection!r} has no {label} channel. "
             + ("Attach it again with an index for that." if attached else advice)

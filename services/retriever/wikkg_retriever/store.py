@@ -140,7 +140,7 @@ class View(Protocol):
 class Store(Protocol):
     """Methods that take a collection's name raise NoSuchCollection."""
 
-    def create(self, name: str, encoders: EncoderNames, description: str) -> bool:
+    def create(self, name: str, encoders: EncoderNames) -> bool:
         """Create a collection, unless it exists. Return whether it was created."""
 
     def names(self) -> list[str]: ...

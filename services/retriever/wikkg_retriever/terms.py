@@ -5,10 +5,9 @@ from collections import Counter
 from functools import lru_cache
 
 import numpy as np
-import Stemmer
 from numpy.typing import NDArray
 
-from wikkg_runtime.text import STOPWORDS, words
+from wikkg_runtime.text import STOPWORDS, stem, words
 
 # A term is a 64-bit hash of a word's stem, so that there is no vocabulary to keep in step.
 Terms = NDArray[np.uint64]
@@ -20,8 +19,7 @@ BREAK = 0
 
 @lru_cache(maxsize=200_000)
 def _term(word: str) -> int:
-    stem: str = Stemmer.Stemmer("english", 0).stemWord(word)  # a shared one is not thread-safe
-    return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(stem(word).encode(), digest_size=8).digest())
 
 
 def phrase(text: str) -> Phrase:

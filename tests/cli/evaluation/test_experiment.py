@@ -1,11 +1,14 @@
 """`wikkg eval` from end to end."""
 
 import json
+import subprocess
 
 import ir_datasets
 import ir_measures
 import pytest
 
+from scripts import servers
+from tests.backends import obtainable
 from wikkg.errors import FailedPrecondition, Unavailable
 from wikkg_cli.evaluation.experiment import Experiment, evaluate
 from wikkg_cli.evaluation.systems import RIVALS, SYSTEMS
@@ -136,3 +139,30 @@ def test_an_ir_datasets_name(client, settings, lexical, tmp_path):
 )
 def test_bad_usage_is_explained(wikkg, beir, flags, message):
     assert message in wikkg("eval", beir, *flags, status=2).stderr.splitlines()[-1]
+
+
+@pytest.fixture
+def spaced(wikkg, tmp_path):
+    """The run and the judgements of an evaluation whose ids have spaces."""
+    texts = {"my notes.md": "red fox", "a%20b": "red hen", "c\u00a0d": "red owl"}
+    lines = [json.dumps({"id": id, "text": text}) for id, text in texts.items()]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    (tmp_path / "q.csv").write_text("id,question,document\nq 1,red fox,my notes.md\nq2,hen,a%20b\n")
+    wikkg("index", "a.jsonl")
+    wikkg("eval", "q.csv", "--out", "first")
+    return tmp_path / "first/judgements.qrels", tmp_path / "first/default.trec"
+
+
+def test_a_run_whose_ids_have_spaces_can_be_scored_and_reranked(wikkg, spaced):
+    qrels, run = map(str, spaced)
+    files = ir_measures.read_trec_qrels(qrels), ir_measures.read_trec_run(run)
+    assert ir_measures.calc_aggregate([ir_measures.RR], *files) == {ir_measures.RR: 1}
+    systems = json.loads(wikkg("eval", "q.csv", "--rerank", run, "--json").stdout)["systems"]
+    assert [each["measures"]["RR@10"]["mean"] for each in systems.values()] == [1, 1]
+
+
+@pytest.mark.slow
+def test_trec_eval_itself_reads_such_a_run(spaced):
+    with obtainable("trec_eval"):
+        command = [servers.conda("trec_eval") / "bin/trec_eval", "-m", "recip_rank", *spaced]
+    assert subprocess.check_output(command, text=True).split() == ["recip_rank", "all", "1.0000"]

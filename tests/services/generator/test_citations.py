@@ -78,3 +78,41 @@ def test_an_answer_from_the_models_memory_has_no_citation(answer):
 def test_a_span_lies_within_its_passage(answer, text):
     _, citations = cite("what", answer, [Hit(text=text + answer)])
     assert all(0 <= each.start < each.end <= len(each.text) for each in citations)
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "whole"),
+    [
+        ("70", "It is stored at -70 °C.", "-70 °C"),
+        ("3%", "Growth was −3% then.", "−3%"),
+        ("39 degrees", "It freezes at minus 39 degrees Celsius.", "minus 39 degrees Celsius"),
+        ("5", "Lead is <5 mg/kg here.", "<5 mg/kg"),
+        ("5", "Cases: ≥ 5; deaths: 2", "≥ 5"),
+        ("0.2", "The tolerance is ±0.2 mm.", "±0.2 mm"),
+        ("128", "The fee is £128, all in.", "£128"),
+        ("1.2", "The result was -$1.2 million.", "-$1.2 million"),
+        ("40", "Die Gebühr ist 40\xa0€.", "40\xa0€"),
+        ("30", "Pay within 30 working days.", "within 30 working days"),
+        ("8", "Take no more than 8 tablets.", "no more than 8"),
+        ("18", "They must be 18 or over.", "18 or over"),
+        ("16 hours", "Nobody may work more than 16 hours.", "16 hours"),
+        ("1945", "It lasted 1939–1945 in all.", "1945"),
+        ("10%", "It is 5%-10% of pay.", "10%"),
+        ("200", "Use the XR-200 here.", "200"),
+        ("70", "Staff:\n- 70 nurses", "70"),
+        ("5", "> 5 apples, she wrote.", "5"),
+        ("4 March", "It is due 4 March in Leeds.", "4 March"),
+    ],
+)
+def test_a_number_keeps_its_sign_bound_and_unit(written, text, whole):
+    assert cited("What is it?", written, text) == (whole, [("0", whole)])
+
+
+def test_a_unit_or_a_limit_that_the_question_names_goes_without_saying():
+    assert cited("How many days?", "28", "Staff get 28 days.")[0] == "28"
+    assert cited("What is the limit?", "500", "Claims over £500 are refused.")[0] == "£500"
+
+
+def test_a_passage_that_has_the_number_with_another_sign_is_not_cited():
+    assert cited("?", "70", "It is -70.", "It is 70.") == ("-70", [("0", "-70")])
+    assert cited("?", "70 for vaccine", "The vaccine needs -70.")[1] == []

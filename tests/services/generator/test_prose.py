@@ -17,6 +17,10 @@ DESIGNED = "Alec Issigonis designed the Mini."
     [
         ("Alec Issigonis designed the Mini [1].", f"{DESIGNED} [1]", ["mini"]),
         (f"<think>Hm [2].</think>{DESIGNED}", f"{DESIGNED} [1]", ["mini"]),
+        (f"Ford built it [2].</think>{DESIGNED}", f"{DESIGNED} [1]", ["mini"]),
+        (f"<think>{DESIGNED}", "", []),
+        (f"{DESIGNED}【1】", f"{DESIGNED} [1]", ["mini"]),
+        ("Alec Issigonis designed the Mini【1†source】.", f"{DESIGNED} [1]", ["mini"]),
         (f"{DESIGNED} [2]", f"{DESIGNED} [1]", ["mini"]),
         (f"{DESIGNED} [7] It went on sale in 1961. [1]", f"{DESIGNED} [1]", ["mini"]),
         (
@@ -36,3 +40,20 @@ DESIGNED = "Alec Issigonis designed the Mini."
 def test_only_what_the_passages_bear_out_is_kept_and_cited(written, answer, cited):
     kept, citations = checked("Who designed the Mini?", written, PASSAGES)
     assert (kept, [each.passage_id for each in citations]) == (answer, cited)
+
+
+@pytest.mark.parametrize(
+    ("written", "is_kept"),
+    [
+        ("It is kept at -70 degrees.", True),
+        ("It is kept at minus 70 degrees.", True),
+        ("It is kept at 70 degrees.", False),
+        ("Lead is under 5 mg.", True),
+        ("Lead is 5 mg.", False),
+        ("It is kept in Austria.", True),
+        ("It is kept in Australia.", False),
+    ],
+)
+def test_a_sentence_that_changes_a_sign_a_bound_or_a_name_is_dropped(written, is_kept):
+    passage = Hit(text="It is kept in Austria, under guard, at -70 degrees. Lead is <5 mg.")
+    assert bool(checked("What is known?", written, [passage])[1]) == is_kept

@@ -13,9 +13,7 @@ FRUITS = ["apple", "pear", "plum", "cherry", "peach", "apricot", "quince", "medl
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    settings = Settings(
-        home=tmp_path_factory.mktemp("home"), dense_model="none", sparse_model="none"
-    )
+    settings = Settings(home=tmp_path_factory.mktemp("home"), dense_model="none")
     with in_background(settings) as mesh, Client(mesh.addresses["gateway"]) as client:
         client.put_items(
             [

@@ -16,7 +16,7 @@ LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
 
 def opened(place):
     store = open_store(place)
-    store.create("c", LEXICAL, "")
+    store.create("c", LEXICAL)
     return store
 
 

@@ -14,8 +14,8 @@ from wikkg import Client, document
 from wikkg.errors import FailedPrecondition, InvalidArgument, NotFound
 from wikkg.v1.kg_pb2 import Term
 from wikkg_cli import attaching
-from wikkg_cli.indexing import IndexOptions
 from wikkg_cli.mesh import in_background
+from wikkg_cli.sending import IndexOptions
 from wikkg_retriever.attached import colbert_library
 from wikkg_retriever.attached.attaching import Given
 from wikkg_runtime.settings import Settings
@@ -54,7 +54,7 @@ def built(jdk, tmp_path_factory, records, queries, splade):
 
 @pytest.fixture(scope="module")
 def place(tmp_path_factory):
-    return Settings(home=tmp_path_factory.mktemp("home"), sparse_model="none")
+    return Settings(home=tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture(scope="module")

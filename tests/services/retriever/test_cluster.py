@@ -34,7 +34,7 @@ def nodes():
 
 def test_losing_a_node_loses_no_acknowledged_document(nodes, tmp_path):
     cluster = on_opensearch(*nodes) | {"opensearch_shards": 3}
-    settings = Settings(home=tmp_path, dense_model="none", sparse_model="none", **cluster)
+    settings = Settings(home=tmp_path, dense_model="none", **cluster)
     url = f"{nodes[0].settings['opensearch_url']}/_cat/cluster_manager?h=node"
     manager = httpx.get(url, trust_env=False).text.strip()
     (victim,) = [node for node in nodes if node.folder.name == manager]

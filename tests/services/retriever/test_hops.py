@@ -1,9 +1,13 @@
 """Hops through the gateway, on names that no graph has."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from tests.support import ids, ranking
 from wikkg import document
+from wikkg_retriever.embedded.snapshot import Snapshot
+from wikkg_retriever.embedded.view import EmbeddedView
 
 QUESTION = "Where was the founder of Quillon Robotics born?"
 FACTS = {
@@ -106,3 +110,18 @@ def test_one_channel_ranks_by_its_own_score_and_the_paper_has_no_hops(client, pe
 def test_only_the_documents_given_are_ranked(client, people):
     reply = client.search(QUESTION, collection=people, document_ids=["filler1", "firm", "absent"])
     assert ids(reply) == ["firm", "filler1"]
+
+
+def test_splades_postings_are_scanned_once_however_many_hops(client, name, splade, monkeypatch):
+    client.create_collection(name, dense="none", sparse=splade)
+    filler = [document(str(n), f"Who founded the firm that made lamp {n}?") for n in range(150)]
+    chain = [
+        document("lamp", "The firm that made the Zorbo lamp is Quillex.", title="Zorbo lamp"),
+        document("firm", "Ada Roe set it up.", title="Quillex"),
+    ]
+    client.ingest(filler + chain, collection=name)
+    scans, rounds = Mock(wraps=Snapshot.splade), Mock(wraps=EmbeddedView.scores)
+    monkeypatch.setattr(Snapshot, "splade", lambda *given: scans(*given))
+    monkeypatch.setattr(EmbeddedView, "scores", lambda *given: rounds(*given))
+    client.search("Who founded the firm that made the Zorbo lamp?", collection=name, expand=False)
+    assert scans.call_count == 1 < rounds.call_count

@@ -32,7 +32,7 @@ def place(opensearch):
 @pytest.fixture
 def store(place):
     with closing(open_store(place)) as store:
-        store.create("c", LEXICAL, "")
+        store.create("c", LEXICAL)
         yield store
 
 
@@ -100,7 +100,7 @@ def test_a_write_at_any_step_of_a_reindexs_switch_is_kept_or_refused(store, plac
     other, outcomes = open_store(place), set()
     for step in range(1, 9):
         store.drop("c")
-        store.create("c", LEXICAL, "")
+        store.create("c", LEXICAL)
         store.begin_reindex("c", OTHER)
         acknowledged = []
         with at_request(step, lambda: acknowledged.append(refused_or_put(other))):  # noqa: B023
@@ -121,7 +121,7 @@ def test_a_reindex_that_switches_during_a_write_has_it_or_refuses_it(store, plac
     other, outcomes = open_store(place), set()
     for step in range(1, 10):
         store.drop("c")
-        store.create("c", LEXICAL, "")
+        store.create("c", LEXICAL)
         store.begin_reindex("c", OTHER)
         with at_request(step, lambda: other.finish_reindex("c", OTHER)):
             acknowledged = refused_or_put(store)

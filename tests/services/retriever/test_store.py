@@ -77,7 +77,7 @@ def test_another_process_sees_writes_and_drops(store, place):
     store.drop("c")
     with pytest.raises(NoSuchCollection):
         search(other, "fox")
-    store.create("c", LEXICAL, "")
+    store.create("c", LEXICAL)
     put(store, "b", "fox")
     assert list(search(other, "fox")) == ["b#0"]
 
@@ -136,7 +136,7 @@ def test_documents_come_back_as_they_were_stored_in_the_order_of_their_ids(store
 
 def test_collections_never_cross(store):
     put(store, "a", "fox")
-    assert [store.create(name, OTHER, "") for name in ("C", "c")] == [True, False]
+    assert [store.create(name, OTHER) for name in ("C", "c")] == [True, False]
     assert (store.names(), store.describe("C").documents) == (["C", "c"], 0)
     store.drop("C")
     assert (store.encoders("c"), list(search(store, "fox"))) == (LEXICAL, ["a#0"])
@@ -144,7 +144,7 @@ def test_collections_never_cross(store):
 
 def test_vectors_find_and_score_what_shares_no_word(store):
     store.drop("c")
-    store.create("c", NEURAL, "")
+    store.create("c", NEURAL)
     random = np.random.default_rng(0)
     tokens = random.normal(size=(400, 3, 128)).astype(np.float32)
     tokens /= np.linalg.norm(tokens, axis=2, keepdims=True)

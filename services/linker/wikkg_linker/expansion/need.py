@@ -7,7 +7,7 @@ from wikkg_linker.expansion.proposals import Kind, Proposal
 from wikkg_linker.senses import are_confusable
 from wikkg_linker.sources import Counts
 from wikkg_linker.spans import Span
-from wikkg_runtime.text import STOPWORDS, rough_stems, words
+from wikkg_runtime.text import STOPWORDS, content_stems, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.
 LIST_LENGTH = 5
@@ -21,8 +21,8 @@ _RELATED_WEIGHT = 0.2
 
 def matches_already(span: Span, best: Sequence[str]) -> bool:
     """Say whether the best passages have the mention, along with most of the rest of the query."""
-    own, rest = rough_stems(span.key), rough_stems(" ".join(span.of.content - set(span.words)))
-    held = [rough_stems(text) for text in best]
+    own, rest = content_stems(span.key), content_stems(" ".join(span.of.content - set(span.words)))
+    held = [content_stems(text) for text in best]
     if not rest:
         return sum(own <= each for each in held) >= LIST_LENGTH
     return any(own <= each and 2 * len(rest & each) >= len(rest) for each in held[:1])

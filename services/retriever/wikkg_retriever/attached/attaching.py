@@ -17,8 +17,8 @@ from wikkg_retriever.attached.plaid import PlaidIndex
 from wikkg_retriever.records import NONE
 from wikkg_retriever.service import open_store
 from wikkg_runtime.models import Models
-from wikkg_runtime.models.hub import canonical_name, locate
-from wikkg_runtime.settings import Settings
+from wikkg_runtime.models.hub import locate
+from wikkg_runtime.settings import Settings, canonical_name
 
 Watch = Callable[[Iterable[Document]], Iterable[Document]]
 
@@ -26,7 +26,7 @@ Watch = Callable[[Iterable[Document]], Iterable[Document]]
 class Given(NamedTuple):
     plaid: Path | None
     lucene: Sequence[Path]
-    # Empty: the model that the PLAID index names, and the setting `sparse_model`.
+    # Empty: the model that the PLAID index names, and the usual SPLADE.
     dense: str = ""
     sparse: str = ""
 
@@ -79,7 +79,7 @@ async def seal(
     for channel, index in _by_channel(given).items():
         numbers = checks.doc_numbers(index, passages)
         if index.holds_impacts:
-            sparse = given.sparse or canonical_name(settings.sparse_model)
+            sparse = given.sparse or settings.splade_model
             if sparse == NONE:
                 raise InvalidArgument(
                     f"{index.folder} holds impacts. Name its model with --sparse."
@@ -114,7 +114,7 @@ def _checkpoint(index: PlaidIndex, settings: Settings) -> str:
     try:
         locate(named)
     except WikKGError:
-        return canonical_name(settings.dense_model)
+        return settings.dense_model
     return named
 
 

@@ -17,7 +17,7 @@ from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.attached import attachment, colbert_library, java
 from wikkg_retriever.attached.attaching import Given, new_collection, seal
 from wikkg_retriever.attached.lucene import impacts
-from wikkg_retriever.catalogue import usable_encoders
+from wikkg_retriever.catalogue import new_encoders
 from wikkg_retriever.encoding import Encoder
 from wikkg_retriever.records import NONE
 from wikkg_retriever.splitting import split
@@ -39,14 +39,13 @@ Progress = Callable[[str, int, int], None]
 
 async def build(
     settings: Settings, name: str, asked: Encoders, corpus: Iterable[Document], tell: Progress
-) -> str:
-    """Make a collection of a corpus, and return what its user should know about it."""
+) -> None:
     if (asked.dense or settings.dense_model).lower() != NONE:
         colbert_library.check_installed()
     java.check_installed()
     models = Models(settings)
     with new_collection(settings, name) as (folder, passages):
-        names, description = await usable_encoders(models, settings, asked)
+        names = new_encoders(settings, asked)
         encoder = await Encoder.load(models, names)
         counters, room = encoder.counters, _POSITIONS - _SPECIAL_TOKENS
         passages.add(corpus, lambda each: split(each.title, each.text, counters, room).spans)
@@ -79,7 +78,6 @@ async def build(
             )
             given = given._replace(plaid=folder / "plaid", dense=names.dense)
         await seal(settings, models, name, folder, passages, given)
-    return description
 
 
 async def _impacts_of(

@@ -23,7 +23,7 @@ class Passages:
     def __init__(self, store: EmbeddedStore) -> None:
         self._store = store
         self.refs: list[PassageRef] = []
-        store.create(PASSAGES, LEXICAL, "")
+        store.create(PASSAGES, LEXICAL)
 
     def add(self, documents: Iterable[Document], cut: Callable[[Document], Sequence[Span]]) -> None:
         waiting = iter(documents)

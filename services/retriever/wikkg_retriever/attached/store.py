@@ -48,8 +48,8 @@ class WithAttached:
                 "changed, reindexed or copied. Drop it and make it again, or use another."
             )
 
-    def create(self, name: str, encoders: EncoderNames, description: str) -> bool:
-        return not self.is_attached(name) and self.own.create(name, encoders, description)
+    def create(self, name: str, encoders: EncoderNames) -> bool:
+        return not self.is_attached(name) and self.own.create(name, encoders)
 
     def names(self) -> list[str]:
         manifests = attachment.root_of(self._settings.home).glob(f"[!.]*/{MANIFEST}")

@@ -4,12 +4,14 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from wikkg.errors import Unavailable
 from wikkg.v1.collection_pb2 import (
+    OUTCOME_UPDATED,
     Collection,
     Document,
     DocumentStatus,
@@ -56,11 +58,10 @@ class EmbeddedStore:
     def close(self) -> None:
         self._database.close()
 
-    def create(self, name: str, encoders: EncoderNames, description: str) -> bool:
+    def create(self, name: str, encoders: EncoderNames) -> bool:
         with self._database.write() as db:
             added = db.execute(
-                "INSERT OR IGNORE INTO collections (name, description) VALUES (?, ?)",
-                [name, description],
+                "INSERT OR IGNORE INTO collections (name, description) VALUES (?, '')", [name]
             )
             if added.rowcount:
                 _add_encoding(db, added.lastrowid, encoders, live=True)
@@ -89,6 +90,7 @@ class EmbeddedStore:
         with self._database.write() as db:
             db.execute("DELETE FROM collections WHERE key = ?", [_live(db, name).collection])
         self._snapshots.pop(name, None)
+        self._database.erase_log()
 
     def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
         with self._database.read() as db:
@@ -100,14 +102,20 @@ class EmbeddedStore:
     ) -> list[DocumentStatus]:
         with self._database.write() as db:
             live = _live(db, name)
-            return [_put(db, live, document, encoded, replace) for document, encoded in writes]
+            statuses = [_put(db, live, document, encoded, replace) for document, encoded in writes]
+        if any(status.outcome == OUTCOME_UPDATED for status in statuses):
+            with suppress(Unavailable):  # a long reader must not fail indexing
+                self._database.erase_log()
+        return statuses
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         with self._database.write() as db:
             collection = _live(db, name).collection
             _advance(db, collection)
             delete = "DELETE FROM documents WHERE collection = ? AND id = ?"
-            return [id for id in ids if db.execute(delete, [collection, id]).rowcount]
+            deleted = [id for id in ids if db.execute(delete, [collection, id]).rowcount]
+        self._database.erase_log()
+        return deleted
 
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         with self._database.read() as db:

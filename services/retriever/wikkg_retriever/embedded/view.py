@@ -27,7 +27,7 @@ from wikkg_retriever.records import (
 )
 from wikkg_retriever.segment import Rows
 from wikkg_retriever.terms import Phrase
-from wikkg_runtime.models import Floats
+from wikkg_runtime.models import Floats, SparseVector
 
 
 class State(NamedTuple):
@@ -47,6 +47,7 @@ class EmbeddedView:
             self._visible = self._visible & np.isin(self._snapshot.documents, documents)
         self._rows: dict[PassageRef, int] = {}
         self._postings: dict[Phrase, tuple[Rows, Floats]] = {}
+        self._splade_scores: dict[bytes, Floats] = {}
 
     @property
     def size(self) -> int:
@@ -55,7 +56,7 @@ class EmbeddedView:
     def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
         sparse = [self._bm25(query.phrases)]
         if query.sparse is not None:
-            sparse.append(self._snapshot.splade(query.sparse))
+            sparse.append(self._splade(query.sparse))
         found = {
             ref for each in sparse for ref in self._top(each, self._visible & (each > 0), depth)
         }
@@ -69,7 +70,7 @@ class EmbeddedView:
         return scoring.score(
             queries,
             lambda phrases: self._by_phrase(phrases, rows),
-            lambda sparse: self._snapshot.splade(sparse)[rows],
+            lambda sparse: self._splade(sparse)[rows],
             lambda: [blob for (blob,) in self._read("c.token_vectors", refs)],
         )
 
@@ -175,6 +176,12 @@ class EmbeddedView:
         if phrase not in self._postings:
             self._postings[phrase] = self._snapshot.bm25(phrase)
         return self._postings[phrase]
+
+    def _splade(self, query: SparseVector) -> Floats:
+        """Every hop scores the same query again, and its postings are long."""
+        if (key := query.terms.tobytes() + query.weights.tobytes()) not in self._splade_scores:
+            self._splade_scores[key] = self._snapshot.splade(query)
+        return self._splade_scores[key]
 
     def _bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
         scores = np.zeros(len(self._visible), np.float32)

@@ -25,12 +25,12 @@ class OpenSearchStore:
     def close(self) -> None:
         self._cluster.close()
 
-    def create(self, name: str, encoders: EncoderNames, description: str) -> bool:
+    def create(self, name: str, encoders: EncoderNames) -> bool:
         with suppress(NoSuchCollection):
             self._registry.get(name)
             return False
         live = self._registry.new_encoding(name, encoders)
-        self._registry.save(Entry(name, description, live))
+        self._registry.save(Entry(name, "", live))
         # Asking again also covers a write that was retried, and so conflicted with itself.
         if not (created := self._registry.get(name).live == live):
             self._registry.delete_indexes(live.alias)

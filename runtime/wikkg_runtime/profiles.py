@@ -64,7 +64,7 @@ def check_quantiser() -> None:
     if not all(map(importlib.util.find_spec, ("accelerate", "bitsandbytes"))):
         raise FailedPrecondition(
             "A generator at 4 bits needs bitsandbytes, which is not installed. Install the "
-            "`paper` extra: pip install 'wikkg[paper]'."
+            "`paper` extra: in the clone, pip install '.[paper]'."
         )
 
 

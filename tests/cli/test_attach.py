@@ -23,11 +23,11 @@ def test_a_missing_extra_is_named(plaid, tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     settings = Settings(home=tmp_path / "home")
     (corpus := tmp_path / "corpus.tsv").write_text("0\tA fox.\n")
-    with pytest.raises(FailedPrecondition, match=r"wikkg\[colbert\]"):
+    with pytest.raises(FailedPrecondition, match=r"\.\[colbert\]"):
         attaching.attach(settings, "c", Given(plaid, []), corpus)
-    with pytest.raises(FailedPrecondition, match=r"wikkg\[pyserini\]"):
+    with pytest.raises(FailedPrecondition, match=r"\.\[pyserini\]"):
         attaching.attach(settings, "c", Given(None, [tmp_path]), None)
-    with pytest.raises(FailedPrecondition, match=r"wikkg\[colbert\]"):
+    with pytest.raises(FailedPrecondition, match=r"\.\[colbert\]"):
         attaching.build(settings, [corpus], IndexOptions("c"))
     assert not settings.home.exists()
 

@@ -35,7 +35,7 @@ def check_installed() -> None:
     if not all(map(importlib.util.find_spec, ("colbert", "faiss", "ninja"))):
         raise FailedPrecondition(
             "A PLAID index needs colbert-ai, which is not installed. Install the `colbert` extra: "
-            "pip install 'wikkg[colbert]'."
+            "in the clone, pip install '.[colbert]'."
         )
 
 

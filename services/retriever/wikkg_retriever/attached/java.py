@@ -31,7 +31,7 @@ def check_installed() -> Jdk:
     if not all(map(importlib.util.find_spec, ("pyserini", "jnius"))):
         raise FailedPrecondition(
             "A Lucene index needs Pyserini, which is not installed. Install the `pyserini` extra: "
-            "pip install 'wikkg[pyserini]'."
+            "in the clone, pip install '.[pyserini]'."
         )
     from jnius_config.env import get_java_setup
 

@@ -28,7 +28,8 @@ def index(client: Client, settings: Settings, paths: Sequence[Path], options: In
     # A lone file that is one document has nothing to prune.
     places = {place for place, found in inputs.items() if not _is_one_document(found[0])}
     empty = {place for place in places if not any(source.count() for source in inputs[place])}
-    empty = set() if options.allow_empty else empty
+    places |= {Path(source.origin) for source in sources if not isinstance(source, Files)}
+    empty = set() if options.allow_empty else empty | inventory.unmounted(places)
 
     prunable = frozenset(places - empty if options.prune else ())
     run = Run(settings, options, inventory.documents, prunable)
@@ -166,8 +167,8 @@ def _move(client: Client, collection: str, ids: Iterable[str], origin: str) -> N
 def _explain_sparing(empty: Iterable[Path], partly_read: Iterable[Path]) -> None:
     for place in sorted(empty):
         notice(
-            f"Nothing is pruned from {place}, since it is empty, as when a share is not mounted or "
-            "an export has failed. To delete its documents all the same, add --allow-empty."
+            f"Nothing is pruned from {place}, since it is empty or not mounted. "
+            "To delete its documents all the same, add --allow-empty."
         )
     for place in sorted(partly_read):
         notice(f"Nothing is pruned from {place}, since part of it could not be read.")

@@ -76,6 +76,11 @@ class Inventory:
             elif any(place.is_relative_to(origin) for place in inside):
                 yield from (each for each in documents if is_within(each.location, inside))
 
+    def unmounted(self, places: Iterable[Path]) -> set[Path]:
+        """Return where, within these places, a share was mounted and is no longer."""
+        recorded = {(file.origin, _mount(file)) for file in self.within(places)}
+        return {origin / at for origin, at in recorded if at and not os.path.ismount(origin / at)}
+
     def former_places(self, files: Files, ids: Container[str], hashes: Container[str]) -> set[Path]:
         """Return where a folder seems to have been moved from, given what it has now.
 
@@ -97,6 +102,11 @@ class Inventory:
                 whole = origin if documents[0].sha256 else next(named, origin)
                 places.add(origin if whole != origin and whole.exists() else whole)
         return places
+
+
+def _mount(file: Held) -> str:
+    mount = file.listed and file.listed.metadata.fields.get("mount")
+    return mount.string_value if mount else ""
 
 
 def is_within(location: Path, places: Collection[Path]) -> bool:

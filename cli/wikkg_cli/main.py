@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import os
-import signal
 import sys
 
 import typer
@@ -21,6 +20,7 @@ from wikkg_cli.commands import (
     serve,
     train,
 )
+from wikkg_cli.signals import unwind_on_termination
 
 app = typer.Typer(
     help="Answers questions over your own documents, with citations.",
@@ -73,10 +73,7 @@ def tune_interpreter() -> None:
 
 def main() -> None:
     tune_interpreter()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        # Left to itself, either would end the process before its temporary files are removed.
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    unwind_on_termination()
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -103,6 +103,11 @@ class Files:
     def _relative(self, path: Path) -> str:
         return printable(self.below / path.relative_to(self.folder))
 
+    def _mount(self, relative: Path) -> str:
+        """Name the share that a subfolder is on. Once unmounted, that looks like deleted files."""
+        mounts = (p for p in (relative, *relative.parents) if os.path.ismount(self.origin / p))
+        return str(next(mounts, ""))
+
     def _describe(self, path: Path, id: str, relative: str) -> File:
         status = path.stat()
         if not path.is_file():
@@ -116,6 +121,8 @@ class Files:
             "modified": datetime.fromtimestamp(status.st_mtime, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "sha256": digest,
         }
+        if mount := self._mount(Path(relative).parent):
+            metadata["mount"] = mount
         return file(path, id=id, metadata=metadata, origin=self.origin)
 
 

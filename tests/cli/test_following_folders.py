@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,31 @@ def test_an_empty_folder_that_is_named_is_spared_within_another(docs, run, texts
     (docs / "sub/b.txt").unlink()
     assert not run(docs, docs / "sub", prune=True)
     assert texts() == BEFORE
+
+
+def test_a_share_within_the_folder_is_spared_while_it_is_not_mounted(docs, run, texts):
+    (share := docs / "share").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "tmpfs", share], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a file system")
+    try:
+        write(share / "hr/d.txt", "owl")
+        run(docs)
+    finally:
+        subprocess.run(["umount", share], check=True)
+    (docs / "a.txt").unlink()
+    assert not run(docs, prune=True)
+    assert texts().keys() == {"docs/sub/b.txt", "row", "docs/share/hr/d.txt"}
+    assert run(docs, prune=True, allow_empty=True)
+    assert texts().keys() == {"docs/sub/b.txt", "row"}
+
+
+def test_records_behind_a_link_are_pruned_with_their_folder(docs, run, texts):
+    write("export.jsonl", records(one="owl", two="yak"))
+    (docs / "link.jsonl").symlink_to(Path("export.jsonl").resolve())
+    run(docs)
+    write("export.jsonl", records(one="owl"))
+    run(docs, prune=True)
+    assert texts() == BEFORE | {"one": "owl"}
 
 
 @pytest.mark.parametrize("blank", ["", " \n"])

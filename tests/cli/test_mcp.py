@@ -1,5 +1,7 @@
 """`wikkg mcp`, through the SDK's own client."""
 
+import subprocess
+
 from mcp import Client, StdioServerParameters
 
 from tests.support import WIKKG, environment
@@ -35,3 +37,13 @@ async def test_an_agent_searches_and_asks_only_what_it_is_offered(mesh, lexical,
     for result, cause in ((other, "not on offer"), (empty, "query is empty")):
         assert result.is_error
         assert cause in result.content[0].text
+
+
+def test_sigterm_ends_it_while_its_input_is_open(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*WIKKG, "mcp"], env=environment(home=tmp_path), **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        process.stdin.flush()
+        assert process.stdout.readline()
+        process.terminate()
+        assert process.wait(30) != 0

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from wikkg_cli.commands.options import Address, Profile
+from wikkg_cli.signals import die_on_termination
 
 
 def serve(
@@ -44,5 +45,6 @@ def mcp(
     from wikkg_cli.agents import make_server
     from wikkg_cli.connection import connect, prepare
 
+    die_on_termination()  # unwinding would wait for a thread that is reading standard input
     with connect(prepare(address)) as client:
         make_server(client, collections or ["default"]).run()

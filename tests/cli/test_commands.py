@@ -343,6 +343,8 @@ def test_a_signal_during_a_conversion_leaves_no_copy_of_the_file(tmp_path, write
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         env = environment(home=tmp_path / "home", dense_model="none", grace_seconds=0)
         env["TMPDIR"] = scratch
+        # Under nohup, the tests would hand down an order to ignore it.
+        stack.callback(signal.signal, number, signal.signal(number, signal.SIG_DFL))
         if served:
             ports = "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"
             serving = stack.enter_context(server(*ports, env=env))

@@ -17,7 +17,7 @@ install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("WikKG needs Python 3.11 to 3.14: make PYTHON=python3.13")'
-	$(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	@$(INSTALL) --torch-backend $(TORCH) torch 2> $(VENV)/torch.log \
 		|| echo "PyTorch's own build could not be had (see $(VENV)/torch.log). Taking the ordinary one, which on Linux is larger."

@@ -20,20 +20,20 @@ from random import Random
 import numpy as np
 import torch
 
-from wikkg_cli.connection import connect, prepare
-from wikkg_cli.training import TerminalProgress, read_examples
+from wikkg_cli.launch.connection import connect, prepare
+from wikkg_cli.train import TerminalProgress, read_examples
+from wikkg_reasoner.candidates import PROBE, ground, shortlist
 from wikkg_reasoner.features import candidate_features
 from wikkg_reasoner.graph import Graph
-from wikkg_reasoner.grounding import PROBE, ground, shortlist
 from wikkg_reasoner.model import SHIPPED, Delft, load
 from wikkg_reasoner.network import Batch, Layer
 from wikkg_reasoner.tables import Flags, Tables
-from wikkg_reasoner.training.fitting import answering, fit
-from wikkg_reasoner.training.lessons import Example, Lesson, halved, right_things
+from wikkg_reasoner.training.examples import Example, Lesson, halved, right_things
+from wikkg_reasoner.training.optimiser import answering, fit
 from wikkg_reasoner.training.sources import Sources
 from wikkg_reasoner.training.trainer import Plan, Trainer
-from wikkg_runtime.cache import Cache
 from wikkg_runtime.models import Floats, Models
+from wikkg_runtime.storage.cache import Cache
 
 SETS = "qblink", "qanta", "triviaqa"
 QUIZ_SAMPLE, EPOCHS = 4000, 8

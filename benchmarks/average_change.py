@@ -12,7 +12,7 @@ import numpy as np
 
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import paired_p
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.trec import read_qrels, read_run
 
 SETS = ("nq", "fiqa", "dbpedia-entity", "multihop-rag", "trec-dl-2019", "trec-dl-2020")

@@ -14,19 +14,19 @@ from pathlib import Path
 
 from wikkg import Client
 from wikkg.v1.kg_pb2 import Item
-from wikkg_cli.connection import connect, prepare
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import estimate
 from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_cli.evaluation.questions import Question, read_questions
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
+from wikkg_cli.launch.connection import connect, prepare
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_linker.context import gloss
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Span, Text, spans
 from wikkg_runtime.models import Models, RememberingEmbedder
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 HOP_WEIGHTS = (0.3, 0.6, 1.0)
 SIMILARITY_WEIGHT = 10

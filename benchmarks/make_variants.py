@@ -21,7 +21,7 @@ from typing import Any
 from wikkg_cli.evaluation.trec import read_qrels, read_run
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_runtime.settings import load_settings
-from wikkg_runtime.text import STOPWORDS, name_key, words
+from wikkg_runtime.text.words import STOPWORDS, name_key, words
 
 
 def read(path: Path) -> list[Any]:

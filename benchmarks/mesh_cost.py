@@ -20,17 +20,17 @@ from typing import Any
 
 from wikkg import AsyncClient
 from wikkg.v1.gateway_pb2 import SearchRequest
-from wikkg_cli import mesh
+from wikkg_cli.launch import mesh
 from wikkg_cli.main import tune_interpreter
 from wikkg_gateway.answering import Answerers
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_kg import service as kg
 from wikkg_linker.service import LinkerServicer
 from wikkg_retriever import service as retriever
-from wikkg_runtime.handling import Handler
 from wikkg_runtime.models import Models
+from wikkg_runtime.observability.telemetry import configure_tracing
+from wikkg_runtime.rpc.interceptors import Handler
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import configure_tracing
 
 _REPEATS = 3
 

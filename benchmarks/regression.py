@@ -17,7 +17,7 @@ from typing import Any
 from situations import situation
 
 from wikkg import Client, to_dict
-from wikkg_cli.connection import connect, prepare
+from wikkg_cli.launch.connection import connect, prepare
 
 # A set, how many of its questions, and how they are asked.
 RUNS: list[tuple[str, int, dict[str, Any]]] = [

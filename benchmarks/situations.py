@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 from google.protobuf.json_format import MessageToDict
 
 from wikkg import Client, SearchOptions
-from wikkg_cli.connection import connect, prepare
 from wikkg_cli.evaluation.measures import token_f1
 from wikkg_cli.evaluation.questions import Question, read_questions
 from wikkg_cli.evaluation.trec import read_qrels
+from wikkg_cli.launch.connection import connect, prepare
 from wikkg_cli.terminal import meter
 
 Row = dict[str, Any]

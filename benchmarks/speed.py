@@ -41,7 +41,7 @@ from timing import (
 from wikkg.v1.collection_pb2 import Passage
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.questions import Question
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 from wikkg_runtime.models.hub import locate
 
 _ROUNDS, _SEARCHES, _ASKS = 3, 100, 5

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from wikkg import Client
-from wikkg_cli.connection import prepare
 from wikkg_cli.evaluation.questions import read_questions
-from wikkg_cli.mesh import SERVICES, in_background
+from wikkg_cli.launch.connection import prepare
+from wikkg_cli.launch.mesh import SERVICES, in_background
 
 QUESTIONS_A_SET = 10
 

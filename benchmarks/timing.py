@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wikkg import Client
-from wikkg_cli.discovery import running_server
 from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_cli.evaluation.questions import Question
+from wikkg_cli.launch.discovery import running_server
 from wikkg_runtime.settings import Settings
 
 WIKKG = [sys.executable, "-m", "wikkg_cli"]

@@ -23,12 +23,12 @@ from torch.nn.functional import softplus
 
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25
 from wikkg_cli.evaluation.datasets import load_dataset
-from wikkg_retriever import fusion
-from wikkg_retriever.embedded import EmbeddedStore
-from wikkg_retriever.encoding import Encoder
-from wikkg_retriever.hops.graph import QUERY, Fan, explore
-from wikkg_retriever.hops.networks import Networks, shipped
-from wikkg_retriever.pool import Pool, Query
+from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.ranking import fusion
+from wikkg_retriever.ranking.candidates import Pool, Query
+from wikkg_retriever.ranking.hops.graph import QUERY, Fan, explore
+from wikkg_retriever.ranking.hops.networks import Networks, shipped
+from wikkg_retriever.stores.embedded import EmbeddedStore
 from wikkg_runtime.models import Floats, Models
 from wikkg_runtime.settings import load_settings
 

@@ -28,7 +28,8 @@ from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
 from wikkg_runtime.models import Models, RememberingEmbedder
 from wikkg_runtime.settings import load_settings
-from wikkg_runtime.text import WORD, sentence_spans
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import WORD
 
 OUT = Path(__file__).parents[1] / "services/linker/wikkg_linker/data"
 MIN_WORD_COUNT = 5

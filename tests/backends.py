@@ -20,7 +20,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from scripts import servers
 from tests.support import ROOT, mesh_tls
 from wikkg.errors import FailedPrecondition
-from wikkg_retriever.attached import java
+from wikkg_retriever.stores.attached import java
 
 _prefixes = itertools.count()
 

@@ -15,10 +15,10 @@ import pytest
 from tests.support import ROOT, WIKKG, environment, eventually
 from wikkg import Client
 from wikkg_cli.demo import load_example
-from wikkg_cli.mesh import in_background
+from wikkg_cli.launch.mesh import in_background
 from wikkg_runtime.models import Models
+from wikkg_runtime.observability.telemetry import configure_tracing
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import configure_tracing
 
 pytest_plugins = ["tests.backends"]
 

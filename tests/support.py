@@ -65,7 +65,7 @@ def converters(parent=None):
     found = []
     for child in psutil.Process(parent).children():
         with suppress(psutil.NoSuchProcess):
-            found += [child] * ("wikkg_gateway.files.worker" in child.cmdline())
+            found += [child] * ("wikkg_formats.worker" in child.cmdline())
     return found
 
 

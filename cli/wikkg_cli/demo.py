@@ -7,11 +7,11 @@ from pathlib import Path
 from wikkg import Client
 from wikkg.errors import WikKGError
 from wikkg.v1.gateway_pb2 import AskResponse
-from wikkg_cli.connection import connect, prepare
-from wikkg_cli.importing import import_dumps
-from wikkg_cli.indexing import index
-from wikkg_cli.rendering import show_answer
-from wikkg_cli.sending import IndexOptions
+from wikkg_cli.graph.dumps import import_dumps
+from wikkg_cli.index.folders import index
+from wikkg_cli.index.run import IndexOptions
+from wikkg_cli.launch.connection import connect, prepare
+from wikkg_cli.queries.views import show_answer
 from wikkg_cli.terminal import notice, out
 from wikkg_runtime.settings import Settings
 

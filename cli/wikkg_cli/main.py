@@ -20,7 +20,7 @@ from wikkg_cli.commands import (
     serve,
     train,
 )
-from wikkg_cli.signals import unwind_on_termination
+from wikkg_cli.launch.signals import unwind_on_termination
 
 app = typer.Typer(
     help="Answers questions over your own documents, with citations.",

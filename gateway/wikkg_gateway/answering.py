@@ -21,7 +21,7 @@ from wikkg.v1.linker_pb2 import PIPELINE_REPLUG, Expansion
 from wikkg.v1.reasoner_pb2 import ReasonRequest, ReasonResponse
 from wikkg.v1.reasoner_pb2_grpc import ReasonerServiceStub
 from wikkg.v1.retriever_pb2 import Hit, RetrieveResponse
-from wikkg_gateway import confidence, rewriting, routing
+from wikkg_gateway import confidence, rewrites, routing
 from wikkg_gateway.question import Question
 from wikkg_gateway.reading import choose_passages, ensemble_weights
 from wikkg_gateway.support import delfts_support, readers_support
@@ -147,7 +147,7 @@ class Answerers:
 
 def _as_worded(question: Question, expansions: Sequence[Expansion], passages: Sequence[Hit]) -> str:
     if question.as_published:
-        return rewriting.appended(question.text, expansions)
+        return rewrites.appended(question.text, expansions)
     if not passages:
         return question.text
-    return rewriting.in_the_words_of(passages[0], question.text, expansions)
+    return rewrites.in_the_words_of(passages[0], question.text, expansions)

@@ -23,11 +23,11 @@ from wikkg.v1.linker_pb2 import PIPELINE_HYDE, AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
-from wikkg_gateway import rewriting, support
+from wikkg_gateway import rewrites, support
 from wikkg_gateway.answering import Answerers
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.question import Question, Tell
-from wikkg_runtime import telemetry
+from wikkg_runtime.observability import telemetry
 from wikkg_runtime.settings import Settings
 
 log = logging.getLogger("wikkg.gateway")
@@ -151,11 +151,11 @@ class Pipeline:
         if request.pipeline == PIPELINE_HYDE:
             retrieve.query = f"{question.text} {await self._answerers.imagine(question)}"
         elif question.as_published:
-            retrieve.query = rewriting.appended(question.text, analysis.expansions)
+            retrieve.query = rewrites.appended(question.text, analysis.expansions)
         else:
-            retrieve.readings.extend(rewriting.readings(question.text, analysis.expansions))
-            retrieve.context.extend(rewriting.context(analysis.mentions))
-            retrieve.terms.extend(rewriting.terms(analysis.expansions))
+            retrieve.readings.extend(rewrites.readings(question.text, analysis.expansions))
+            retrieve.context.extend(rewrites.context(analysis.mentions))
+            retrieve.terms.extend(rewrites.terms(analysis.expansions))
         with question.timed("retriever"):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)

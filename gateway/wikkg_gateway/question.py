@@ -16,7 +16,8 @@ from wikkg.v1.gateway_pb2 import (
     StreamAskResponse,
 )
 from wikkg.v1.linker_pb2 import PIPELINE_HYDE, PIPELINE_PAPER, PIPELINE_RAG, PIPELINE_REPLUG
-from wikkg_runtime import deadlines, telemetry
+from wikkg_runtime.observability import telemetry
+from wikkg_runtime.rpc import deadlines
 
 log = logging.getLogger("wikkg.gateway")
 

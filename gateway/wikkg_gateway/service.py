@@ -9,14 +9,14 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
-from wikkg_gateway.access import Access
+from wikkg_gateway.access.guard import Access
 from wikkg_gateway.answering import Answerers
-from wikkg_gateway.forwarding import forwarded, with_our_part
-from wikkg_gateway.ingest import Ingester
+from wikkg_gateway.ingest.ingester import Ingester
 from wikkg_gateway.pipeline import Pipeline
-from wikkg_runtime.calling import Channel, connect
-from wikkg_runtime.handling import Handler
-from wikkg_runtime.serving import Service
+from wikkg_gateway.proxy import forwarded, with_our_part
+from wikkg_runtime.rpc.channels import Channel, connect
+from wikkg_runtime.rpc.interceptors import Handler
+from wikkg_runtime.rpc.server import Service
 from wikkg_runtime.settings import Settings
 
 GATEWAY = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"]

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from wikkg.v1.gateway_pb2 import Support
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
-from wikkg_runtime.names import names_in
-from wikkg_runtime.text import content_stems, sentence_spans
+from wikkg_runtime.text.names import names_in
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import content_stems
 
 _BEST_PASSAGES = 3
 _SHORT_QUESTION = 3  # content words

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from wikkg.errors import FailedPrecondition, InvalidArgument
-from wikkg_cli import attaching
-from wikkg_cli.corpora import read_corpus
-from wikkg_cli.sending import IndexOptions
-from wikkg_retriever.attached.attaching import Given
+from wikkg_cli.collections import attach
+from wikkg_cli.collections.corpora import read_corpus
+from wikkg_cli.index.run import IndexOptions
+from wikkg_retriever.stores.attached.attach import Given
 from wikkg_runtime.settings import Settings
 
 
@@ -24,11 +24,11 @@ def test_a_missing_extra_is_named(plaid, tmp_path, monkeypatch):
     settings = Settings(home=tmp_path / "home")
     (corpus := tmp_path / "corpus.tsv").write_text("0\tA fox.\n")
     with pytest.raises(FailedPrecondition, match=r"\.\[colbert\]"):
-        attaching.attach(settings, "c", Given(plaid, []), corpus)
+        attach.attach(settings, "c", Given(plaid, []), corpus)
     with pytest.raises(FailedPrecondition, match=r"\.\[pyserini\]"):
-        attaching.attach(settings, "c", Given(None, [tmp_path]), None)
+        attach.attach(settings, "c", Given(None, [tmp_path]), None)
     with pytest.raises(FailedPrecondition, match=r"\.\[colbert\]"):
-        attaching.build(settings, [corpus], IndexOptions("c"))
+        attach.build(settings, [corpus], IndexOptions("c"))
     assert not settings.home.exists()
 
 
@@ -43,7 +43,7 @@ def test_no_path_is_sent_to_a_server(wikkg, plaid):
 def test_an_index_for_other_query_vectors_is_refused(plaid):
     (plaid / "metadata.json").write_text(json.dumps({"config": {"attend_to_mask_tokens": True}}))
     with pytest.raises(FailedPrecondition, match="built with attend_to_mask_tokens=True"):
-        attaching.attach(Settings(home=plaid), "c", Given(plaid, []), None)
+        attach.attach(Settings(home=plaid), "c", Given(plaid, []), None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -18,7 +18,7 @@ import pytest
 from tests.office import write_pdf
 from tests.support import WIKKG, converters, environment, eventually, server
 from wikkg_cli.demo import EXAMPLE
-from wikkg_cli.discovery import running_server
+from wikkg_cli.launch.discovery import running_server
 from wikkg_runtime.settings import SPLADE_PLUS_PLUS
 
 

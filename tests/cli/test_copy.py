@@ -11,7 +11,7 @@ from tests.support import WIKKG, environment, ranking
 from wikkg import AsyncClient, document
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, OUTCOME_FAILED, Encoders
-from wikkg_cli.connection import connect
+from wikkg_cli.launch.connection import connect
 from wikkg_runtime.settings import Settings
 
 LEXICAL = Encoders(dense="none", sparse="none")

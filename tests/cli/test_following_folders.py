@@ -10,8 +10,8 @@ import pytest
 
 from tests.office import write_docx
 from wikkg import to_dict
-from wikkg_cli.indexing import index
-from wikkg_cli.sending import IndexOptions
+from wikkg_cli.index.folders import index
+from wikkg_cli.index.run import IndexOptions
 
 
 @pytest.fixture(autouse=True)

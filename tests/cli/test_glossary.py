@@ -9,8 +9,8 @@ from tests.support import ids
 from wikkg import document
 from wikkg.errors import InvalidArgument, NotFound, Unavailable
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_PART_OF, Term, TermRelation
-from wikkg_cli.connection import connect
-from wikkg_cli.glossaries import import_glossary, read_terms
+from wikkg_cli.graph.glossaries import import_glossary, read_terms
+from wikkg_cli.launch.connection import connect
 from wikkg_runtime.settings import Settings
 
 LEDGER = Term(

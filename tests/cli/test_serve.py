@@ -11,8 +11,8 @@ import pytest
 
 from tests.support import ROOT, environment, eventually, free_address, server
 from wikkg import Client, to_dict
-from wikkg_cli.discovery import running_server
-from wikkg_cli.mesh import SERVICES, address_setting
+from wikkg_cli.launch.discovery import running_server
+from wikkg_cli.launch.mesh import SERVICES, address_setting
 
 QUESTIONS = ["Where was Eric Blair born?", "Who founded the car company Jaguar?"]
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wikkg import to_dict
-from wikkg_cli.sources import find_sources
-from wikkg_gateway.files.decoding import decode
+from wikkg_cli.index.sources import find_sources
+from wikkg_formats.charsets import decode
 from wikkg_runtime.settings import Settings
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"

@@ -10,10 +10,10 @@ import httpx
 import pytest
 
 from wikkg.errors import Unavailable
-from wikkg_cli.wikidata import services
-from wikkg_cli.wikidata.fetching import _Ledger
-from wikkg_runtime.cache import Cache
+from wikkg_cli.graph.fetch import _Ledger
+from wikkg_cli.graph.wikidata import Wikidata
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.storage.cache import Cache
 
 IDS = ["Q1", "Q2", "Q3"]
 
@@ -23,12 +23,12 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     clock.monotonic = lambda: clock.now
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
-    monkeypatch.setattr(services, "time", clock)
+    monkeypatch.setattr("wikkg_cli.graph.wikidata.time", clock)
     return clock
 
 
 def wikidata(answer):
-    made = services.Wikidata(Settings(wikidata_contact="ops@example.com"))
+    made = Wikidata(Settings(wikidata_contact="ops@example.com"))
     made._http = httpx.Client(transport=httpx.MockTransport(answer))
     return made
 

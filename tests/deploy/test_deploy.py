@@ -18,13 +18,13 @@ from tritonclient.grpc.model_config_pb2 import ModelConfig
 from scripts import servers
 from tests.backends import obtainable
 from tests.support import ROOT
-from wikkg_cli import serving
+from wikkg_cli.launch import foreground
+from wikkg_cli.launch.mesh import SERVICES, address_setting
 from wikkg_cli.main import app
-from wikkg_cli.mesh import SERVICES, address_setting
-from wikkg_gateway.access import Access
-from wikkg_gateway.keys import editing
+from wikkg_gateway.access.guard import Access
+from wikkg_gateway.access.keys import editing
 from wikkg_runtime.models.triton import NLI_BATCH
-from wikkg_runtime.serving import credentials_of
+from wikkg_runtime.rpc.server import credentials_of
 
 DEPLOY = ROOT / "deploy"
 CALLERS = {
@@ -102,8 +102,8 @@ def settings_of(container, root):
             if is_path := value.startswith("/"):
                 assert str(Path(value).parent) in container.mounts
             os.environ[name] = f"{root}{value}" if is_path else value
-        patch.setattr(serving, "_until_stopped", record)
-        patch.setattr(serving, "configure_logging", lambda *_: None)
+        patch.setattr(foreground, "_until_stopped", record)
+        patch.setattr(foreground, "configure_logging", lambda *_: None)
         app(container.arguments, standalone_mode=False)
     return started[0]
 

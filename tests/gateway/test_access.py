@@ -23,10 +23,10 @@ from wikkg.errors import (
 )
 from wikkg.v1.collection_pb2 import Encoders, ImportDocumentsRequest
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
-from wikkg_cli.mesh import SERVICES, in_background
+from wikkg_cli.launch.mesh import SERVICES, in_background
+from wikkg_gateway.access.keys import Key, Role, editing
 from wikkg_gateway.http.routes import http_routes
-from wikkg_gateway.keys import Key, Role, editing
-from wikkg_runtime.calling import method_of
+from wikkg_runtime.rpc.channels import method_of
 
 ROUTES = {route.method.name: route for route in http_routes()}
 OURS = {"collection": "ours"}

@@ -6,7 +6,7 @@ import pytest
 from tests.support import free_address, ids
 from wikkg import Client, document
 from wikkg.errors import Unavailable
-from wikkg_cli.mesh import in_background
+from wikkg_cli.launch.mesh import in_background
 from wikkg_runtime.settings import Settings
 
 QUESTION = "Who designed the Mini?"

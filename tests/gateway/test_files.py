@@ -19,8 +19,9 @@ from tests.support import converters, eventually, ids
 from wikkg import Client, document, file, to_dict
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
-from wikkg_cli.mesh import SERVICES, in_background
-from wikkg_gateway.files.pages import to_markdown
+from wikkg_cli.launch.mesh import SERVICES, in_background
+from wikkg_formats.readers.base import Findings
+from wikkg_formats.readers.html import read_page
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
 
@@ -117,7 +118,7 @@ def test_an_encoding_is_told_from_the_text_or_its_page(tmp_path, stored, name, t
 def test_lists_keep_their_numbers_and_a_table_has_one_header():
     html = "<ol start=9><li>a<ul><li>b</ul><li>c</ol>"
     html += "<table><tbody><tr><td colspan=2>d<tbody><tr><td>e<td>f"
-    assert to_markdown(html)[1] == "9. a\n   * b\n10. c\n\n| d | |\n| --- | --- |\n| e | f |"
+    assert read_page(html, Findings()) == "9. a\n   * b\n10. c\n\n| d | |\n| --- | --- |\n| e | f |"
 
 
 @pytest.mark.parametrize(
@@ -131,7 +132,7 @@ def test_lists_keep_their_numbers_and_a_table_has_one_header():
 def test_the_work_on_a_long_list_or_table_grows_in_step_with_it(opening, item):
     def calls(items):
         with cProfile.Profile() as profile:
-            to_markdown(opening + item * items)
+            read_page(opening + item * items, Findings())
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(1200) < 4.5 * calls(300)

@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from tests.support import eventually, free_address, ids, status_of
 from wikkg import Client
 from wikkg.errors import FailedPrecondition
-from wikkg_cli.mesh import SERVICES, in_background
+from wikkg_cli.launch.mesh import SERVICES, in_background
 from wikkg_generator.chat import Chat
 
 QUESTION = "Who designed the Mini?"

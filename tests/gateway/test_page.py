@@ -8,8 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.office import write_pdf
 from wikkg import document
-from wikkg_cli.mesh import SERVICES, in_background
-from wikkg_gateway.keys import Key, Role, editing
+from wikkg_cli.launch.mesh import SERVICES, in_background
+from wikkg_gateway.access.keys import Key, Role, editing
 
 expect.set_options(timeout=60_000)
 

@@ -9,7 +9,7 @@ from tests.backends import empty_graph, on_opensearch
 from tests.support import environment, free_address, server
 from wikkg import Client
 from wikkg_cli.demo import load_example
-from wikkg_cli.mesh import SERVICES, address_setting
+from wikkg_cli.launch.mesh import SERVICES, address_setting
 
 REPLICAS = {"linker": 2, "retriever": 2}
 

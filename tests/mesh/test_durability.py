@@ -14,10 +14,10 @@ from tests.support import WIKKG, environment, eventually, free_address, ids, ite
 from wikkg import Client, document
 from wikkg.errors import ResourceExhausted, WikKGError
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF
-from wikkg_cli.discovery import running_server
+from wikkg_cli.launch.discovery import running_server
 from wikkg_kg.sqlite import SqliteGraph
-from wikkg_retriever.embedded import EmbeddedStore
-from wikkg_retriever.terms import phrase
+from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.stores.embedded import EmbeddedStore
 
 _IDS = 150
 

@@ -9,7 +9,7 @@ import pytest
 from wikkg import document
 from wikkg.errors import Unavailable
 from wikkg.v1.kg_pb2 import Term
-from wikkg_cli.connection import connect
+from wikkg_cli.launch.connection import connect
 from wikkg_runtime.settings import Settings
 
 

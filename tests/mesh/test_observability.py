@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import environment, eventually, free_address, server
 from wikkg import Client, document
-from wikkg_cli.mesh import SERVICES
+from wikkg_cli.launch.mesh import SERVICES
 
 QUESTION = "Where was Eric Blair born?"
 CALLER = bytes.fromhex("00000000000000ab")

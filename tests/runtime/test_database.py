@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from wikkg.errors import FailedPrecondition, ResourceExhausted, Unavailable
-from wikkg_runtime.database import Database
+from wikkg_runtime.storage.database import Database
 
 
 @pytest.fixture

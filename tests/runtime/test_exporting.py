@@ -3,7 +3,7 @@
 import pytest
 
 from wikkg.errors import InvalidArgument
-from wikkg_runtime.exporting import span_processors
+from wikkg_runtime.observability.exporters import span_processors
 
 
 @pytest.mark.parametrize(

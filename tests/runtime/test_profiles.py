@@ -11,10 +11,10 @@ import transformers
 from wikkg import Client
 from wikkg.errors import FailedPrecondition
 from wikkg_cli.demo import load_example
-from wikkg_cli.mesh import in_background
+from wikkg_cli.launch.mesh import in_background
 from wikkg_linker.similarity import Similarities
 from wikkg_runtime import profiles
-from wikkg_runtime.models import Models
+from wikkg_runtime.models import Models, requirements
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.settings import Settings, load_settings
 
@@ -42,7 +42,7 @@ def test_without_a_gpu_it_says_so_before_any_download(wikkg, tmp_path, command):
 
 
 async def test_without_the_memory_no_model_is_fetched(tmp_path, monkeypatch):
-    monkeypatch.setattr(profiles, "_memory", lambda: 4e9)
+    monkeypatch.setattr(requirements, "_memory", lambda: 4e9)
     with pytest.raises(FailedPrecondition, match="need 8 GB of memory; there is 4"):
         await Models(load_settings(home=tmp_path, profile="paper")).nli()
 

@@ -20,11 +20,11 @@ from wikkg.errors import (
 )
 from wikkg.v1 import linker_pb2
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg_runtime import deadlines
-from wikkg_runtime.calling import connect
-from wikkg_runtime.serving import Service, serve
+from wikkg_runtime.rpc import deadlines
+from wikkg_runtime.rpc.channels import connect
+from wikkg_runtime.rpc.server import Service, serve
+from wikkg_runtime.rpc.tls import MESH_NAME
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.tls import MESH_NAME
 
 ANALYSE = linker_pb2.DESCRIPTOR.services_by_name["LinkerService"].methods[0]
 REQUEST = linker_pb2.AnalyseRequest(text="x")

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikkg_runtime.names import names_in
-from wikkg_runtime.text import content_stems, name_key, sentence_spans, words
+from wikkg_runtime.text.names import names_in
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import content_stems, name_key, words
 
 PROSE = st.text(st.sampled_from("aAbZ09 .?\n(),'-&é北")) | st.text()
 

@@ -28,15 +28,15 @@ Name = Annotated[str | None, typer.Argument(help="The collection, unless -c give
 def list_(as_json: Json = False, address: Address = None) -> None:
     """List the collections."""
     from wikkg.v1.collection_pb2 import ListCollectionsResponse
-    from wikkg_cli import rendering
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries import views
 
     with connect(prepare(address)) as client:
         collections = client.list_collections()
     if as_json:
-        rendering.print_json(ListCollectionsResponse(collections=collections))
+        views.print_json(ListCollectionsResponse(collections=collections))
     else:
-        rendering.show_collections(collections)
+        views.show_collections(collections)
 
 
 @app.command()
@@ -47,19 +47,19 @@ def show(
     address: Address = None,
 ) -> None:
     """Show a collection's size and encoders."""
-    from wikkg_cli import rendering
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries import views
 
     with connect(prepare(address)) as client:
         described = client.get_collection(_one(name, collection))
-    (rendering.print_json if as_json else rendering.show_collection)(described)
+    (views.print_json if as_json else views.show_collection)(described)
 
 
 @app.command()
 def drop(name: Name = None, collection: Collection = "", address: Address = None) -> None:
     """Delete a collection and all its documents. It must be named."""
     from wikkg.errors import InvalidArgument
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
     from wikkg_cli.terminal import out
 
     if not (name or collection):
@@ -80,8 +80,8 @@ def reindex(
 ) -> None:
     """Add, change or remove an encoder. The collection stays searchable meanwhile."""
     from wikkg.errors import InvalidArgument
-    from wikkg_cli import rendering
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries import views
     from wikkg_cli.terminal import meter
     from wikkg_runtime.settings import canonical_name
 
@@ -94,7 +94,7 @@ def reindex(
             sparse=sparse_encoder(sparse, splade),
             on_progress=lambda done, total: progress.show(done, done / max(1, total)),
         )
-    rendering.show_collection(described)
+    views.show_collection(described)
 
 
 @app.command()
@@ -116,11 +116,11 @@ def copy(
     address: Address = None,
 ) -> None:
     """Copy a collection without encoding it again: to back up, restore or change back end."""
-    from wikkg_cli import copying
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.collections import copy
+    from wikkg_cli.launch.connection import prepare
 
-    ends = copying.End(name, source), copying.End(new_name or name, target)
-    finish(copying.copy(prepare(address), *ends, replace=replace, prune=prune))
+    ends = copy.End(name, source), copy.End(new_name or name, target)
+    finish(copy.copy(prepare(address), *ends, replace=replace, prune=prune))
 
 
 @app.command()
@@ -143,9 +143,10 @@ def attach(
     address: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Serve existing PLAID and Lucene indexes as a read-only collection. Local only."""
-    from wikkg_cli import attaching, rendering
-    from wikkg_cli.connection import prepare
-    from wikkg_retriever.attached.attaching import Given
+    from wikkg_cli.collections.attach import attach as attach_collection
+    from wikkg_cli.launch.connection import prepare
+    from wikkg_cli.queries import views
+    from wikkg_retriever.stores.attached.attach import Given
     from wikkg_runtime.settings import canonical_name
 
     given = Given(
@@ -154,7 +155,7 @@ def attach(
         canonical_name(dense),
         canonical_name(sparse),
     )
-    rendering.show_collection(attaching.attach(prepare(address, profile), name, given, corpus))
+    views.show_collection(attach_collection(prepare(address, profile), name, given, corpus))
 
 
 def _one(name: str | None, collection: str) -> str:

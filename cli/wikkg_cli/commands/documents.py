@@ -56,9 +56,9 @@ def index(
 ) -> None:
     """Add documents to a collection, or update them."""
     from wikkg.errors import InvalidArgument
-    from wikkg_cli import indexing
-    from wikkg_cli.connection import connect, prepare
-    from wikkg_cli.sending import IndexOptions
+    from wikkg_cli.index import folders
+    from wikkg_cli.index.run import IndexOptions
+    from wikkg_cli.launch.connection import connect, prepare
     from wikkg_runtime.settings import canonical_name
 
     metadata = {}
@@ -73,12 +73,13 @@ def index(
     options = IndexOptions(collection, *encoders, source, metadata, prune, replace, allow_empty)
     settings = prepare(address, profile)
     if engine == "plaid":
-        from wikkg_cli import attaching, rendering
+        from wikkg_cli.collections import attach
+        from wikkg_cli.queries import views
 
-        rendering.show_collection(attaching.build(settings, paths, options))
+        views.show_collection(attach.build(settings, paths, options))
         return
     with connect(settings) as client:
-        complete = indexing.index(client, settings, paths, options)
+        complete = folders.index(client, settings, paths, options)
     finish(complete)
 
 
@@ -88,7 +89,7 @@ def delete(
     address: Address = None,
 ) -> None:
     """Delete documents."""
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
     from wikkg_cli.terminal import counted, notice, out
 
     with connect(prepare(address)) as client:

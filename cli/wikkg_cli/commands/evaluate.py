@@ -64,9 +64,9 @@ def evaluate(
     import json
     from dataclasses import asdict
 
-    from wikkg_cli.connection import connect, prepare
     from wikkg_cli.evaluation import experiment, report
     from wikkg_cli.evaluation.systems import RIVALS
+    from wikkg_cli.launch.connection import connect, prepare
 
     wanted = experiment.Experiment(
         dataset=dataset,

@@ -26,12 +26,12 @@ def fetch(
     address: Address = None,
 ) -> None:
     """Send the names in a collection to Wikidata, and store their items."""
-    from wikkg_cli.connection import connect, prepare
-    from wikkg_cli.wikidata import fetching
+    from wikkg_cli.graph import fetch
+    from wikkg_cli.launch.connection import connect, prepare
 
     settings = prepare(address, wikidata_contact=contact)
     with connect(settings) as client:
-        fetching.fetch(client, settings, collection, limit, dry_run, yes)
+        fetch.fetch(client, settings, collection, limit, dry_run, yes)
 
 
 @app.command("import")
@@ -52,8 +52,8 @@ def import_(
     address: Address = None,
 ) -> None:
     """Import a Wikidata JSON dump or a part of one, or your own glossary."""
-    from wikkg_cli.connection import connect, prepare
-    from wikkg_cli.importing import import_files
+    from wikkg_cli.graph.dumps import import_files
+    from wikkg_cli.launch.connection import connect, prepare
 
     with connect(prepare(address)) as client:
         complete = import_files(client, files, collection, wikipedia_only)
@@ -63,8 +63,8 @@ def import_(
 @app.command()
 def show(as_json: Json = False, address: Address = None) -> None:
     """Count the graph's items and edges."""
-    from wikkg_cli.connection import connect, prepare
-    from wikkg_cli.rendering import print_json
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries.views import print_json
     from wikkg_cli.terminal import counted, out
 
     with connect(prepare(address)) as client:

@@ -25,9 +25,9 @@ def create(
 ) -> None:
     """Print a new key. From the first one on, the gateway refuses calls that have none."""
     from wikkg.errors import FailedPrecondition, InvalidArgument
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
     from wikkg_cli.terminal import notice
-    from wikkg_gateway.keys import EVERY_COLLECTION, NAME, Key, Role, editing, keys_path
+    from wikkg_gateway.access.keys import EVERY_COLLECTION, NAME, Key, Role, editing, keys_path
 
     if (role == "admin") == bool(collections):
         raise InvalidArgument(
@@ -51,9 +51,9 @@ def create(
 @app.command("list")
 def list_() -> None:
     """List the keys, with their roles and collections."""
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
     from wikkg_cli.terminal import notice, out, plain
-    from wikkg_gateway.keys import keys_path, read_keys
+    from wikkg_gateway.access.keys import keys_path, read_keys
 
     if not (path := keys_path(prepare())).exists():
         notice(f"There is no {path}. `wikkg key create` makes it.")
@@ -66,9 +66,9 @@ def list_() -> None:
 def revoke(name: Name) -> None:
     """Remove a key. A running gateway refuses it from its next call."""
     from wikkg.errors import NotFound
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
     from wikkg_cli.terminal import out
-    from wikkg_gateway.keys import editing, keys_path
+    from wikkg_gateway.access.keys import editing, keys_path
 
     with editing(keys_path(prepare())) as keys:
         if all(key.name != name for key in keys):

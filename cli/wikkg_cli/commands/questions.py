@@ -55,12 +55,12 @@ def link(
     address: Address = None,
 ) -> None:
     """Find the entities that a text mentions."""
-    from wikkg_cli import querying, rendering
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
+    from wikkg_cli.queries import runner, views
 
-    show = None if as_json else rendering.show_link
+    show = None if as_json else views.show_link
     finish(
-        querying.query(
+        runner.query(
             text,
             batch,
             prepare(address, profile),
@@ -89,16 +89,16 @@ def search(
 ) -> None:
     """Find the documents that best match a query."""
     options = _search_options(**locals())
-    from wikkg_cli import querying, rendering
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
+    from wikkg_cli.queries import runner, views
 
     finish(
-        querying.query(
+        runner.query(
             query,
             batch,
             prepare(address, profile, answering=pipeline == "hyde"),
             lambda client, text: client.search(text, **options),
-            None if as_json else lambda reply: rendering.show_search(reply, explain),
+            None if as_json else lambda reply: views.show_search(reply, explain),
         )
     )
 
@@ -129,24 +129,24 @@ def ask(
 ) -> None:
     """Answer a question, with citations."""
     options = _search_options(**locals())
-    from wikkg_cli import querying, rendering
-    from wikkg_cli.connection import prepare
+    from wikkg_cli.launch.connection import prepare
+    from wikkg_cli.queries import runner, views
 
     finish(
-        querying.query(
+        runner.query(
             question,
             batch,
             prepare(address, profile, answering=True),
             lambda client, text: client.ask(
                 text, always_answer=always_answer, answerer=answerer, **options
             ),
-            None if as_json else lambda reply: rendering.show_answer(reply, explain),
+            None if as_json else lambda reply: views.show_answer(reply, explain),
         )
     )
 
 
 def _search_options(**flags: Any) -> "SearchOptions":
-    from wikkg_cli.querying import parse_filters
+    from wikkg_cli.queries.runner import parse_filters
 
     return {
         "collection": flags["collection"],

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wikkg_cli.commands.options import Address, Profile
-from wikkg_cli.signals import die_on_termination
+from wikkg_cli.launch.signals import die_on_termination
 
 
 def serve(
@@ -29,9 +29,9 @@ def serve(
     profile: Profile = None,
 ) -> None:
     """Run the mesh, or some of its services, until stopped."""
-    from wikkg_cli import serving
+    from wikkg_cli.launch import foreground
 
-    serving.serve(services or (), grpc, http, metrics, profile)
+    foreground.serve(services or (), grpc, http, metrics, profile)
 
 
 def mcp(
@@ -42,8 +42,8 @@ def mcp(
     address: Address = None,
 ) -> None:
     """Offer search and ask to an agent, by MCP on standard input and output."""
-    from wikkg_cli.agents import make_server
-    from wikkg_cli.connection import connect, prepare
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries.mcp import make_server
 
     die_on_termination()  # unwinding would wait for a thread that is reading standard input
     with connect(prepare(address)) as client:

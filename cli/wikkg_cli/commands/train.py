@@ -38,8 +38,8 @@ def delft(
     address: Address = None,
 ) -> None:
     """Train DELFT. Run it again to resume."""
-    from wikkg_cli.connection import connect, prepare
-    from wikkg_cli.training import Training, make_plan, train_delft
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.train import Training, make_plan, train_delft
 
     training = Training(files, dev or (), collection, out, limit, epochs, seed, from_scratch, cache)
     settings = prepare(address)

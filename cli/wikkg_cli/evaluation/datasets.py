@@ -9,7 +9,7 @@ from wikkg import document
 from wikkg.errors import FailedPrecondition, InvalidArgument, NotFound
 from wikkg_cli.evaluation.questions import Question, read_questions
 from wikkg_cli.evaluation.trec import Qrels, read_qrels
-from wikkg_cli.sources import Entry, Records, Source
+from wikkg_cli.index.sources import Entry, Records, Source
 from wikkg_runtime.settings import Settings
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from wikkg import Client, SearchOptions
 from wikkg.errors import FailedPrecondition, InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Collection
-from wikkg_cli.evaluation import measures, report, running
+from wikkg_cli.evaluation import measures, report, runner
 from wikkg_cli.evaluation.datasets import Dataset, load_dataset
 from wikkg_cli.evaluation.questions import Question
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.systems import INPUT, SYSTEMS, System, choose_baseline, choose_systems
 from wikkg_cli.evaluation.trec import (
     Ranking,
@@ -23,8 +23,8 @@ from wikkg_cli.evaluation.trec import (
     write_qrels,
     write_run,
 )
-from wikkg_cli.indexing import summarise
-from wikkg_cli.sending import IndexOptions, Run
+from wikkg_cli.index.folders import summarise
+from wikkg_cli.index.run import IndexOptions, Run
 from wikkg_cli.terminal import notice
 from wikkg_runtime.settings import Settings
 
@@ -89,7 +89,7 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         )
         for name in systems:
             call = partial(_search, client, experiment, SYSTEMS[name], given)
-            replies[name] = running.run(name, questions, call, progress / f"{name}.jsonl")
+            replies[name] = runner.run(name, questions, call, progress / f"{name}.jsonl")
             write_run(folder / f"{name}.trec", {r.id: r.documents for r in replies[name]}, name)
         if dataset.qrels:
             write_qrels(folder / "judgements.qrels", dataset.qrels)
@@ -97,8 +97,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         if any(each.measures for each in result.systems.values()):
             report.plot(result, folder / "report.png")
     if labelled:
-        links = running.run(
-            "linking", labelled, partial(running.link, client), progress / "linking.jsonl"
+        links = runner.run(
+            "linking", labelled, partial(runner.link, client), progress / "linking.jsonl"
         )
         result.linking = measures.linking_scores(labelled, links)
 
@@ -137,9 +137,7 @@ def _search(
                 question.id, answer="" if experiment.answers and question.answers else None
             )
         options["document_ids"] = given[question.id]
-    return running.search(
-        client, question, options, system.answerer if experiment.answers else None
-    )
+    return runner.search(client, question, options, system.answerer if experiment.answers else None)
 
 
 def _prepare_collection(

@@ -14,7 +14,7 @@ import sacrebleu
 from wikkg.errors import InvalidArgument
 from wikkg_cli.evaluation.comparison import Estimate, ratio
 from wikkg_cli.evaluation.questions import Question
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.trec import Qrels
 
 # For each measure, its value on each question that it applies to.

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wikkg.errors import InvalidArgument
-from wikkg_gateway.files.streams import content_suffix, parse_record, read_text, text_lines
-from wikkg_gateway.files.tables import Table, field_name, find_table, table_records
+from wikkg_formats.streams import content_suffix, parse_record, read_text, text_lines
+from wikkg_formats.tables import Table, field_name, find_table, table_records
 
 _MAX_LINE = 10_000_000
 # What each field may be called, in lower case and with "_" for spaces.

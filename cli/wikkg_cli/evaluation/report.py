@@ -8,7 +8,7 @@ from typing import Any
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import Estimate, Mover, estimate, movers
 from wikkg_cli.evaluation.datasets import Dataset
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.systems import SYSTEMS
 from wikkg_cli.terminal import out, plain
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from wikkg.errors import InvalidArgument
-from wikkg_gateway.files.streams import text_lines
+from wikkg_formats.streams import text_lines
 
 Qrels = dict[str, dict[str, int]]
 Ranking = Mapping[str, Sequence[str]]

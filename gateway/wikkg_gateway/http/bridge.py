@@ -26,12 +26,12 @@ from wikkg_gateway.http.openapi import openapi
 from wikkg_gateway.http.page import page_routes
 from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
 from wikkg_gateway.http.upload import upload_parts
-from wikkg_runtime import telemetry
-from wikkg_runtime.admission import Admission
-from wikkg_runtime.calling import Channel, method_of
-from wikkg_runtime.serving import Server
+from wikkg_runtime.observability import telemetry
+from wikkg_runtime.rpc.admission import Admission
+from wikkg_runtime.rpc.channels import Channel, method_of
+from wikkg_runtime.rpc.http_server import probe_routes
+from wikkg_runtime.rpc.server import Server
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.web import probe_routes
 
 Reply = TypeVar("Reply")
 Call = Callable[..., Any]

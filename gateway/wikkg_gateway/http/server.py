@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from wikkg_gateway.http.bridge import make_app
-from wikkg_runtime.calling import connect
-from wikkg_runtime.serving import Server
+from wikkg_runtime.rpc.channels import connect
+from wikkg_runtime.rpc.http_server import serve_web
+from wikkg_runtime.rpc.server import Server
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.web import serve_web
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
-from wikkg_gateway.limits import check_file_size
+from wikkg_formats.limits import check_file_size
 from wikkg_runtime.settings import Settings
 
 UPLOAD_TEMPLATE = "/v1/collections/{collection}/files/{id=**}"

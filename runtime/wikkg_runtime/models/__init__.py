@@ -1,5 +1,6 @@
 """Model hosts: the Protocols that services depend on, and `Models`, which provides them."""
 
+from wikkg_runtime.models.cache import RememberingEmbedder
 from wikkg_runtime.models.catalogue import Models, building
 from wikkg_runtime.models.protocols import (
     DenseEncoder,
@@ -12,7 +13,6 @@ from wikkg_runtime.models.protocols import (
     Writer,
     Written,
 )
-from wikkg_runtime.models.remembering import RememberingEmbedder
 
 __all__ = [
     "DenseEncoder",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.protocols import DenseEncoder, Embedder, NliModel, SparseEncoder, Writer
-from wikkg_runtime.profiles import check_machine
+from wikkg_runtime.models.requirements import check_machine
 from wikkg_runtime.settings import Settings
 
 if TYPE_CHECKING:

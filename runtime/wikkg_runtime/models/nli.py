@@ -8,7 +8,7 @@ from tokenizers.processors import TemplateProcessing
 
 from wikkg_runtime.models.bert import Tokens
 from wikkg_runtime.models.protocols import Verdict
-from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.models.torch_host import EncoderHost
 from wikkg_runtime.settings import Settings
 

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from wikkg_runtime.models.bert import Head, Tokens
 from wikkg_runtime.models.linear import pack_linear_layers
-from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.models.requirements import check_quantiser
+from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.models.worker import worker
-from wikkg_runtime.profiles import check_quantiser
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

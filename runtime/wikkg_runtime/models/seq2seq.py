@@ -16,8 +16,8 @@ from wikkg_runtime.models.pretrained import Pretrained
 from wikkg_runtime.models.protocols import Written
 from wikkg_runtime.models.torch_host import TorchHost
 from wikkg_runtime.models.worker import Patience
+from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import stage
 
 
 class Seq2Seq(TorchHost):

@@ -11,10 +11,10 @@ from wikkg.errors import WikKGError
 from wikkg_runtime.models import bert
 from wikkg_runtime.models.bert import Head, Tokens
 from wikkg_runtime.models.devices import choose_device, choose_precision
-from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.models.worker import Patience, worker
+from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import stage
 
 if TYPE_CHECKING:
     from wikkg_runtime.models.pretrained import PaddedEncoder

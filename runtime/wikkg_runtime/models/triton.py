@@ -14,12 +14,12 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from wikkg.channels import target
 from wikkg.errors import DeadlineExceeded, ResourceExhausted, Unavailable, WikKGError
-from wikkg_runtime import deadlines
-from wikkg_runtime.calling import mesh_channel
 from wikkg_runtime.models.protocols import Verdict, Writer, Written
-from wikkg_runtime.models.tokenizing import plain_tokenizer
+from wikkg_runtime.models.tokenizer import plain_tokenizer
+from wikkg_runtime.observability.telemetry import stage, trace_headers
+from wikkg_runtime.rpc import deadlines
+from wikkg_runtime.rpc.channels import mesh_channel
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import stage, trace_headers
 
 # The max_batch_size in the repository's nli/config.pbtxt.
 NLI_BATCH = 64

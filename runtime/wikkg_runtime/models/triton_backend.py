@@ -15,8 +15,8 @@ from wikkg.errors import WikKGError
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.nli import Nli
 from wikkg_runtime.models.protocols import Written
+from wikkg_runtime.models.requirements import check_machine
 from wikkg_runtime.models.seq2seq import Seq2Seq
-from wikkg_runtime.profiles import check_machine
 from wikkg_runtime.settings import load_settings
 
 Outputs = dict[str, NDArray[Any]]

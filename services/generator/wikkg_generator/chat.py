@@ -11,7 +11,7 @@ import httpx
 
 from wikkg.errors import FailedPrecondition, Unavailable
 from wikkg_generator.prose import CutShort
-from wikkg_runtime.retry_after import retry_after
+from wikkg_runtime.rpc.retry_after import retry_after
 from wikkg_runtime.settings import Settings, revealed
 
 _CONNECT_SECONDS = 5

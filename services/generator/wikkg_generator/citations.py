@@ -6,8 +6,9 @@ from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.quantities import misstates, signed_numbers, whole_quantity
 from wikkg_generator.spelling import Span, occurrences
-from wikkg_runtime.citing import citation
-from wikkg_runtime.text import content_stems, sentence_spans
+from wikkg_runtime.text.citations import citation
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import content_stems
 
 
 def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list[Citation]]:

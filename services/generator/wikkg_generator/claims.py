@@ -2,7 +2,7 @@
 
 import re
 
-from wikkg_runtime.text import sentence_spans
+from wikkg_runtime.text.sentences import sentence_spans
 
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should)"
 _CLUE = re.compile(r"\b(?:this|these) [\w-]+", re.IGNORECASE)

@@ -8,7 +8,8 @@ from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.citations import by_sentence
 from wikkg_generator.quantities import misstates
-from wikkg_runtime.text import content_stems, sentence_spans
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import content_stems
 
 PASSAGES = 6
 _UNKNOWN = "NOT FOUND"

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from wikkg_generator.spelling import Span
-from wikkg_runtime.text import content_stems
+from wikkg_runtime.text.words import content_stems
 
 _NUMBER = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")
 _REACH = 100

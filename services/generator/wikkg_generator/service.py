@@ -14,9 +14,9 @@ from wikkg_generator.citations import cite
 from wikkg_generator.claims import claim, is_denial
 from wikkg_generator.prompt import build_prompt, hypothesis_prompt
 from wikkg_runtime.models import Models
-from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import stage
 
 if TYPE_CHECKING:
     from wikkg_generator.chat import Chat

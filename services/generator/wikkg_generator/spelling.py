@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from anyascii import anyascii
 
-from wikkg_runtime.text import WORD
+from wikkg_runtime.text.words import WORD
 
 Span = tuple[int, int]
 

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from wikkg.errors import InvalidArgument
 from wikkg.v1.kg_pb2 import GetGlossaryResponse, Item, Neighbour, Term
 from wikkg_kg.store import GraphStore, key_of, neighbours_of
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 _IN_MEMORY = 32
 

@@ -14,10 +14,10 @@ from wikkg.errors import DeadlineExceeded, FailedPrecondition, Unavailable, WikK
 from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour, Relation
 from wikkg_kg.pagerank import scaled_ranks
 from wikkg_kg.store import HUB_SCAN, RELATIONS, fame, key_of, name_keys, neighbours_of
-from wikkg_runtime import deadlines
+from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.settings import Settings, revealed
-from wikkg_runtime.telemetry import stage
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 FORMAT_VERSION = 1
 

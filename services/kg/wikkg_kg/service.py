@@ -9,7 +9,7 @@ from wikkg_kg.glossary import Glossaries
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_kg.store import GraphStore
 from wikkg_runtime.models import Models
-from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
 
 _SENSES = 10

@@ -11,8 +11,8 @@ import numpy as np
 from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour
 from wikkg_kg.pagerank import scaled_ranks
 from wikkg_kg.store import HUB_SCAN, RELATIONS, fame, key_of, name_keys, neighbours_of
-from wikkg_runtime.database import Database
-from wikkg_runtime.text import name_key
+from wikkg_runtime.storage.database import Database
+from wikkg_runtime.text.words import name_key
 
 FORMAT_VERSION = 1
 

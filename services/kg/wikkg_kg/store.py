@@ -5,7 +5,7 @@ from itertools import chain, product
 from typing import Protocol
 
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, Item, Neighbour, Relation
-from wikkg_runtime.text import bare_title, name_key
+from wikkg_runtime.text.words import bare_title, name_key
 
 RELATIONS = [relation for relation in Relation.values() if relation]
 # "Human" has ten million members. Only this many are ranked: the oldest, which are the best known.

@@ -9,8 +9,8 @@ from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_SUBCLASS_OF, Item
 from wikkg_linker import lexicon
 from wikkg_linker.spans import Candidate, Span, Text, item_names
 from wikkg_linker.weights import Features, logit
-from wikkg_runtime.names import names_in
-from wikkg_runtime.text import STOPWORDS, name_key
+from wikkg_runtime.text.names import names_in
+from wikkg_runtime.text.words import STOPWORDS, name_key
 
 _NAME_THRESHOLD = 0.4
 _USUALLY_LOWER_CASE, _USUALLY_CAPITALISED = 0.3, 0.8

@@ -8,7 +8,7 @@ from wikkg.v1.kg_pb2_grpc import KgServiceStub
 from wikkg.v1.linker_pb2 import AnalyseRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_linker.sources import Counts, Lookup
-from wikkg_runtime.calling import Channel
+from wikkg_runtime.rpc.channels import Channel
 
 
 class RemoteGraph:

@@ -11,7 +11,7 @@ from wikkg_linker.context import Fit
 from wikkg_linker.mentions import Found, is_proper
 from wikkg_linker.spans import Span, item_names
 from wikkg_linker.weights import DECIMALS, Features, logit
-from wikkg_runtime.text import STOPWORDS, name_key, words
+from wikkg_runtime.text.words import STOPWORDS, name_key, words
 
 _MIN_NAME_PROBABILITY, _MIN_SUPPORT = 0.1, 0.6
 # Set by hand: no labelled questions come with a collection. Full support multiplies the odds by 55.

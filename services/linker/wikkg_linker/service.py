@@ -9,9 +9,9 @@ from wikkg_linker.linker import link
 from wikkg_linker.remote import RemoteCorpus, RemoteGraph
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Text
-from wikkg_runtime.calling import Channel, connect
 from wikkg_runtime.models import Models, RememberingEmbedder
-from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.rpc.channels import Channel, connect
+from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wikkg.v1.kg_pb2 import Item
-from wikkg_runtime.text import STOPWORDS, WORD, bare_title, fold, name_key, sentence_spans
+from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import STOPWORDS, WORD, bare_title, fold, name_key
 
 _MAX_WORDS = 10
 _CLAUSE_BREAK = re.compile(r"[?;\n\"“”]")

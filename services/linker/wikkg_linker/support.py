@@ -7,7 +7,7 @@ from wikkg.v1.kg_pb2 import Item
 from wikkg_linker.mentions import Found, is_proper
 from wikkg_linker.senses import are_confusable
 from wikkg_linker.sources import Corpus, Counts
-from wikkg_runtime.text import STOPWORDS, name_key, words
+from wikkg_runtime.text.words import STOPWORDS, name_key, words
 
 _CUES = 6
 _CONTEXT_WORDS = 8

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 from wikkg.v1 import reasoner_pb2 as reasoner
 from wikkg.v1.evidence_pb2 import GetOpeningsRequest, Opening
 from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
-from wikkg_reasoner.explaining import explain
-from wikkg_reasoner.fitness import may_suit
-from wikkg_reasoner.grounding import PROBE, ground, shortlist
+from wikkg_reasoner.answer_type import find_wanted
+from wikkg_reasoner.candidates import PROBE, ground, shortlist
+from wikkg_reasoner.explanations import explain
+from wikkg_reasoner.suitability import may_suit
 from wikkg_reasoner.tables import Tables
-from wikkg_reasoner.wanted import find_wanted
-from wikkg_runtime.calling import Channel, connect
 from wikkg_runtime.models import Floats, Models, RememberingEmbedder
 from wikkg_runtime.models.worker import worker
-from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.rpc.channels import Channel, connect
+from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.telemetry import stage
 
 if TYPE_CHECKING:
     from wikkg_reasoner.model import Delft

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikkg.v1.evidence_pb2 import NAMING_UNSPECIFIED, FindEvidenceResponse
-from wikkg_reasoner.wanted import find_wanted
+from wikkg_reasoner.answer_type import find_wanted
 from wikkg_runtime.models import Floats
-from wikkg_runtime.text import bare_title, content_stems
+from wikkg_runtime.text.words import bare_title, content_stems
 
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Document, Encoders, Passage
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
-from wikkg_retriever.terms import Phrase, Terms
+from wikkg_retriever.channels.terms import Phrase, Terms
 from wikkg_runtime.models import Floats, SparseVector
 
 NONE = "none"

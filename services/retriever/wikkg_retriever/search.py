@@ -13,17 +13,17 @@ from wikkg.v1.retriever_pb2 import (
     RetrieveResponse,
     WeightedText,
 )
-from wikkg_retriever import fusion
-from wikkg_retriever.attached import WithAttached
-from wikkg_retriever.encoding import Encoder
-from wikkg_retriever.hops import follow
-from wikkg_retriever.pool import DEPTH, Pool, Query, Reworded
+from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.ranking import fusion
+from wikkg_retriever.ranking.candidates import DEPTH, Pool, Query, Reworded
+from wikkg_retriever.ranking.hops import follow
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
-from wikkg_retriever.store import Stale, until_fresh
-from wikkg_retriever.terms import phrase
+from wikkg_retriever.stores.attached import WithAttached
+from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
-from wikkg_runtime.telemetry import stage
-from wikkg_runtime.text import bare_title
+from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.text.words import bare_title
 
 # The names in a reading of this weight count as the query's own.
 _SAME_MEANING = 0.7

@@ -10,21 +10,21 @@ from wikkg.errors import NotFound, WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
-from wikkg_retriever import copying
-from wikkg_retriever.attached import WithAttached
-from wikkg_retriever.catalogue import Catalogue
-from wikkg_retriever.embedded import EmbeddedStore
-from wikkg_retriever.encoding import Encoder
-from wikkg_retriever.evidence import find_evidence, read_openings
-from wikkg_retriever.indexing import Indexer
+from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.evidence.graph import find_evidence, read_openings
+from wikkg_retriever.ingest import transfer
+from wikkg_retriever.ingest.catalogue import Catalogue
+from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.ingest.indexer import Indexer
 from wikkg_retriever.records import EncoderNames
 from wikkg_retriever.search import Searcher
-from wikkg_retriever.store import Store, until_fresh
-from wikkg_retriever.terms import phrase
+from wikkg_retriever.stores.attached import WithAttached
+from wikkg_retriever.stores.embedded import EmbeddedStore
+from wikkg_retriever.stores.protocols import Store, until_fresh
 from wikkg_runtime.models import Models
-from wikkg_runtime.serving import Service, handlers_of
+from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 log = logging.getLogger("wikkg.retriever")
 
@@ -61,7 +61,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
 def open_store(settings: Settings) -> WithAttached:
     if settings.opensearch_url:
-        from wikkg_retriever.opensearch import OpenSearchStore
+        from wikkg_retriever.stores.opensearch import OpenSearchStore
 
         return WithAttached(OpenSearchStore(settings.opensearch_url, settings), settings)
     own = EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
@@ -202,13 +202,13 @@ class CollectionServicer:
         self, request: collection.ExportDocumentsRequest
     ) -> AsyncIterator[collection.ExportDocumentsResponse]:
         self._store.refuse_if_attached(request.collection)
-        async for part in copying.export(self._store, request.collection):
+        async for part in transfer.export(self._store, request.collection):
             yield collection.ExportDocumentsResponse(part=part)
 
     async def import_documents(
         self, requests: AsyncIterator[collection.ImportDocumentsRequest]
     ) -> AsyncIterator[collection.ImportDocumentsResponse]:
-        async for statuses in copying.import_(self._store, requests):
+        async for statuses in transfer.import_(self._store, requests):
             yield collection.ImportDocumentsResponse(statuses=statuses)
 
     async def _describe(self, name: str) -> collection.Collection:

@@ -5,7 +5,7 @@ import pytest
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import estimate, movers, paired_p
 from wikkg_cli.evaluation.questions import Question
-from wikkg_cli.evaluation.running import Reply
+from wikkg_cli.evaluation.runner import Reply
 
 
 def test_ranking_measures_count_a_question_that_found_nothing():

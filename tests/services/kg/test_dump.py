@@ -5,7 +5,7 @@ import json
 import pytest
 
 from wikkg.v1.kg_pb2 import Item, Relation
-from wikkg_gateway.files.streams import Unreadable, opened
+from wikkg_formats.streams import Unreadable, opened
 from wikkg_kg.dump import Broken, read_dump
 from wikkg_kg.entities import read_item
 

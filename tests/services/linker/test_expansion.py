@@ -5,7 +5,7 @@ import pytest
 from tests.support import ids, item
 from wikkg import Client, document
 from wikkg.errors import InvalidArgument
-from wikkg_cli.mesh import in_background
+from wikkg_cli.launch.mesh import in_background
 from wikkg_runtime.settings import Settings
 
 FRUITS = ["apple", "pear", "plum", "cherry", "peach", "apricot", "quince", "medlar"]

@@ -15,9 +15,9 @@ from wikkg_reasoner import network
 from wikkg_reasoner.graph import Graph
 from wikkg_reasoner.model import Delft, load
 from wikkg_reasoner.network import Batch
-from wikkg_reasoner.training.fitting import answering, fit
-from wikkg_reasoner.training.lessons import Lesson
-from wikkg_runtime.cache import Cache
+from wikkg_reasoner.training.examples import Lesson
+from wikkg_reasoner.training.optimiser import answering, fit
+from wikkg_runtime.storage.cache import Cache
 
 PROBE = np.eye(8, dtype=np.float32)[0]
 SEEDS = st.integers(0, 10_000)

@@ -1,6 +1,6 @@
 import pytest
 
-from wikkg_reasoner.wanted import find_wanted
+from wikkg_reasoner.answer_type import find_wanted
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ from tests.support import ROOT, ids
 from wikkg import Client, document
 from wikkg.errors import FailedPrecondition, InvalidArgument, NotFound
 from wikkg.v1.kg_pb2 import Term
-from wikkg_cli import attaching
-from wikkg_cli.mesh import in_background
-from wikkg_cli.sending import IndexOptions
-from wikkg_retriever.attached import colbert_library
-from wikkg_retriever.attached.attaching import Given
+from wikkg_cli.collections import attach
+from wikkg_cli.index.run import IndexOptions
+from wikkg_cli.launch.mesh import in_background
+from wikkg_retriever.stores.attached import colbert_library
+from wikkg_retriever.stores.attached.attach import Given
 from wikkg_runtime.settings import Settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("jdk")]
@@ -63,7 +63,7 @@ def client(place, built, splade):
     with in_background(place) as mesh, Client(mesh.addresses["gateway"]) as client:
         assert not client.list_collections()
         given = Given(built / "plaid", [built / "splade", built / "bm25"], sparse=splade)
-        attaching.attach(place, "default", given, built / "corpus.jsonl")
+        attach.attach(place, "default", given, built / "corpus.jsonl")
         yield client
 
 
@@ -79,7 +79,7 @@ def test_one_channel_gives_its_own_searchers_top_ten(client, built, queries, cha
 
 def test_filters_find_a_low_ranked_passage_in_every_channel(client, records, monkeypatch):
     for few in (2000, 0):  # the second takes the way for filters that leave many
-        monkeypatch.setattr("wikkg_retriever.attached.view._FEW", few)
+        monkeypatch.setattr("wikkg_retriever.stores.attached.view._FEW", few)
         for channel in ("splade", "bm25", "colbert"):
             query = f"{records[3]['text'][:200]} {records[77]['title']}"
             reply = client.search(query, channels=[channel], filters={"row": 77}, expand=False)
@@ -112,9 +112,9 @@ def test_either_index_serves_alone_and_dropping_leaves_it(client, place, built, 
         f"{row}\t{' '.join(r['text'].split())}\t{r['title']}\n" for row, r in enumerate(records)
     )
     (tmp_path / "collection.tsv").write_text("".join(lines))
-    attaching.attach(place, "p", Given(built / "plaid", []), tmp_path / "collection.tsv")
-    attaching.attach(place, "l", Given(None, [built / "bm25"]), None)
-    attaching.attach(place, "both", Given(built / "plaid", [built / "bm25"]), None)
+    attach.attach(place, "p", Given(built / "plaid", []), tmp_path / "collection.tsv")
+    attach.attach(place, "l", Given(None, [built / "bm25"]), None)
+    attach.attach(place, "both", Given(built / "plaid", [built / "bm25"]), None)
     for name, id in (("p", "9"), ("l", records[9]["_id"]), ("both", records[9]["_id"])):
         assert ids(client.search(records[9]["text"][:80], collection=name))[0] == id
     with pytest.raises(FailedPrecondition, match="Attach it again with an index"):
@@ -161,7 +161,7 @@ def test_ids_that_do_not_line_up_are_refused(
     given = given._replace(sparse=splade if index == "splade" else "")
     corpus = save(tmp_path / "corpus.jsonl", change(records))
     with pytest.raises(FailedPrecondition, match=cause):
-        attaching.attach(Settings(home=tmp_path), "c", given, corpus)
+        attach.attach(Settings(home=tmp_path), "c", given, corpus)
     assert not [each for each in (tmp_path / "attached").iterdir() if each.is_dir()]
 
 
@@ -179,14 +179,14 @@ def test_an_encoder_that_is_not_the_indexs_is_refused(built, tmp_path):
         Given(None, [built / "splade"], sparse="distilbert/distilbert-base-uncased"),
     ):
         with pytest.raises(FailedPrecondition, match=r"not those that .* --(dense|sparse)"):
-            attaching.attach(Settings(home=tmp_path), "c", given, built / "corpus.jsonl")
+            attach.attach(Settings(home=tmp_path), "c", given, built / "corpus.jsonl")
 
 
 def test_texts_are_asked_for_and_a_changed_index_is_noticed(client, place, built, tmp_path):
     with pytest.raises(InvalidArgument, match="--corpus"):
-        attaching.attach(place, "c", Given(built / "plaid", []), None)
+        attach.attach(place, "c", Given(built / "plaid", []), None)
     copy = shutil.copytree(built / "bm25", tmp_path / "bm25")
-    attaching.attach(place, "moved", Given(None, [copy]), None)
+    attach.attach(place, "moved", Given(None, [copy]), None)
     shutil.rmtree(copy)
     with pytest.raises(FailedPrecondition, match="changed or gone"):
         client.search("fox", collection="moved")
@@ -213,7 +213,7 @@ def test_the_engine_builds_what_is_searched_and_evaluated(wikkg, records, splade
 def test_a_corpus_too_small_to_cluster_is_refused(place, tmp_path):
     corpus = save(tmp_path / "one.jsonl", [{"_id": "a", "text": "A fox."}])
     with pytest.raises(FailedPrecondition, match="default engine takes any size"):
-        attaching.build(place, [corpus], IndexOptions("tiny"))
+        attach.build(place, [corpus], IndexOptions("tiny"))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tests.backends import obtainable, on_opensearch, scratch
 from tests.support import eventually, ids
 from wikkg import Client, document
 from wikkg.errors import Unavailable
-from wikkg_cli.mesh import in_background
+from wikkg_cli.launch.mesh import in_background
 from wikkg_runtime.settings import Settings
 
 pytestmark = pytest.mark.slow

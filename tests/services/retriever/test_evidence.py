@@ -5,7 +5,7 @@ import pytest
 from tests.services.retriever.stores import put
 from wikkg.messages import make_filter
 from wikkg.v1.evidence_pb2 import NAMING_PARTIAL, NAMING_PROPER, NAMING_UNSPECIFIED
-from wikkg_retriever.evidence import find_evidence, read_openings
+from wikkg_retriever.evidence.graph import find_evidence, read_openings
 
 QUESTION = "This engineer left Quillon Robotics for Tartu."
 DOCUMENTS = {

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import ids, ranking
 from wikkg import document
-from wikkg_retriever.embedded.snapshot import Snapshot
-from wikkg_retriever.embedded.view import EmbeddedView
+from wikkg_retriever.stores.embedded.snapshot import Snapshot
+from wikkg_retriever.stores.embedded.view import EmbeddedView
 
 QUESTION = "Where was the founder of Quillon Robotics born?"
 FACTS = {

@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from wikkg.v1.collection_pb2 import Span
 from wikkg.v1.retriever_pb2 import Hit
-from wikkg_retriever.locating import Locator
-from wikkg_runtime.citing import citation
+from wikkg_retriever.ingest.locations import Locator
+from wikkg_runtime.text.citations import citation
 
 PIECES = st.sampled_from(["word ", "\n", "\f", "\n# One\n", "\n## Two\n"])
 

@@ -13,12 +13,12 @@ from tests.services.retriever.stores import LEXICAL, OTHER, encode, put, search
 from tests.support import free_address
 from wikkg import document
 from wikkg.errors import FailedPrecondition, ResourceExhausted, Unavailable, WikKGError
-from wikkg_retriever.opensearch import versions
-from wikkg_retriever.opensearch.cluster import Cluster
-from wikkg_retriever.opensearch.hashing import hashed
 from wikkg_retriever.service import open_store
-from wikkg_retriever.store import Stale
-from wikkg_runtime import deadlines
+from wikkg_retriever.stores.opensearch import versions
+from wikkg_retriever.stores.opensearch.cluster import Cluster
+from wikkg_retriever.stores.opensearch.vector_terms import hashed
+from wikkg_retriever.stores.protocols import Stale
+from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.settings import Settings
 
 OLD, NEW = "The old fox runs. " * 300, "The new fox runs. " * 600

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE
-from wikkg_retriever import fusion, vectors
+from wikkg_retriever.channels import colbert
+from wikkg_retriever.ranking import fusion
 
 
 def unit_vectors(random, count):
@@ -16,10 +17,10 @@ def unit_vectors(random, count):
 def test_maxsim_on_stored_vectors_is_close_to_exact(seed, lengths):
     random = np.random.default_rng(seed)
     query, passages = unit_vectors(random, 5), [unit_vectors(random, n) for n in lengths]
-    blobs = [vectors.compress(passage) for passage in passages]
+    blobs = [colbert.compress(passage) for passage in passages]
     assert [len(blob) for blob in blobs] == [66 * length for length in lengths]
     exact = np.array([(query @ passage.T).max(axis=1) for passage in passages]).reshape(-1, 5)
-    np.testing.assert_allclose(vectors.best_matches(query, blobs), exact, atol=0.06)
+    np.testing.assert_allclose(colbert.best_matches(query, blobs), exact, atol=0.06)
 
 
 def test_channels_are_scaled_before_they_are_added():

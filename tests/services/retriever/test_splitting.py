@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import COLBERT
-from wikkg_retriever.splitting import PASSAGE_TOKENS, split
+from wikkg_retriever.ingest.splitter import PASSAGE_TOKENS, split
 
 PIECES = ["A word. ", "and more ", "\n", "\n\n", "北京", "🙂", "x" * 150, "?!;", " ", "\u200b"]
 TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.integers(1, 200)), max_size=6).map(

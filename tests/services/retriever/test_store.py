@@ -18,10 +18,10 @@ from wikkg.v1.collection_pb2 import (
     OUTCOME_UPDATED,
 )
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE
-from wikkg_retriever import vectors
+from wikkg_retriever.channels import colbert
+from wikkg_retriever.channels.terms import query_phrases
 from wikkg_retriever.records import EncodedQuery, EncoderNames
-from wikkg_retriever.store import NoSuchCollection, Stale, TakenOver
-from wikkg_retriever.terms import query_phrases
+from wikkg_retriever.stores.protocols import NoSuchCollection, Stale, TakenOver
 from wikkg_runtime.models import SparseVector
 from wikkg_runtime.settings import Settings
 
@@ -152,7 +152,7 @@ def test_vectors_find_and_score_what_shares_no_word(store):
     for number, rows in enumerate(tokens):
         each = document(f"{number:03}", "fox")
         (passage,) = (encoded := encode(each, NEURAL)).passages
-        passage.token_vectors, passage.pooled = vectors.compress(rows), vectors.pool(rows)
+        passage.token_vectors, passage.pooled = colbert.compress(rows), colbert.pool(rows)
         passage.sparse = SparseVector(np.int32([number]), np.float32([1.2345]))
         writes.append((each, encoded))
     store.put("c", writes, False)

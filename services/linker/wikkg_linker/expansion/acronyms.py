@@ -5,7 +5,7 @@ from wikkg_linker import lexicon
 from wikkg_linker.expansion.proposals import Kind, Proposal, expansion_of
 from wikkg_linker.sources import Corpus
 from wikkg_linker.spans import Span, Text, spans
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 _MAX_ACRONYMS = 16
 

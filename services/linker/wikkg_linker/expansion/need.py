@@ -7,7 +7,7 @@ from wikkg_linker.expansion.proposals import Kind, Proposal
 from wikkg_linker.senses import are_confusable
 from wikkg_linker.sources import Counts
 from wikkg_linker.spans import Span
-from wikkg_runtime.text import STOPWORDS, content_stems, words
+from wikkg_runtime.text.words import STOPWORDS, content_stems, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.
 LIST_LENGTH = 5

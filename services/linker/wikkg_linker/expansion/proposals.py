@@ -8,7 +8,7 @@ from wikkg.v1 import kg_pb2 as kg
 from wikkg.v1.linker_pb2 import Entity, Expansion
 from wikkg_linker.senses import Linked, entity
 from wikkg_linker.spans import Span, item_names
-from wikkg_runtime.text import name_key
+from wikkg_runtime.text.words import name_key
 
 _MAX_ALIASES = 20
 # Each edge in words, and whether its subject is the narrower of its two ends.

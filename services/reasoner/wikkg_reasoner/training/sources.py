@@ -13,8 +13,8 @@ from wikkg.v1.evidence_pb2 import (
     Opening,
 )
 from wikkg_reasoner.tables import Tables
-from wikkg_runtime.cache import Cache
 from wikkg_runtime.models import Floats, Models
+from wikkg_runtime.storage.cache import Cache
 
 
 class Sources:

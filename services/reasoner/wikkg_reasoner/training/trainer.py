@@ -9,13 +9,13 @@ from typing import Protocol, TypeVar
 import torch
 
 from wikkg.errors import FailedPrecondition
+from wikkg_reasoner.candidates import PROBE
 from wikkg_reasoner.graph import Graph
-from wikkg_reasoner.grounding import PROBE
 from wikkg_reasoner.model import Delft, load
-from wikkg_reasoner.training.fitting import Task, answering, fit, pruning
-from wikkg_reasoner.training.lessons import Example, Lesson, Shown, graph_lesson, pruning_lesson
+from wikkg_reasoner.training.examples import Example, Lesson, Shown, graph_lesson, pruning_lesson
+from wikkg_reasoner.training.optimiser import Task, answering, fit, pruning
 from wikkg_reasoner.training.sources import Sources
-from wikkg_runtime.cache import Cache, Key
+from wikkg_runtime.storage.cache import Cache, Key
 
 Item = TypeVar("Item")
 

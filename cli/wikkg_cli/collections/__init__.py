@@ -1,0 +1,1 @@
+"""Copies collections, and makes them from PLAID and Lucene indexes."""

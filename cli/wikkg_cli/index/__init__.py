@@ -1,0 +1,1 @@
+"""`wikkg index`."""

@@ -1,0 +1,1 @@
+"""Starts a mesh, or finds one."""

@@ -1,0 +1,1 @@
+"""Asks, and shows the replies."""

@@ -1,0 +1,101 @@
+"""Runs `link`, `search` and `ask`, for one text or for a file of them."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from wikkg import Client, Range
+from wikkg.errors import InvalidArgument
+from wikkg.messages import make_filter
+from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse, StageNote
+from wikkg.v1.retriever_pb2 import Filter
+from wikkg_cli.launch.connection import connect
+from wikkg_cli.queries.views import print_json
+from wikkg_cli.terminal import notice
+from wikkg_formats.streams import parse_record, text_lines
+from wikkg_runtime.settings import Settings
+
+Reply = TypeVar("Reply", LinkResponse, SearchResponse, AskResponse)
+
+_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
+
+
+def parse_filters(expressions: Sequence[str]) -> list[Filter]:
+    """Read KEY=VALUE and KEY>=VALUE and the like. Several values for one key mean any of them."""
+    filters: list[Filter] = []
+    equal: dict[str, list[str]] = {}
+    for expression in expressions:
+        match = re.fullmatch(r"\s*([^=<>!]+?)\s*(>=|<=|=|>|<)\s*(.*)", expression, re.DOTALL)
+        if not match:
+            raise InvalidArgument(
+                f"Cannot read the filter {expression!r}. Write KEY=VALUE, or use <, <=, > or >=."
+            )
+        key, operator, value = match.groups()
+        if operator == "=":
+            equal.setdefault(key, []).append(value)
+        else:
+            filters.append(make_filter(key, Range(**{_BOUNDS[operator]: value})))
+    return filters + [make_filter(key, values) for key, values in equal.items()]
+
+
+def query(
+    text: str | None,
+    batch: Path | None,
+    settings: Settings,
+    call: Callable[[Client, str], Reply],
+    show: Callable[[Reply], None] | None,
+) -> bool:
+    """Print each reply, as JSON unless there is `show`. Return whether all went well."""
+    if (text is None) == (batch is None):
+        raise InvalidArgument("Give either a text or --batch FILE.")
+    told: set[str] = set()
+
+    def run(client: Client, text: str) -> Reply:
+        reply = call(client, text)
+        degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
+        notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
+        notes += [note.reason for note in reply.skipped if _is_news(note, reply, settings)]
+        for note in notes:
+            if note not in told:
+                told.add(note)
+                notice(note)
+        return reply
+
+    with connect(settings) as client:
+        if batch:
+            return _each_line(batch, settings, lambda text: print_json(run(client, text)))
+        (show or print_json)(run(client, text or ""))
+        return True
+
+
+def _is_news(skipped: StageNote, reply: Reply, settings: Settings) -> bool:
+    """Searching without a graph is a fair choice, so a home hears of it once. Linking needs one."""
+    if skipped.stage != "linker" or isinstance(reply, LinkResponse):
+        return True
+    with suppress(OSError):
+        if (told := settings.home / "told-of-no-graph").exists():
+            return False
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        told.touch()
+    return True
+
+
+def _each_line(path: Path, settings: Settings, run: Callable[[str], None]) -> bool:
+    """A line that fails gets a line of output too, so that the two files stay in step."""
+    complete = True
+    for number, line in text_lines(path, settings.max_request_bytes):
+        try:
+            text = parse_record(line).get("text")
+            if not isinstance(text, str):
+                raise InvalidArgument('The record has no "text". Give it one.')
+            run(text)
+        except InvalidArgument as error:
+            notice(f"{path}, line {number}: {error}")
+            print(
+                json.dumps({"error": {"code": error.code.name, "message": str(error)}}), flush=True
+            )
+            complete = False
+    return complete

@@ -1,0 +1,1 @@
+"""Turns files into documents, for the gateway and the command line alike."""

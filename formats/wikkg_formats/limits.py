@@ -1,0 +1,76 @@
+"""The limits on documents and files. Each refusal names the limit and its setting."""
+
+from google.protobuf import json_format
+from google.protobuf.struct_pb2 import ListValue, Struct
+
+from wikkg.errors import InvalidArgument
+from wikkg.v1.collection_pb2 import Document
+from wikkg_runtime.rpc.validation import validate
+from wikkg_runtime.settings import Settings
+
+# Protobuf refuses a message that is 100 deep, and each level of JSON takes three.
+_MAX_METADATA_DEPTH = 20
+
+
+class Blank(InvalidArgument):
+    """A file or a record was read whole, and has no text."""
+
+    def __init__(self, cause: str = "It is blank. Give it some text, or leave it out.") -> None:
+        super().__init__(cause)
+
+
+def check_text_size(settings: Settings, size: int) -> None:
+    if size > settings.max_document_bytes:
+        raise InvalidArgument(
+            f"Its text is over the limit of {settings.max_document_mb} MB. "
+            "Split it, or raise max_document_mb."
+        )
+
+
+def check_file_size(settings: Settings, size: int) -> None:
+    if size > settings.max_file_mb * 1_000_000:
+        raise InvalidArgument(
+            f"It is over the limit of {settings.max_file_mb:,} MB. Split it, or raise max_file_mb."
+        )
+
+
+def check_unpacked_size(settings: Settings, size: int) -> None:
+    if size > settings.max_unpacked_mb * 1_000_000:
+        raise InvalidArgument(
+            f"It unpacks past the limit of {settings.max_unpacked_mb:,} MB. "
+            "Split it, or raise max_unpacked_mb."
+        )
+
+
+def too_much_memory(settings: Settings) -> InvalidArgument:
+    return InvalidArgument(
+        f"Reading it takes over {settings.max_converter_mb:,} MB of memory. "
+        "Split it, or raise max_converter_mb."
+    )
+
+
+def check_document(settings: Settings, document: Document) -> None:
+    validate(document)
+    check_text_size(settings, len(document.text.encode()))
+    if not document.text.strip() and not document.title.strip():
+        raise Blank
+    if _is_deeper(document.metadata, _MAX_METADATA_DEPTH):
+        raise InvalidArgument(
+            f"Its metadata is nested over {_MAX_METADATA_DEPTH} deep. Flatten it."
+        )
+    if (size := document.metadata.ByteSize()) > settings.max_metadata_kb * 1024:
+        raise InvalidArgument(
+            f"Its metadata has {size:,} bytes, and the limit is {settings.max_metadata_kb} KB. "
+            "Trim it, or raise max_metadata_kb."
+        )
+    try:
+        json_format.MessageToDict(document.metadata)
+    except (ValueError, json_format.Error):
+        raise InvalidArgument("Its metadata holds NaN or infinity. Use null or text.") from None
+
+
+def _is_deeper(value: object, limit: int) -> bool:
+    if not isinstance(value, Struct | ListValue):
+        return False
+    inner = value.values() if isinstance(value, Struct) else value.items()
+    return limit == 0 or any(_is_deeper(each, limit - 1) for each in inner)

@@ -1,0 +1,1 @@
+"""Takes in documents and files."""

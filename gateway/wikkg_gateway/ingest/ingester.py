@@ -1,0 +1,116 @@
+"""Checks incoming documents and files, and hands the good ones to the retriever."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+import grpc
+
+from wikkg.errors import InvalidArgument, NotFound
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_FAILED,
+    OUTCOME_REMOVED,
+    CreateCollectionRequest,
+    DeleteDocumentsRequest,
+    Document,
+    DocumentStatus,
+    GetDocumentRequest,
+)
+from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
+from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
+from wikkg.v1.retriever_pb2 import UpsertRequest
+from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_formats.limits import Blank, check_document
+from wikkg_gateway.access.guard import Access
+from wikkg_gateway.ingest.receiver import Arrival, Receiver
+from wikkg_runtime.settings import Settings
+
+# How often a caller hears of progress, and the most encoding that a crash can waste.
+_DOCUMENTS_AT_ONCE, _BYTES_AT_ONCE = 16, 200_000
+_CONVERSIONS_AT_ONCE = 2
+
+
+class Ingester:
+    def __init__(self, settings: Settings, retriever: grpc.aio.Channel, access: Access) -> None:
+        self._settings, self._access = settings, access
+        self._retriever = RetrieverServiceStub(retriever)
+        self._collections = CollectionServiceStub(retriever)
+        self._converting = asyncio.Semaphore(_CONVERSIONS_AT_ONCE)
+
+    async def ingest(self, requests: AsyncIterator[IngestRequest]) -> AsyncIterator[IngestResponse]:
+        ensured = set()
+        async with aclosing(Receiver(self._settings, self._converting)) as receiver:
+            async for request in requests:
+                if request.collection not in ensured:
+                    ensured.add(request.collection)
+                    create = CreateCollectionRequest(collection=request.collection)
+                    if (made := await self._collections.CreateCollection(create)).created:
+                        yield IngestResponse(created=made.collection)
+                async for batch in _batches(_arrivals(request, receiver)):
+                    yield IngestResponse(statuses=await self._store(request, batch))
+            if receiver.is_within_file:
+                raise receiver.cut_short()
+
+    async def _store(
+        self, request: IngestRequest, batch: Sequence[Arrival]
+    ) -> list[DocumentStatus]:
+        self._access.confirm_caller()  # reading a file can take minutes
+        batch = [self._checked(each) for each in batch]
+        upsert = UpsertRequest(
+            collection=request.collection,
+            documents=[each.document for each in batch if not each.error],
+            replace=request.replace,
+        )
+        stored, statuses = iter((await self._retriever.Upsert(upsert)).statuses), []
+        for each in batch:
+            refusal = DocumentStatus(id=each.document.id, outcome=OUTCOME_FAILED, error=each.error)
+            status = refusal if each.error else next(stored)
+            status.file, status.notice = each.file, each.notice
+            if each.blank and await self._remove_earlier_text(request, each.document):
+                status.outcome, status.error = OUTCOME_REMOVED, ""
+                status.notice = f"{each.place}{each.error} Its earlier text has been removed."
+            status.error = status.error and each.place + status.error
+            statuses.append(status)
+        return statuses
+
+    async def _remove_earlier_text(self, request: IngestRequest, blank: Document) -> bool:
+        """Only the input that a document came from can empty it, as only that can overwrite it."""
+        collection = request.collection
+        try:
+            get = GetDocumentRequest(collection=collection, id=blank.id)
+            stored = (await self._collections.GetDocument(get)).document
+        except (InvalidArgument, NotFound):
+            return False
+        if not (request.replace or (blank.origin and blank.origin == stored.origin)):
+            return False
+        delete = DeleteDocumentsRequest(collection=collection, ids=[blank.id])
+        return bool((await self._collections.DeleteDocuments(delete)).deleted)
+
+    def _checked(self, arrival: Arrival) -> Arrival:
+        try:
+            if not arrival.error:
+                check_document(self._settings, arrival.document)
+        except InvalidArgument as error:
+            return replace(arrival, error=str(error), blank=isinstance(error, Blank))
+        return arrival
+
+
+async def _arrivals(request: IngestRequest, receiver: Receiver) -> AsyncIterator[Arrival]:
+    for document in request.documents:
+        yield Arrival(document)
+    for part in request.files:
+        async for arrival in receiver.take(part):
+            yield arrival
+
+
+async def _batches(arrivals: AsyncIterator[Arrival]) -> AsyncIterator[list[Arrival]]:
+    batch, size = list[Arrival](), 0
+    async for arrival in arrivals:
+        batch.append(arrival)
+        size += arrival.document.ByteSize()
+        if len(batch) == _DOCUMENTS_AT_ONCE or size >= _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

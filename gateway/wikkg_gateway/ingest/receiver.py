@@ -1,0 +1,135 @@
+"""Puts a call's files together from their parts, and reads their documents."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from wikkg.errors import InvalidArgument, ResourceExhausted
+from wikkg.v1.collection_pb2 import Document
+from wikkg.v1.gateway_pb2 import FilePart
+from wikkg_formats.limits import Blank, check_file_size, check_unpacked_size
+from wikkg_formats.records import LINES_SUFFIXES, holds_records, read_records, unpacked_size
+from wikkg_formats.registry import KINDS, READERS
+from wikkg_formats.sandbox import Converter
+from wikkg_formats.streams import Unreadable, content_suffix
+from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.settings import Settings
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A document to store, or with `error` one that is refused."""
+
+    document: Document
+    file: str = ""
+    # Where in its file it stands, as an error's opening.
+    place: str = ""
+    error: str = ""
+    notice: str = ""
+    # It is refused for having no text, so the text that it had is out of date.
+    blank: bool = False
+
+
+class Receiver:
+    """`converting` is shared by all calls, and bounds how many files are read at once."""
+
+    def __init__(self, settings: Settings, converting: asyncio.Semaphore) -> None:
+        self._settings, self._converting = settings, converting
+        self._converter = Converter(settings)
+        self._folder = tempfile.TemporaryDirectory(prefix="wikkg-upload-")
+        self._document, self._name = Document(), PurePosixPath()
+        self._size, self._refused = 0, False
+        self.is_within_file = False
+
+    async def aclose(self) -> None:
+        try:
+            await self._converter.close()
+        finally:
+            self._folder.cleanup()
+
+    async def take(self, part: FilePart) -> AsyncIterator[Arrival]:
+        if not self.is_within_file:
+            self._document, self._name = part.document, PurePosixPath(part.name or part.document.id)
+            self._size, self._refused = 0, False
+        elif part.HasField("document"):
+            raise self.cut_short()
+        self.is_within_file = part.continued
+        if self._refused:
+            return
+        try:
+            self._size += len(part.content)
+            check_file_size(self._settings, self._size)
+            path = self._path()
+            await asyncio.to_thread(_append, path, part.content)
+            if not part.continued:
+                async for arrival in self._read(path):
+                    yield arrival
+        except (InvalidArgument, Unreadable) as error:
+            self._refused = True
+            cause, blank = self._cause(str(error)), isinstance(error, Blank)
+            yield Arrival(self._document, self._document.id, error=cause, blank=blank)
+        if self._refused or not part.continued:
+            for each in Path(self._folder.name).iterdir():
+                each.unlink()
+
+    def cut_short(self) -> InvalidArgument:
+        return InvalidArgument(
+            f"The file {self._document.id!r} lacks its last part. Send it again."
+        )
+
+    def _path(self) -> Path:
+        """The caller's name gives only the suffix, so it cannot lead anywhere."""
+        suffix = self._name.suffix.lower()
+        if (held := content_suffix(Path(self._name))) in LINES_SUFFIXES:
+            suffix = held
+        elif suffix not in READERS:
+            raise InvalidArgument(f"Its name does not end as that of {KINDS} does. Convert it.")
+        return Path(self._folder.name, f"file{suffix}")
+
+    async def _read(self, path: Path) -> AsyncIterator[Arrival]:
+        settings, sent = self._settings, self._document
+        async with self._converting:
+            with stage("converting"):
+                limit = settings.max_unpacked_mb * 1_000_000
+                check_unpacked_size(settings, await asyncio.to_thread(unpacked_size, path, limit))
+                many = await asyncio.to_thread(holds_records, path)
+                converted = None if many else await self._converter.convert(path)
+        if converted:
+            sent.title = sent.title or converted.title or self._name.stem.replace("_", " ")
+            sent.text = converted.text
+            yield Arrival(sent, sent.id, notice=converted.notice)
+            return
+        arrivals, count = self._records(path), 0
+        while some := await asyncio.to_thread(lambda: list(islice(arrivals, 16))):
+            for arrival in some:
+                count += 1
+                yield arrival
+        if not count:
+            raise InvalidArgument("It holds no records. Export it again.")
+
+    def _records(self, path: Path) -> Iterator[Arrival]:
+        sent, contents = self._document, dict[str, int]()
+        for record in read_records(path, self._settings, sent.origin):
+            made, error = record.document or Document(), self._cause(record.problem)
+            made.metadata.MergeFrom(sent.metadata)
+            content = hash((made.title, made.text))
+            if not error and contents.setdefault(made.id, content) != content:
+                error = f"An earlier, different record has the id {made.id!r}. Give it another."
+            yield Arrival(made, sent.id, f"Line {record.line}: " * bool(record.line), error)
+
+    def _cause(self, message: str) -> str:
+        """Call the file by its sender's name for it."""
+        return message.replace(f"{self._folder.name}/file", self._name.stem)
+
+
+def _append(path: Path, content: bytes) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(content)
+    except OSError as error:
+        raise ResourceExhausted(
+            f"The gateway cannot hold the file: {error.strerror}. Free some temporary space."
+        ) from None

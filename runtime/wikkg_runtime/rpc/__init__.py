@@ -1,0 +1,1 @@
+"""How every service listens, calls and fails."""

@@ -1,0 +1,1 @@
+"""Words, sentences, names and citations, defined once so that the services agree on them."""

@@ -1,0 +1,61 @@
+"""Splits a text into words, folds them and stems them."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# Chinese and Japanese put no spaces between words, so each character stands alone.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_MARKS = "\u0300-\u036f"
+# A trailing + or # belongs to its word, as in C++ and C#.
+WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][{_MARKS}]*)+(?:[+#]{{1,2}}(?![\w+#]))?")
+# The same for folded ASCII, and quicker.
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:[+#]{1,2}(?![\w+#]))?")
+_ACCENTS = re.compile(f"[{_MARKS}]")
+# Letters that Unicode does not decompose, though people type them without their stroke.
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+
+STOPWORDS = frozenset(
+    """
+    a about after against all also am among an and any are as at be because been before being
+    between both but by can could did do does doing during each either for from had has have having
+    he her here hers him his how however i if in into is it its many me might more most much must
+    my neither no nor not of on once only onto or other our ours over s shall she should since so
+    some such t than that the their theirs them then there these they this those though through to
+    too under until upon very was we were what when where whether which while who whom whose why
+    will with within without would you your yours
+    """.split()  # noqa: SIM905
+)
+
+
+def fold(text: str) -> str:
+    """Remove differences of case and accent."""
+    if text.isascii():
+        return text.lower()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
+
+
+def words(text: str) -> list[str]:
+    """Return the folded words of a text."""
+    return (_ASCII_WORD if text.isascii() else WORD).findall(fold(text))
+
+
+def name_key(name: str) -> str:
+    """Return the form in which two spellings of one name are equal."""
+    return " ".join(words(name))
+
+
+def bare_title(title: str) -> str:
+    """Return "Mercury" for "Mercury (planet)"."""
+    return title.partition(" (")[0]
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))  # a shared one is not thread-safe
+
+
+def content_stems(text: str) -> set[str]:
+    return {stem(word) for word in words(text) if word not in STOPWORDS}

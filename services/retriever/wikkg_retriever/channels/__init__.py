@@ -1,0 +1,1 @@
+"""How BM25, ColBERT and SPLADE represent and score a passage."""

@@ -1,5 +1,0 @@
-"""The embedded store: SQLite as the record, and an index in memory that follows it."""
-
-from wikkg_retriever.embedded.store import EmbeddedStore
-
-__all__ = ["EmbeddedStore"]

@@ -1,0 +1,1 @@
+"""The sentences around a question, for DELFT."""

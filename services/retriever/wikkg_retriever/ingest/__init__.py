@@ -1,0 +1,1 @@
+"""From documents to encoded passages, and into a store."""

@@ -1,0 +1,74 @@
+"""Creates collections and changes their encoders."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from wikkg.errors import FailedPrecondition
+from wikkg.v1.collection_pb2 import Encoders
+from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.records import NONE, EncoderNames
+from wikkg_retriever.stores.protocols import NoSuchCollection, Store
+from wikkg_runtime.models import Models
+from wikkg_runtime.settings import Settings, canonical_name
+
+_DOCUMENTS_AT_ONCE = 16
+_ANY_SPLADE = "splade"
+
+
+class Catalogue:
+    def __init__(self, store: Store, models: Models, settings: Settings) -> None:
+        self._store, self._models, self._settings = store, models, settings
+
+    async def ensure(self, name: str, asked: Encoders) -> bool:
+        """Create a collection, or check that the one there has the encoders asked for."""
+        created = False
+        try:
+            await asyncio.to_thread(self._store.encoders, name)
+        except NoSuchCollection:
+            # The models load first, so that no collection is left behind that cannot be filled.
+            encoder = await Encoder.load(self._models, new_encoders(self._settings, asked))
+            created = await asyncio.to_thread(self._store.create, name, encoder.names)
+        present = await asyncio.to_thread(self._store.encoders, name)
+        if _with(present, asked, self._settings) != present:
+            raise FailedPrecondition(
+                f"The collection {name!r} has the encoders dense={present.dense} and "
+                f"sparse={present.sparse}. Change them with `wikkg collection reindex {name}`."
+            )
+        return created
+
+    async def reindex(self, name: str, asked: Encoders) -> AsyncIterator[int]:
+        """Encode every document anew, yielding how many are done, then switch over at once."""
+        store = self._store
+        present = await asyncio.to_thread(store.encoders, name)
+        if (wanted := _with(present, asked, self._settings)) == present:
+            return
+        encoder = await Encoder.load(self._models, wanted)
+        # Documents that are written meanwhile have the old encoders, and need another round.
+        while True:
+            done, after = await asyncio.to_thread(store.begin_reindex, name, wanted), ""
+            yield done
+            while batch := await asyncio.to_thread(store.unstaged, name, after, _DOCUMENTS_AT_ONCE):
+                found = await asyncio.to_thread(store.read, name, batch)
+                documents = [document for document, _ in found]
+                encoded = await encoder.documents(documents, [earlier for _, earlier in found])
+                await asyncio.to_thread(store.stage, name, [*zip(documents, encoded, strict=True)])
+                done, after = done + len(batch), batch[-1]
+                yield done
+            if await asyncio.to_thread(store.finish_reindex, name, wanted):
+                return
+
+
+def new_encoders(settings: Settings, asked: Encoders) -> EncoderNames:
+    defaults = map(_fold_none, (settings.dense_model, settings.sparse_model))
+    return _with(EncoderNames(*defaults), asked, settings)
+
+
+def _with(names: EncoderNames, asked: Encoders, settings: Settings) -> EncoderNames:
+    dense, sparse = (_fold_none(canonical_name(model)) for model in (asked.dense, asked.sparse))
+    if asked.sparse == _ANY_SPLADE:
+        sparse = settings.splade_model if names.sparse == NONE else names.sparse
+    return EncoderNames(dense or names.dense, sparse or names.sparse)
+
+
+def _fold_none(model: str) -> str:
+    return NONE if model.lower() == NONE else model

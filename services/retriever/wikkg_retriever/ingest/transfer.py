@@ -1,0 +1,177 @@
+"""Exports and imports documents with their vectors. Neither needs a model."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from wikkg.errors import FailedPrecondition, InvalidArgument
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_FAILED,
+    Document,
+    DocumentStatus,
+    EncodedPart,
+    ImportDocumentsRequest,
+    PassageEncoding,
+)
+from wikkg_retriever.channels import colbert
+from wikkg_retriever.channels.terms import passage_terms
+from wikkg_retriever.records import (
+    NONE,
+    EncodedDocument,
+    EncodedPassage,
+    EncoderNames,
+    Fingerprint,
+    PassageRef,
+    Whole,
+)
+from wikkg_retriever.stores.codec import POOLED, SPARSE_ENTRY, TERM, Packed, pack, unpack
+from wikkg_retriever.stores.protocols import Store, until_fresh
+
+_DOCUMENTS_AT_ONCE = 32
+# About 2 MB of token vectors.
+_PASSAGES_IN_A_PART = 128
+# A byte of text is at most one token, with its vector and weights. A title adds a few.
+_MOST_BYTES_A_BYTE, _SPARE_BYTES = 200, 1_000_000
+
+
+async def export(store: Store, name: str) -> AsyncIterator[EncodedPart]:
+    encoders, after = await asyncio.to_thread(store.encoders, name), ""
+    while page := await asyncio.to_thread(store.documents, name, "", after, _DOCUMENTS_AT_ONCE):
+        read = partial(asyncio.to_thread, store.read, name, [each.id for each in page])
+        for document, encoded in await until_fresh(read):
+            if encoded.encoders != encoders:
+                raise FailedPrecondition(f"{name!r} was reindexed meanwhile. Copy it again.")
+            for part in _parts(document, encoded.passages):
+                yield part
+        after = page[-1].id
+
+
+async def import_(
+    store: Store, requests: AsyncIterator[ImportDocumentsRequest]
+) -> AsyncIterator[list[DocumentStatus]]:
+    if (first := await anext(requests, None)) is None:
+        return
+    importer = await asyncio.to_thread(_Importer, store, first)
+    batch: dict[str, list[EncodedPart]] = {}
+    parts: list[EncodedPart] = []
+    held = 0
+    request: ImportDocumentsRequest | None = first
+    while request is not None:
+        if (request.collection, request.encoders) != (first.collection, first.encoders):
+            raise InvalidArgument("Every message of an import names one collection and encoders.")
+        if request.HasField("part"):
+            if request.part.HasField("document") == bool(parts):
+                raise InvalidArgument("A document is in its first part, and in no other.")
+            held = request.part.ByteSize() + (held if parts else 0)
+            parts.append(request.part)
+            if held > _MOST_BYTES_A_BYTE * parts[0].document.ByteSize() + _SPARE_BYTES:
+                raise InvalidArgument(
+                    f"{parts[0].document.id} has too many passages for its text. Export it again."
+                )
+        if parts and not parts[-1].continued:
+            if parts[0].document.id in batch:
+                yield await asyncio.to_thread(importer.store, batch)
+                batch = {}
+            batch[parts[0].document.id], parts = parts, []
+            if sum(map(len, batch.values())) >= _DOCUMENTS_AT_ONCE:
+                yield await asyncio.to_thread(importer.store, batch)
+                batch = {}
+        request = await anext(requests, None)
+    yield await asyncio.to_thread(importer.store, batch)
+    if parts:
+        raise InvalidArgument("The import ended in the middle of a document. Send it again.")
+
+
+def _parts(document: Document, passages: Sequence[EncodedPassage]) -> Iterator[EncodedPart]:
+    for first in range(0, len(passages), _PASSAGES_IN_A_PART):
+        last = first + _PASSAGES_IN_A_PART
+        part = EncodedPart(document=None if first else document, continued=last < len(passages))
+        for each in passages[first:last]:
+            packed = pack(each)
+            part.passages.add(
+                passage=each.passage,
+                token_vectors=packed.token_vectors,
+                pooled=packed.pooled,
+                sparse=packed.sparse,
+            )
+        yield part
+
+
+class _Importer:
+    """Creates the collection if need be, and lets in nothing that would break its searches."""
+
+    def __init__(self, store: Store, request: ImportDocumentsRequest) -> None:
+        self._store, self._name, self._replace = store, request.collection, request.replace
+        self._encoders = EncoderNames(request.encoders.dense, request.encoders.sparse)
+        if not all(self._encoders):
+            raise InvalidArgument("Give both encoders of the collection that was exported.")
+        store.create(self._name, self._encoders)
+        if (present := store.encoders(self._name)) != self._encoders:
+            raise FailedPrecondition(
+                f"The collection {self._name!r} has other encoders, dense={present.dense} and "
+                f"sparse={present.sparse}. Copy to another name, or drop it first."
+            )
+        sample = store.read(
+            self._name, [each.id for each in store.documents(self._name, "", "", 1)]
+        )
+        pooled = sample[0][1].passages[0].pooled if sample else None
+        self._dimensions = 0 if pooled is None else len(pooled)
+
+    def store(self, batch: dict[str, list[EncodedPart]]) -> list[DocumentStatus]:
+        stored = self._store.fingerprints(self._name, list(batch))
+        statuses, writes = {}, []
+        for id, parts in batch.items():
+            try:
+                new = Fingerprint.of(parts[0].document)
+                if not self._replace and stored.get(id, new) != new:
+                    raise ValueError(
+                        "The copy has a different document with this id. --replace overwrites it."
+                    )
+                writes.append(self._whole(parts))
+            except ValueError as error:
+                statuses[id] = DocumentStatus(id=id, outcome=OUTCOME_FAILED, error=str(error))
+        statuses |= {each.id: each for each in self._store.put(self._name, writes, replace=True)}
+        return [statuses[id] for id in batch]
+
+    def _whole(self, parts: Sequence[EncodedPart]) -> Whole:
+        document = parts[0].document
+        encodings = [each for part in parts for each in part.passages]
+        if not encodings:
+            raise ValueError("It has no passages. Export it again.")
+        text, passages = document.text, []
+        for ordinal, each in enumerate(encodings):
+            passage = each.passage
+            expected = (
+                PassageRef(document.id, ordinal).id,
+                text[passage.span.start : passage.span.end],
+            )
+            if (passage.id, passage.text) != expected or not self._is_sound(each):
+                raise ValueError(f"Its passage {ordinal} is damaged. Export it again.")
+            packed = Packed(
+                passage.SerializeToString(),
+                passage_terms(document.title, passage.text).astype(TERM).tobytes(),
+                each.token_vectors or None,
+                each.pooled or None,
+                None if self._encoders.sparse == NONE else each.sparse,
+            )
+            passages.append(unpack(packed))
+        return document, EncodedDocument(self._encoders, passages)
+
+    def _is_sound(self, each: PassageEncoding) -> bool:
+        if len(each.sparse) % SPARSE_ENTRY.itemsize or len(each.pooled) % (2 * POOLED.itemsize):
+            return False
+        weights = np.frombuffer(each.sparse, SPARSE_ENTRY)["weight"]
+        if not (np.isfinite(weights) & (weights > 0)).all():
+            return False
+        if self._encoders.dense == NONE:
+            return not each.pooled and not each.token_vectors
+        pooled = np.frombuffer(each.pooled, POOLED)
+        if not pooled.any() or not np.isfinite(pooled).all():
+            return False
+        if self._dimensions not in (0, len(pooled)):
+            return False
+        if sound := colbert.is_sound(each.token_vectors, len(pooled)):
+            self._dimensions = len(pooled)
+        return sound

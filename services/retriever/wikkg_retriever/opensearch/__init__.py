@@ -1,5 +1,0 @@
-"""The store on OpenSearch. It keeps nothing between calls, so replicas are all alike."""
-
-from wikkg_retriever.opensearch.store import OpenSearchStore
-
-__all__ = ["OpenSearchStore"]

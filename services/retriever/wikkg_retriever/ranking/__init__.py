@@ -1,0 +1,1 @@
+"""From candidates to a ranking: fusion, and the stages after it."""

@@ -1,0 +1,145 @@
+"""Grows a graph of links outwards from the best passages, and finds each passage's best path."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wikkg.v1.collection_pb2 import Span
+from wikkg.v1.retriever_pb2 import Hop
+from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.ranking.candidates import Pool
+from wikkg_retriever.ranking.hops import features
+from wikkg_retriever.ranking.hops.bridges import Bridge, find_bridges
+from wikkg_retriever.ranking.hops.features import Link
+from wikkg_retriever.ranking.hops.networks import Networks, shipped
+from wikkg_runtime.models import Floats
+from wikkg_runtime.text.names import NameFinder
+from wikkg_runtime.text.words import bare_title
+
+QUERY = -1
+# In each round, the passages that are among this many best and have not led anywhere yet do so.
+_SOURCES_BY_ROUND = (4, 5, 4)
+_PLACES_PER_NAME = 6
+# A name in more documents than this is too common to lead anywhere, except to its own document.
+_MAX_DOCUMENTS = 100
+_MAX_QUERY_BRIDGES = 50
+# A smaller gain explains nothing.
+_MIN_GAIN = 0.005
+
+
+@dataclass(frozen=True)
+class Fan:
+    """The links that leave one passage, or the query."""
+
+    source: int
+    links: Sequence[Link]
+    targets: Sequence[int]
+    features: Floats
+
+
+def follow(pool: Pool, texts: Sequence[str]) -> dict[int, Hop]:
+    """Return, by position in the pool, how each passage rose. The pool grows as needed.
+
+    `texts` are the query, then those of its readings that say the same thing.
+    """
+    networks = shipped()
+    scores, reasons = relax(pool, explore(pool, texts, networks), networks)
+    hops = {}
+    for position, (source, link) in reasons.items():
+        hops[position] = Hop(
+            entity=link.bridge.text, gain=scores[position] - pool.fused.total[position]
+        )
+        if source != QUERY:
+            hops[position].from_passage_id = pool.refs[source].id
+            hops[position].from_document_id = pool.refs[source].document_id
+    return hops
+
+
+def explore(pool: Pool, texts: Sequence[str], networks: Networks) -> list[Fan]:
+    fans = []
+    if links := [link for text in texts for link in _links_from_query(pool, text)]:
+        pool.add(link.place.ref for link in links)
+        fans.append(_fan(pool, QUERY, links, features.entry_features(pool, links)))
+    asked, tried = features.prefixes(texts[0]), set[int]()
+    for count in _SOURCES_BY_ROUND:
+        best = pool.ranked(relax(pool, fans, networks)[0])[:count]
+        leaving = {
+            each: _links_from_passage(pool, each, asked) for each in best if each not in tried
+        }
+        tried.update(best)
+        pool.add(link.place.ref for links in leaving.values() for link in links)
+        for source, links in leaving.items():
+            if links:
+                fans.append(_fan(pool, source, links, features.link_features(pool, source, links)))
+    return fans
+
+
+def relax(
+    pool: Pool, fans: Sequence[Fan], networks: Networks
+) -> tuple[Floats, dict[int, tuple[int, Link]]]:
+    """Return each passage's best score over all paths, and the last link of each such path."""
+    scores = pool.fused.total.copy()
+    reasons: dict[int, tuple[int, Link]] = {}
+
+    def offer(fan: Fan, offered: Floats) -> None:
+        for index in np.flatnonzero(offered > pool.fused.total[fan.targets] + _MIN_GAIN).tolist():
+            if offered[index] > scores[target := fan.targets[index]]:
+                scores[target], reasons[target] = offered[index], (fan.source, fan.links[index])
+
+    onward = {}
+    for fan in fans:
+        if fan.source == QUERY:
+            offer(fan, scores[fan.targets] + networks.entry_bonus(fan.features))
+        else:
+            onward[fan.source] = fan
+    while onward:  # Dijkstra: the best remaining source can no longer improve
+        fan = onward.pop(max(onward, key=lambda source: scores[source]))
+        offer(fan, scores[fan.source] - networks.link_cost(fan.features))
+    return scores, reasons
+
+
+def _fan(pool: Pool, source: int, links: Sequence[Link], table: Floats) -> Fan:
+    return Fan(source, links, [pool.positions[link.place.ref] for link in links], table)
+
+
+def _links_from_query(pool: Pool, query: str) -> list[Link]:
+    names = NameFinder(query).find(query, [Span(end=len(query))])
+    bridges = find_bridges(pool.view, query, names, any_case=True)[:_MAX_QUERY_BRIDGES]
+    return _links(pool, QUERY, bridges, lambda bridge: features.in_query(bridge, query))
+
+
+def _links_from_passage(pool: Pool, source: int, asked: set[str]) -> list[Link]:
+    ((title, passage),) = pool.view.passages([pool.refs[source]])
+    bridges = find_bridges(pool.view, passage.text, passage.names, any_case=False)
+    subject = bare_title(title)
+    if phrase(subject) and all(bridge.phrase != phrase(subject) for bridge in bridges):
+        bridges.append(Bridge(subject, phrase(subject)))
+    return _links(
+        pool, source, bridges, lambda bridge: features.in_passage(bridge, title, passage, asked)
+    )
+
+
+def _links(
+    pool: Pool,
+    source: int,
+    bridges: Sequence[Bridge],
+    describe: Callable[[Bridge], Sequence[float]],
+) -> list[Link]:
+    wanted, own = dict(pool.query.typed.phrases), None
+    if source != QUERY:  # prefer the places that have the words which this passage lacks
+        matched = zip(wanted.items(), pool.scored.by_phrase[source], strict=True)
+        wanted = {words: weight for (words, weight), score in matched if not score}
+        own = pool.refs[source].document_id
+    found = pool.view.mentions([bridge.phrase for bridge in bridges], wanted, _PLACES_PER_NAME)
+    links = []
+    for bridge, mentions in zip(bridges, found, strict=True):
+        places = [
+            place
+            for place in mentions.places
+            if place.ref.document_id != own
+            and (place.is_title or mentions.documents <= _MAX_DOCUMENTS)
+        ]
+        described = describe(bridge) if places else ()
+        links += [Link(bridge, mentions, place, described) for place in places]
+    return links

@@ -1,0 +1,51 @@
+"""The passages of a collection that is being made, in the order of their PLAID ids."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from wikkg.errors import FailedPrecondition
+from wikkg.v1.collection_pb2 import OUTCOME_ADDED, Document, Span
+from wikkg_retriever.ingest.analysis import analyse
+from wikkg_retriever.records import EncodedDocument, PassageRef
+from wikkg_retriever.stores.attached.attachment import LEXICAL, PASSAGES
+from wikkg_retriever.stores.embedded import EmbeddedStore
+
+_AT_ONCE = 1000
+
+
+class Text(NamedTuple):
+    title: str
+    text: str
+
+
+class Passages:
+    def __init__(self, store: EmbeddedStore) -> None:
+        self._store = store
+        self.refs: list[PassageRef] = []
+        store.create(PASSAGES, LEXICAL)
+
+    def add(self, documents: Iterable[Document], cut: Callable[[Document], Sequence[Span]]) -> None:
+        waiting = iter(documents)
+        while batch := list(islice(waiting, _AT_ONCE)):
+            writes = [(each, EncodedDocument(LEXICAL, analyse(each, cut(each)))) for each in batch]
+            statuses = self._store.put(PASSAGES, writes, replace=False)
+            for status, (_, encoded) in zip(statuses, writes, strict=True):
+                if status.outcome != OUTCOME_ADDED:
+                    raise FailedPrecondition(
+                        f"The corpus has the id {status.id!r} twice. Give each record its own."
+                    )
+                self.refs += (PassageRef(status.id, n) for n in range(len(encoded.passages)))
+
+    def texts(self, rows: Iterable[int] | None = None) -> Iterator[Text]:
+        refs = iter(self.refs) if rows is None else (self.refs[row] for row in rows)
+        while batch := list(islice(refs, _AT_ONCE)):
+            ids = list({ref.document_id for ref in batch})
+            found = {each.id: (each, encoded) for each, encoded in self._store.read(PASSAGES, ids)}
+            for ref in batch:
+                document, encoded = found[ref.document_id]
+                yield Text(document.title, encoded.passages[ref.ordinal].passage.text)
+
+    def lucene_ids(self) -> list[str]:
+        """A document that is one passage keeps its own id, as runs and judgements have it."""
+        return [ref.id if ref.ordinal else ref.document_id for ref in self.refs]

@@ -1,0 +1,5 @@
+"""The embedded store: SQLite as the record, and an index in memory that follows it."""
+
+from wikkg_retriever.stores.embedded.store import EmbeddedStore
+
+__all__ = ["EmbeddedStore"]

@@ -1,0 +1,49 @@
+"""Runs metadata filters in SQLite. Users' keys and values are only ever parameters."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+
+from wikkg.v1.retriever_pb2 import Filter
+from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, operand
+
+_OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_IS_DATE = "text GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]*'"
+
+
+def passing_documents(
+    db: sqlite3.Connection, collection: int, filters: Sequence[Filter], ids: Sequence[str]
+) -> list[int] | None:
+    """Return the keys of the documents that meet every condition, or None if there is none."""
+    selects: list[str] = []
+    parameters: list[object] = []
+    if ids:
+        listed = "SELECT value FROM json_each(?)"
+        selects.append(f"SELECT key FROM documents WHERE collection = ? AND id IN ({listed})")
+        parameters += [collection, json.dumps(list(ids))]
+    for each in filters:
+        conditions: list[tuple[str, list[object]]] = [
+            ("collection = ? AND name = ?", [collection, each.key])
+        ]
+        if each.any_of:
+            texts = json.dumps([operand(each.key, value).text for value in each.any_of])
+            conditions.append(("text IN (SELECT value FROM json_each(?))", [texts]))
+        for name, operator in _OPERATORS.items():
+            if each.HasField(name):  # type: ignore[arg-type]
+                conditions.append(_bounded(operator, operand(each.key, getattr(each, name))))
+        where = " AND ".join(f"({sql})" for sql, _ in conditions)
+        selects.append(f"SELECT document FROM attributes WHERE {where}")
+        parameters += [value for _, values in conditions for value in values]
+    if not selects:
+        return None
+    return [key for (key,) in db.execute(" INTERSECT ".join(selects), parameters)]
+
+
+def _bounded(operator: str, bound: Comparable) -> tuple[str, list[object]]:
+    # Comparing only as much of a date as the bound has makes "<= 2024-12-31" take in that day.
+    by_date = f"{_IS_DATE} AND substr(text, 1, {len(bound.text)}) {operator} ?"
+    if ISO_DATE.fullmatch(bound.text):
+        return f"({by_date}) OR number {operator} ?", [bound.text, bound.number]
+    if bound.number is not None:
+        return f"number {operator} ?", [bound.number]
+    return f"text {operator} ?", [bound.text]

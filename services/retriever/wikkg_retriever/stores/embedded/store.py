@@ -1,0 +1,298 @@
+"""Collections and documents in one SQLite file."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from wikkg.errors import Unavailable
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_UPDATED,
+    Collection,
+    Document,
+    DocumentStatus,
+)
+from wikkg.v1.retriever_pb2 import Filter
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg_retriever.stores.embedded.filters import passing_documents
+from wikkg_retriever.stores.embedded.passages import add_passages, read_passages
+from wikkg_retriever.stores.embedded.schema import FORMAT_VERSION, SCHEMA
+from wikkg_retriever.stores.embedded.snapshot import Snapshot, catch_up
+from wikkg_retriever.stores.embedded.view import EmbeddedView, State
+from wikkg_retriever.stores.metadata import attributes
+from wikkg_retriever.stores.protocols import (
+    NoSuchCollection,
+    Stale,
+    TakenOver,
+    View,
+    is_write,
+    status_of,
+)
+from wikkg_runtime.storage.database import Database
+
+_UNSTAGED = """FROM documents d WHERE collection = ? AND id > ?
+    AND NOT EXISTS (SELECT 1 FROM passages WHERE document = d.key AND encoding = ?)"""
+
+
+class _Encoding(NamedTuple):
+    """A collection, with its live or its staged encoding."""
+
+    collection: int
+    generation: int
+    description: str
+    key: int
+    encoders: EncoderNames
+
+
+class _Stored(NamedTuple):
+    key: int
+    fingerprint: Fingerprint
+
+
+class EmbeddedStore:
+    """Several processes may share the file. Each keeps its own index, which follows the record."""
+
+    def __init__(self, path: Path, lock_timeout: float) -> None:
+        self._database = Database(path, SCHEMA, FORMAT_VERSION, lock_timeout)
+        self._snapshots: dict[str, tuple[int, Snapshot]] = {}
+        self._catching_up: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._choosing_lock = threading.Lock()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def create(self, name: str, encoders: EncoderNames) -> bool:
+        with self._database.write() as db:
+            added = db.execute(
+                "INSERT OR IGNORE INTO collections (name, description) VALUES (?, '')", [name]
+            )
+            if added.rowcount:
+                _add_encoding(db, added.lastrowid, encoders, live=True)
+            return bool(added.rowcount)
+
+    def names(self) -> list[str]:
+        with self._database.read() as db:
+            return [name for (name,) in db.execute("SELECT name FROM collections ORDER BY name")]
+
+    def encoders(self, name: str) -> EncoderNames:
+        with self._database.read() as db:
+            return _live(db, name).encoders
+
+    def describe(self, name: str) -> Collection:
+        with self._database.read() as db:
+            live = _live(db, name)
+            return Collection(
+                name=name,
+                encoders=live.encoders.message(),
+                description=live.description,
+                documents=_count(db, "FROM documents WHERE collection = ?", live.collection),
+                passages=_count(db, "FROM passages WHERE encoding = ?", live.key),
+            )
+
+    def drop(self, name: str) -> None:
+        with self._database.write() as db:
+            db.execute("DELETE FROM collections WHERE key = ?", [_live(db, name).collection])
+        self._snapshots.pop(name, None)
+        self._database.erase_log()
+
+    def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
+        with self._database.read() as db:
+            collection = _live(db, name).collection
+            return {id: old.fingerprint for id in ids if (old := _stored(db, collection, id))}
+
+    def put(
+        self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
+    ) -> list[DocumentStatus]:
+        with self._database.write() as db:
+            live = _live(db, name)
+            statuses = [_put(db, live, document, encoded, replace) for document, encoded in writes]
+        if any(status.outcome == OUTCOME_UPDATED for status in statuses):
+            with suppress(Unavailable):  # a long reader must not fail indexing
+                self._database.erase_log()
+        return statuses
+
+    def delete(self, name: str, ids: Sequence[str]) -> list[str]:
+        with self._database.write() as db:
+            collection = _live(db, name).collection
+            _advance(db, collection)
+            delete = "DELETE FROM documents WHERE collection = ? AND id = ?"
+            deleted = [id for id in ids if db.execute(delete, [collection, id]).rowcount]
+        self._database.erase_log()
+        return deleted
+
+    def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
+        with self._database.read() as db:
+            live = _live(db, name)
+            return [
+                (document, EncodedDocument(live.encoders, read_passages(db, live.key, stored.key)))
+                for id in ids
+                if (stored := _stored(db, live.collection, id))
+                for document in _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
+            ]
+
+    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+        with self._database.read() as db:
+            page = """FROM documents WHERE collection = ? AND id > ? AND ? IN ('', origin)
+                      ORDER BY id LIMIT ?"""
+            return _documents(db, "''", page, _live(db, name).collection, after, origin, limit)
+
+    def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
+        with self._database.write() as db:
+            collection, staged = _live(db, name).collection, _encoding(db, name, live=False)
+            if staged and staged.encoders == encoders:
+                return _count(db, "FROM passages WHERE encoding = ? AND ordinal = 0", staged.key)
+            db.execute("DELETE FROM encodings WHERE collection = ? AND NOT live", [collection])
+            _add_encoding(db, collection, encoders, live=False)
+            return 0
+
+    def unstaged(self, name: str, after: str, limit: int) -> list[str]:
+        with self._database.read() as db:
+            staged, page = _staged(db, name), f"SELECT id {_UNSTAGED} ORDER BY id LIMIT ?"
+            return [id for (id,) in db.execute(page, [staged.collection, after, staged.key, limit])]
+
+    def stage(self, name: str, documents: Sequence[Whole]) -> None:
+        with self._database.write() as db:
+            for document, encoded in documents:
+                staged = _staged(db, name, encoded.encoders)
+                stored = _stored(db, staged.collection, document.id)
+                if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
+                    keys = [stored.key, staged.key]
+                    db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
+                    add_passages(db, staged.key, stored.key, encoded)
+
+    def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
+        with self._database.write() as db:
+            staged = _staged(db, name, encoders)
+            if _count(db, _UNSTAGED, staged.collection, "", staged.key):
+                return False
+            db.execute("DELETE FROM encodings WHERE collection = ? AND live", [staged.collection])
+            db.execute("UPDATE encodings SET live = 1 WHERE key = ?", [staged.key])
+            db.execute("UPDATE collections SET description = '' WHERE key = ?", [staged.collection])
+            return True
+
+    @contextmanager
+    def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
+        with self.state(name, filters, ids) as state:
+            yield EmbeddedView(state)
+
+    @contextmanager
+    def state(self, name: str, filters: Sequence[Filter], ids: Sequence[str]) -> Iterator[State]:
+        with self._choosing_lock:
+            catching_up = self._catching_up.setdefault(name, threading.Lock())
+        with self._database.read() as db:
+            # The transaction's first query fixes what it sees. Making it under the lock keeps the
+            # cached snapshot from being newer than that.
+            with catching_up:
+                live = _live(db, name)
+                encoding, old = self._snapshots.get(name, (None, None))
+                snapshot = catch_up(
+                    db, live.key, live.generation, old if encoding == live.key else None
+                )
+                self._snapshots[name] = live.key, snapshot
+            documents = passing_documents(db, live.collection, filters, ids)
+            yield State(db, live.key, live.encoders, snapshot, documents)
+
+
+def _put(
+    db: sqlite3.Connection,
+    live: _Encoding,
+    document: Document,
+    encoded: EncodedDocument | None,
+    replace: bool,
+) -> DocumentStatus:
+    old, new = _stored(db, live.collection, document.id), Fingerprint.of(document)
+    status = status_of(document.id, old.fingerprint if old else None, new, replace)
+    if not is_write(status):
+        return status
+    if old and old.fingerprint.digest == new.digest:
+        update = "UPDATE documents SET origin = ?, metadata = ? WHERE key = ?"
+        db.execute(update, [new.origin, new.metadata, old.key])
+        _set_attributes(db, live.collection, old.key, new.metadata)
+        return status
+    if encoded is None or encoded.encoders != live.encoders:
+        raise Stale
+    if old:
+        db.execute("DELETE FROM documents WHERE key = ?", [old.key])
+    key = db.execute(
+        """INSERT INTO documents (collection, id, origin, digest, metadata, title, text)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        [live.collection, document.id, *new, document.title, document.text],
+    ).lastrowid
+    _set_attributes(db, live.collection, key, new.metadata)
+    add_passages(db, live.key, key, encoded)
+    _advance(db, live.collection)
+    return status
+
+
+def _encoding(db: sqlite3.Connection, name: str, *, live: bool) -> _Encoding | None:
+    row = db.execute(
+        """SELECT c.key, generation, description, e.key, dense, sparse
+           FROM collections c JOIN encodings e ON e.collection = c.key
+           WHERE name = ? AND live = ?""",
+        [name, live],
+    ).fetchone()
+    return _Encoding._make([*row[:4], EncoderNames(*row[4:])]) if row else None
+
+
+def _live(db: sqlite3.Connection, name: str) -> _Encoding:
+    if live := _encoding(db, name, live=True):
+        return live
+    raise NoSuchCollection(name)
+
+
+def _staged(db: sqlite3.Connection, name: str, encoders: EncoderNames | None = None) -> _Encoding:
+    _live(db, name)
+    staged = _encoding(db, name, live=False)
+    if staged is None or encoders not in (None, staged.encoders):
+        raise TakenOver(name)
+    return staged
+
+
+def _add_encoding(
+    db: sqlite3.Connection, collection: int | None, encoders: EncoderNames, *, live: bool
+) -> None:
+    db.execute(
+        "INSERT INTO encodings (collection, live, dense, sparse) VALUES (?, ?, ?, ?)",
+        [collection, live, *encoders],
+    )
+
+
+def _advance(db: sqlite3.Connection, collection: int) -> None:
+    db.execute("UPDATE collections SET generation = generation + 1 WHERE key = ?", [collection])
+
+
+def _count(db: sqlite3.Connection, source: str, *parameters: object) -> int:
+    count: int = db.execute(f"SELECT count(*) {source}", parameters).fetchone()[0]
+    return count
+
+
+def _stored(db: sqlite3.Connection, collection: int, id: str) -> _Stored | None:
+    row = db.execute(
+        "SELECT key, origin, digest, metadata FROM documents WHERE collection = ? AND id = ?",
+        [collection, id],
+    ).fetchone()
+    return _Stored(row[0], Fingerprint(*row[1:])) if row else None
+
+
+def _documents(
+    db: sqlite3.Connection, text_column: str, source: str, *parameters: object
+) -> list[Document]:
+    rows = db.execute(f"SELECT id, origin, title, metadata, {text_column} {source}", parameters)
+    return [
+        Document(id=id, origin=origin, title=title, text=text, metadata=json.loads(metadata))
+        for id, origin, title, metadata, text in rows
+    ]
+
+
+def _set_attributes(
+    db: sqlite3.Connection, collection: int, document: int | None, metadata: str
+) -> None:
+    db.execute("DELETE FROM attributes WHERE document = ?", [document])
+    db.executemany(
+        "INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, ?, ?)",
+        [(document, collection, name, *value) for name, value in attributes(json.loads(metadata))],
+    )

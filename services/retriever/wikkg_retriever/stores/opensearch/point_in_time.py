@@ -1,0 +1,95 @@
+"""One point in time of an index, in which every document is whole."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from wikkg.errors import WikKGError
+from wikkg.v1.collection_pb2 import Document
+from wikkg_retriever.records import NONE, EncodedDocument, EncodedPassage, EncoderNames, Whole
+from wikkg_retriever.stores.codec import Packed, unpack
+from wikkg_retriever.stores.opensearch import schema
+from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
+from wikkg_runtime.rpc import deadlines
+
+PAGE = 500
+LIVE_RECORDS = {"exists": {"field": "live"}}
+
+# Each search renews it. It only matters if a replica dies before it can close the moment.
+_KEEP_ALIVE = "2m"
+
+
+class Moment:
+    def __init__(self, cluster: Cluster, id: str) -> None:
+        self._cluster, self._id = cluster, id
+        unsettled = [{"exists": {"field": field}} for field in ("pending", "retired")]
+        hidden = [
+            version
+            for hit in self.scan({"bool": {"should": unsettled}}, ["id"])
+            for version in hit["_source"].get("pending", []) + hit["_source"].get("retired", [])
+        ]
+        # The clauses that leave only the passages of live versions.
+        self.live: list[Json] = [{"exists": {"field": "version"}}]
+        if hidden:
+            self.live.append({"bool": {"must_not": {"terms": {"version": hidden}}}})
+
+    def search(self, searches: Sequence[Json]) -> list[Json]:
+        common = {"pit": {"id": self._id, "keep_alive": _KEEP_ALIVE}, "track_total_hits": False}
+        return self._cluster.search([common | each for each in searches])
+
+    def count(self, conditions: Sequence[Sequence[Json]]) -> list[int]:
+        """Count the entries that meet all the clauses, for each list of clauses."""
+        searches = [
+            {"query": {"bool": {"filter": clauses}}, "size": 0, "track_total_hits": True}
+            for clauses in conditions
+        ]
+        return [reply["hits"]["total"]["value"] for reply in self.search(searches)]
+
+    def scan(self, query: Json, order: Sequence[str], **options: object) -> Iterator[Json]:
+        search = {"query": query, "sort": order, "size": PAGE, **options}
+        while True:
+            hits = self.search([search])[0]["hits"]["hits"]
+            yield from hits
+            if len(hits) < PAGE:
+                return
+            search["search_after"] = hits[-1]["sort"]
+
+    def records(self, ids: Sequence[str]) -> dict[str, Json]:
+        query = {"bool": {"filter": [LIVE_RECORDS, {"terms": {"id": ids}}]}}
+        return {hit["_source"]["id"]: hit["_source"] for hit in self.scan(query, ["id"])}
+
+    def read(self, ids: Sequence[str], encoders: EncoderNames) -> list[Whole]:
+        records = self.records(list(ids))
+        documents = {id: document_of(record) for id, record in records.items()}
+        passages: dict[str, list[EncodedPassage]] = {id: [] for id in records}
+        query = {"terms": {"version": [record["live"] for record in records.values()]}}
+        for hit in self.scan(query, ["document", "ordinal"], docvalue_fields=[*Packed._fields]):
+            id, ordinal = hit["sort"]
+            packed = schema.packed(hit)
+            if encoders.sparse != NONE:  # an empty vector is stored as none
+                packed = packed._replace(sparse=packed.sparse or b"")
+            passages[id].append(unpack(packed))
+            if ordinal == 0:
+                documents[id].text = hit["_source"]["text"]
+        return [(documents[i], EncodedDocument(encoders, passages[i])) for i in ids if i in records]
+
+
+@contextmanager
+def open_moment(cluster: Cluster, alias: str) -> Iterator[Moment]:
+    target = f"POST /{alias}/_search/point_in_time"
+    opened = cluster.request("open", target, keep_alive=_KEEP_ALIVE)
+    try:
+        cluster.check_shards(opened)
+        yield Moment(cluster, opened["pit_id"])
+    finally:
+        # A node allows only so many, so it is closed even after the caller's deadline.
+        with suppress(WikKGError), deadlines.of_its_own(5):
+            cluster.request(
+                "close", "DELETE /_search/point_in_time", {"pit_id": [opened["pit_id"]]}
+            )
+
+
+def document_of(record: Json) -> Document:
+    """Return a record's document, without its text."""
+    fields = {name: record[name] for name in ("id", "origin", "title")}
+    return Document(**fields, metadata=json.loads(record["metadata"]))

@@ -1,0 +1,146 @@
+"""The stored format. A change to it needs a new version, and a migration.
+
+A collection is one index. It has a record for each document, and each version of a document has
+its passages. All of a document's entries are routed to one shard.
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator
+
+from wikkg.v1.collection_pb2 import Document
+from wikkg_retriever.channels import bm25
+from wikkg_retriever.channels.terms import BREAK, Phrase
+from wikkg_retriever.records import OPENING_WORDS, EncodedDocument, PassageRef
+from wikkg_retriever.stores.codec import Packed, acronym_rows, pack
+from wikkg_retriever.stores.opensearch.cluster import Json
+from wikkg_retriever.stores.opensearch.filters import ATTRIBUTES, attribute_entries
+from wikkg_retriever.stores.opensearch.vector_terms import hashed
+from wikkg_runtime.models import SparseVector
+
+FORMAT_VERSION = 1
+
+# An opening is known by its first few terms. The phrase itself is matched as well.
+OPENING_TERMS = 4
+
+_KEYWORD = {"type": "keyword"}
+_TERM = {"type": "keyword", "doc_values": False}
+_KEPT = {"type": "keyword", "index": False, "doc_values": False}
+# Doc values are read without parsing a source, and are not inflated by base64.
+_BYTES = {"type": "binary", "doc_values": True}
+
+_RECORD = {
+    "id": _KEYWORD,
+    "origin": _TERM,
+    "live": _KEYWORD,
+    "pending": _KEYWORD,
+    "retired": _KEYWORD,
+    **dict.fromkeys(["digest", "title", "metadata"], _KEPT),
+}
+_PASSAGE = {
+    "passage": _TERM,
+    "version": _KEYWORD,
+    "document": _KEYWORD,
+    "document_key": {"type": "long", "index": False},
+    "ordinal": {"type": "integer"},
+    "length": {"type": "integer", "index": False},
+    "words": {"type": "text", "analyzer": "whitespace", "similarity": "anserini"},
+    "title_key": _KEYWORD,
+    "openings": _TERM,
+    "acronym_keys": _TERM,
+    "acronyms": {"type": "keyword", "index": False, "ignore_above": 8000},
+    "splade": {"type": "rank_features"},
+    "hashed": {"type": "rank_features"},
+    "attributes": ATTRIBUTES,
+    **dict.fromkeys([*Packed._fields, "heading"], _BYTES),
+}
+
+
+def index_definition(shards: int, replicas: int) -> Json:
+    return {
+        "settings": {
+            "number_of_shards": shards,
+            # As many as there are nodes for, so that a single node is healthy too.
+            "auto_expand_replicas": f"0-{replicas}",
+            "similarity": {"anserini": {"type": "BM25", "k1": bm25.K1, "b": bm25.B}},
+            "mapping.nested_objects.limit": 1_000_000,
+            "max_terms_count": 1_000_000,
+        },
+        "mappings": {
+            "dynamic": "strict",
+            "_routing": {"required": True},
+            "_source": {"includes": [*_RECORD, "text"]},
+            # A version's first passage has the document's whole text, which is only ever read.
+            "properties": _RECORD | _PASSAGE | {"text": {"type": "text", "index": False}},
+        },
+    }
+
+
+def key(text: str) -> str:
+    """Return a short stand-in for any text. Ids and terms have limits, and show in logs."""
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def words(phrase: Phrase) -> str:
+    return " ".join(f"{term:x}" for term in phrase)
+
+
+def phrase_key(phrase: Phrase) -> str:
+    return key(words(phrase))
+
+
+def passage_entries(document: Document, encoded: EncodedDocument, version: str) -> Iterator[Json]:
+    shared = {
+        "version": version,
+        "document": document.id,
+        "document_key": int(key(document.id)[:15], 16),
+        "attributes": attribute_entries(document.metadata),
+    }
+    for ordinal, each in enumerate(encoded.passages):
+        terms: Phrase = tuple(each.terms.tolist())
+        acronyms = acronym_rows(each.passage)
+        blobs = pack(each)._asdict() | {"heading": document.title.encode()}
+        entry = shared | {
+            "passage": PassageRef(document.id, ordinal).id,
+            "ordinal": ordinal,
+            "length": len(terms),
+            "words": words(terms),
+            "title_key": phrase_key(terms[: terms.index(BREAK)]),
+            "acronym_keys": [key(row[0]) for row in acronyms],
+            "acronyms": [json.dumps(row) for row in acronyms],
+            **{name: base64.b64encode(blob).decode() for name, blob in blobs.items() if blob},
+        }
+        if ordinal == 0:
+            entry |= {"text": document.text, "openings": _openings(terms)}
+        if each.sparse is not None:
+            entry["splade"] = features(each.sparse)
+        if each.pooled is not None:
+            entry["hashed"] = features(hashed(each.pooled))
+        yield entry
+
+
+def features(vector: SparseVector) -> dict[str, float]:
+    pairs = zip(vector.terms.tolist(), vector.weights.tolist(), strict=True)
+    # A rank feature has to be above zero, and keeps three digits.
+    return {str(term): round(weight, 4) for term, weight in pairs if weight >= 1e-4}
+
+
+def blob(hit: Json, field: str) -> bytes | None:
+    values = hit.get("fields", {}).get(field)
+    return base64.b64decode(values[0] + "==") if values else None
+
+
+def packed(hit: Json) -> Packed:
+    message, terms, *vectors = (blob(hit, field) for field in Packed._fields)
+    return Packed(message or b"", terms or b"", *vectors)
+
+
+def _openings(terms: Phrase) -> list[str]:
+    text_start = terms.index(BREAK, terms.index(BREAK) + 1) + 1
+    runs = {
+        terms[start : start + length]
+        for start in range(text_start + OPENING_WORDS)
+        for length in range(1, OPENING_TERMS + 1)
+    }
+    return [phrase_key(run) for run in runs if run and BREAK not in run]

@@ -1,0 +1,208 @@
+"""Collections and documents in OpenSearch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus
+from wikkg.v1.retriever_pb2 import Filter
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
+from wikkg_retriever.stores.opensearch.filters import passing
+from wikkg_retriever.stores.opensearch.point_in_time import (
+    LIVE_RECORDS,
+    PAGE,
+    document_of,
+    open_moment,
+)
+from wikkg_retriever.stores.opensearch.registry import Encoding, Entry, Registry
+from wikkg_retriever.stores.opensearch.versions import Versions, fingerprint
+from wikkg_retriever.stores.opensearch.view import OpenSearchView
+from wikkg_retriever.stores.protocols import (
+    NoSuchCollection,
+    Stale,
+    TakenOver,
+    View,
+    is_write,
+    status_of,
+)
+from wikkg_runtime.settings import Settings
+
+
+class OpenSearchStore:
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._cluster = Cluster(url, settings)
+        self._registry = Registry(self._cluster, settings)
+
+    def close(self) -> None:
+        self._cluster.close()
+
+    def create(self, name: str, encoders: EncoderNames) -> bool:
+        with suppress(NoSuchCollection):
+            self._registry.get(name)
+            return False
+        live = self._registry.new_encoding(name, encoders)
+        self._registry.save(Entry(name, "", live))
+        # Asking again also covers a write that was retried, and so conflicted with itself.
+        if not (created := self._registry.get(name).live == live):
+            self._registry.delete_indexes(live.alias)
+        return created
+
+    def names(self) -> list[str]:
+        return self._registry.names()
+
+    def encoders(self, name: str) -> EncoderNames:
+        return self._registry.get(name).live.encoders
+
+    def describe(self, name: str) -> Collection:
+        entry = self._registry.get(name)
+        with open_moment(self._cluster, entry.live.alias) as moment:
+            documents, passages = moment.count([[LIVE_RECORDS], moment.live])
+        return Collection(
+            name=name,
+            encoders=entry.live.encoders.message(),
+            description=entry.description,
+            documents=documents,
+            passages=passages,
+        )
+
+    def drop(self, name: str) -> None:
+        while not self._registry.remove(self._registry.get(name)):
+            pass
+
+    def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
+        return self._versions(self._registry.get(name).live).fingerprints(ids)
+
+    def put(
+        self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
+    ) -> list[DocumentStatus]:
+        entry = self._registry.get(name)
+        versions = self._versions(entry.live)
+        stored = versions.fingerprints([document.id for document, _ in writes])
+        statuses = {
+            each.id: status_of(each.id, stored.get(each.id), Fingerprint.of(each), replace)
+            for each, _ in writes
+        }
+        if changed := [write for write in writes if is_write(statuses[write[0].id])]:
+            statuses |= versions.write(self._encoded(entry.live, changed), replace)
+            versions.tidy()
+        self._registry.confirm(entry)
+        return list(statuses.values())
+
+    def delete(self, name: str, ids: Sequence[str]) -> list[str]:
+        entry, ids = self._registry.get(name), list(dict.fromkeys(ids))
+        deleted = self._delete(entry.live, ids)
+        if entry.staged:
+            self._delete(entry.staged, ids)
+        self._registry.confirm(entry)
+        return [id for id in ids if id in deleted]
+
+    def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
+        return self._read(self._registry.get(name).live, ids)
+
+    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+        records = self._records(self._registry.get(name).live, after, limit, origin)
+        return [document_of(record) for record in records]
+
+    def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
+        entry = self._registry.get(name)
+        if entry.staged and entry.staged.encoders == encoders:
+            with open_moment(self._cluster, entry.staged.alias) as moment:
+                return moment.count([[LIVE_RECORDS]])[0]
+        self._registry.delete_indexes(*entry.obsolete)
+        staged = self._registry.new_encoding(name, encoders)
+        obsolete = (entry.staged.alias,) if entry.staged else ()
+        self._registry.save(entry._replace(staged=staged, closing=False, obsolete=obsolete))
+        if self._registry.get(name).staged != staged:
+            self._registry.delete_indexes(staged.alias)
+            raise TakenOver(name)
+        self._registry.delete_indexes(*obsolete)
+        return 0
+
+    def unstaged(self, name: str, after: str, limit: int) -> list[str]:
+        entry, staged = self._reindexing(name)
+        return list(islice(self._differing(entry.live, staged, after), limit))
+
+    def stage(self, name: str, documents: Sequence[Whole]) -> None:
+        for encoders in {encoded.encoders for _, encoded in documents}:
+            versions = self._versions(self._reindexing(name, encoders)[1])
+            versions.write(documents, replace=True)
+            versions.tidy()
+
+    def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
+        entry, staged = self._reindexing(name, encoders)
+        closing = self._registry.save(entry._replace(closing=True))
+        if not closing or any(self._differing(entry.live, staged)):
+            return False
+        # What differs the other way round was deleted after it had been read for staging.
+        self._delete(staged, list(self._differing(staged, entry.live)))
+        switched = Entry(
+            name, "", staged, obsolete=(entry.live.alias,), unchanged=closing.unchanged
+        )
+        self._registry.save(switched)
+        if finished := self._registry.get(name).live == staged:
+            self._registry.delete_indexes(entry.live.alias)
+        return finished
+
+    @contextmanager
+    def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
+        live = self._registry.get(name).live
+        conditions = [passing(each) for each in filters]
+        conditions += [{"terms": {"document": list(ids)}}] if ids else []
+        with open_moment(self._cluster, live.alias) as moment:
+            yield OpenSearchView(moment, live.encoders, conditions)
+
+    def _versions(self, encoding: Encoding) -> Versions:
+        return Versions(self._cluster, encoding.alias)
+
+    def _read(self, encoding: Encoding, ids: Sequence[str]) -> list[Whole]:
+        if not ids:
+            return []
+        with open_moment(self._cluster, encoding.alias) as moment:
+            return moment.read(ids, encoding.encoders)
+
+    def _delete(self, encoding: Encoding, ids: Sequence[str]) -> set[str]:
+        versions, deleted = self._versions(encoding), set[str]()
+        for first in range(0, len(ids), PAGE):
+            deleted |= versions.delete(ids[first : first + PAGE])
+            versions.tidy()
+        return deleted
+
+    def _encoded(
+        self, live: Encoding, writes: Sequence[tuple[Document, EncodedDocument | None]]
+    ) -> list[Whole]:
+        """Passages carry their metadata for filters, so new metadata rewrites them."""
+        found = self._read(live, [document.id for document, encoded in writes if not encoded])
+        stored = {(each.id, each.title, each.text): encoded for each, encoded in found}
+        whole = []
+        for document, given in writes:
+            encoded = given or stored.get((document.id, document.title, document.text))
+            if encoded is None or encoded.encoders != live.encoders:
+                raise Stale
+            whole.append((document, encoded))
+        return whole
+
+    def _records(self, encoding: Encoding, after: str, limit: int, origin: str = "") -> list[Json]:
+        clauses = [LIVE_RECORDS, *([{"term": {"origin": origin}}] if origin else [])]
+        query = {"bool": {"filter": clauses}}
+        search = {"query": query, "sort": ["id"], "search_after": [after], "size": limit}
+        (reply,) = self._cluster.search([search], encoding.alias)
+        return [hit["_source"] for hit in reply["hits"]["hits"]]
+
+    def _differing(self, source: Encoding, copy: Encoding, after: str = "") -> Iterator[str]:
+        """Yield the ids of the documents that the copy lacks, or has in another state."""
+        size = 32  # the next few usually differ, and a last check reads them all
+        while records := self._records(source, after, size):
+            copied = self._versions(copy).fingerprints([record["id"] for record in records])
+            yield from (
+                each["id"] for each in records if copied.get(each["id"]) != fingerprint(each)
+            )
+            after, size = records[-1]["id"], PAGE
+
+    def _reindexing(
+        self, name: str, encoders: EncoderNames | None = None
+    ) -> tuple[Entry, Encoding]:
+        entry = self._registry.get(name)
+        if entry.staged is None or encoders not in (None, entry.staged.encoders):
+            raise TakenOver(name)
+        return entry, entry.staged

@@ -1,0 +1,232 @@
+"""Searches one moment. OpenSearch finds candidates and counts; their scores are computed here.
+
+So a score is exact, and the same as the embedded store's. Lucene's own would count deleted
+passages, differ from shard to shard, and round lengths and weights.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wikkg.v1.collection_pb2 import Passage
+from wikkg.v1.retriever_pb2 import Acronym, Hit
+from wikkg_retriever.channels import bm25, scorer
+from wikkg_retriever.channels.terms import Phrase
+from wikkg_retriever.records import (
+    EncodedQuery,
+    EncoderNames,
+    Mentions,
+    PassageRef,
+    Place,
+    Scored,
+    Survey,
+)
+from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
+from wikkg_retriever.stores.opensearch import schema
+from wikkg_retriever.stores.opensearch.cluster import Json
+from wikkg_retriever.stores.opensearch.point_in_time import PAGE, Moment
+from wikkg_retriever.stores.opensearch.searches import (
+    find_candidates,
+    having,
+    mentions_search,
+    ref_of,
+)
+from wikkg_retriever.stores.places import first_places
+from wikkg_retriever.stores.segment import Segment, StoredPassage
+from wikkg_runtime.models import Floats
+
+_MAX_ACRONYMS = 10_000
+_FIRST_PASSAGES = {"term": {"ordinal": 0}}
+
+
+class OpenSearchView:
+    def __init__(self, moment: Moment, encoders: EncoderNames, conditions: Sequence[Json]) -> None:
+        self.encoders = encoders
+        self._moment, self._visible = moment, [*moment.live, *conditions]
+        self._fetched: dict[PassageRef, tuple[str, Packed]] = {}
+        self._holders: dict[Phrase, int] = {}
+
+    @property
+    def size(self) -> int:
+        return self._moment.count([self._visible])[0]
+
+    def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
+        return find_candidates(self._moment, self._visible, query, depth)
+
+    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
+        passages = [packed for _, packed in self._fetch(refs)]
+        segment = _segment(refs, passages)
+        if new := list({each for q in queries for each in q.phrases} - self._holders.keys()):
+            counts = self._moment.count([[having(each), *self._moment.live] for each in new])
+            self._holders.update(zip(new, counts, strict=True))
+        return scorer.score(
+            queries,
+            lambda phrases: self._by_phrase(segment, phrases),
+            segment.sparse_scores,
+            lambda: [packed.token_vectors or b"" for packed in passages],
+        )
+
+    def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
+        records = self._moment.records([ref.document_id for ref in refs])
+        return [
+            make_hit(ref.document_id, title, records[ref.document_id]["metadata"], packed.message)
+            for ref, (title, packed) in zip(refs, self._fetch(refs), strict=True)
+        ]
+
+    def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
+        return [(title, Passage.FromString(packed.message)) for title, packed in self._fetch(refs)]
+
+    def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
+        wanted = {schema.phrase_key(phrase): phrase for phrase in phrases if phrase}
+        found = self._values("title_key", {"terms": {"title_key": [*wanted]}}, len(wanted))
+        return {wanted[key] for key in found}
+
+    def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
+        wanted = {schema.phrase_key(phrase): phrase for phrase in phrases if phrase}
+        clauses: list[dict[str, Any]] = [
+            {"terms": {"title_key": [*wanted]}},
+            _FIRST_PASSAGES,
+            *self._visible,
+        ]
+        bearers = {
+            "ids": {
+                "terms": {
+                    "field": "document",
+                    "size": limit,
+                    "order": {"_key": "asc"},
+                    "execution_hint": "map",
+                }
+            }
+        }
+        titles = {"terms": {"field": "title_key", "size": len(wanted) or 1}, "aggs": bearers}
+        (found,) = self._buckets([clauses], titles)
+        return {wanted[t["key"]]: [each["key"] for each in t["ids"]["buckets"]] for t in found}
+
+    def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
+        among = [{"terms": {"document": list(ids)}}, *self._visible]
+        documents = {
+            "terms": {"field": "document", "size": len(ids) or 1},
+            "aggs": {"first": {"min": {"field": "ordinal"}}},
+        }
+        whole, *by_phrase = self._buckets(
+            [among, *([having(p), *among] for p in phrases)], documents
+        )
+        rows = {id: row for row, id in enumerate(ids)}
+        counts = np.zeros((len(ids), len(phrases)), np.int64)
+        opening = np.zeros_like(counts, bool)
+        for column, buckets in enumerate(by_phrase):
+            for each in buckets:
+                cell = rows[each["key"]], column
+                counts[cell], opening[cell] = each["doc_count"], each["first"]["value"] == 0
+        sizes, records = (
+            {each["key"]: each["doc_count"] for each in whole},
+            self._moment.records(ids),
+        )
+        return Survey(
+            [records[id]["title"] for id in ids], [sizes[id] for id in ids], counts, opening
+        )
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        there = self._values("document", {"terms": {"document": list(ids)}}, len(ids))
+        return [PassageRef(id, 0) for id in ids if id in there]
+
+    def mentions(
+        self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
+    ) -> list[Mentions]:
+        searches = [mentions_search(each, self._visible, prefer, limit) for each in phrases]
+        return list(map(_mentions, phrases, self._moment.search(searches)))
+
+    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
+        defining = {"terms": {"acronym_keys": [schema.key(key) for key in keys]}}
+        uses = Counter[tuple[str, str]]()
+        for row, count in self._values("acronyms", defining, _MAX_ACRONYMS).items():
+            key, short, long = json.loads(row)
+            if key in keys:
+                uses[short, long] += count
+        return most_used_first(uses)
+
+    def count(
+        self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
+    ) -> tuple[list[int], list[int]]:
+        clauses = [{"bool": {"should": [*map(having, phrases or [()])]}} for phrases in topics]
+        alone = self._moment.count([[clause, *self._visible] for clause in clauses])
+        possible = [(a, b) for a, b in dict.fromkeys(pairs) if alone[a] and alone[b]]
+        counts = self._moment.count([[clauses[a], clauses[b], *self._visible] for a, b in possible])
+        together = dict(zip(possible, counts, strict=True))
+        return alone, [together.get(pair, 0) for pair in pairs]
+
+    @cached_property
+    def _statistics(self) -> tuple[int, float]:
+        """Return how many passages are live, and their mean length."""
+        lengths = {"lengths": {"stats": {"field": "length"}}}
+        search = {"query": {"bool": {"filter": self._moment.live}}, "size": 0, "aggs": lengths}
+        found = self._moment.search([search])[0]["aggregations"]["lengths"]
+        return found["count"], found["avg"] or 1
+
+    def _by_phrase(self, segment: Segment, phrases: Mapping[Phrase, float]) -> Floats:
+        size, mean_length = self._statistics
+        saturations = bm25.saturation(segment.lengths, mean_length)
+        matrix = np.zeros((len(segment), len(phrases)), np.float32)
+        for column, (phrase, weight) in enumerate(phrases.items()):
+            rows, counts = np.unique(segment.occurrences(phrase)[0], return_counts=True)
+            weights = bm25.term_scores(counts, saturations[rows], self._holders[phrase], size)
+            matrix[rows, column] = weight * weights
+        return matrix
+
+    def _values(self, field: str, clause: Json, limit: int) -> dict[str, int]:
+        """Count the visible passages that meet a clause, by each value of a field."""
+        values = {"terms": {"field": field, "size": limit or 1}}
+        (buckets,) = self._buckets([[clause, *self._visible]], values)
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
+
+    def _buckets(self, conditions: Sequence[Sequence[Json]], terms: Json) -> list[list[Json]]:
+        """Run a terms aggregation under each list of clauses."""
+        # Few passages match, so a table of every value in the shard would cost more than it saves.
+        terms = terms | {"terms": terms["terms"] | {"execution_hint": "map"}}
+        searches = [
+            {"query": {"bool": {"filter": clauses}}, "size": 0, "aggs": {"values": terms}}
+            for clauses in conditions
+        ]
+        return [each["aggregations"]["values"]["buckets"] for each in self._moment.search(searches)]
+
+    def _fetch(self, refs: Sequence[PassageRef]) -> list[tuple[str, Packed]]:
+        missing = [ref.id for ref in refs if ref not in self._fetched]
+        for first in range(0, len(missing), PAGE):
+            named = {"terms": {"passage": missing[first : first + PAGE]}}
+            search = {
+                "query": {"bool": {"filter": [named, *self._moment.live]}},
+                "size": PAGE,
+                "sort": ["document", "ordinal"],
+                "stored_fields": "_none_",
+                "docvalue_fields": [*Packed._fields, "heading"],
+            }
+            for hit in self._moment.search([search])[0]["hits"]["hits"]:
+                title = (schema.blob(hit, "heading") or b"").decode()
+                self._fetched[ref_of(hit)] = title, schema.packed(hit)
+        return [self._fetched[ref] for ref in refs]
+
+
+def _segment(refs: Sequence[PassageRef], passages: Sequence[Packed]) -> Segment:
+    return Segment(
+        [
+            StoredPassage(0, 0, *ref, packed.terms, None, packed.sparse)
+            for ref, packed in zip(refs, passages, strict=True)
+        ]
+    )
+
+
+def _mentions(phrase: Phrase, reply: Json) -> Mentions:
+    if not (hits := reply["hits"]["hits"]):
+        return Mentions(0, 0, [])
+    segment = _segment([ref_of(hit) for hit in hits], [schema.packed(hit) for hit in hits])
+    found = first_places(segment, *segment.occurrences(phrase), phrase)
+    places = [
+        Place(segment.refs[row], *fields)
+        for row, *fields in zip(*(column.tolist() for column in found), strict=True)
+    ]
+    counts = reply["aggregations"]
+    return Mentions(counts["documents"]["value"], counts["titled"]["documents"]["value"], places)

@@ -1,0 +1,191 @@
+"""What the retriever needs of a store. Every method blocks, and may be called from any thread."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from typing import Protocol, TypeVar
+
+from wikkg.errors import FailedPrecondition, NotFound, Unavailable
+from wikkg.v1.collection_pb2 import (
+    OUTCOME_ADDED,
+    OUTCOME_FAILED,
+    OUTCOME_UNCHANGED,
+    OUTCOME_UPDATED,
+    Collection,
+    Document,
+    DocumentStatus,
+    Passage,
+)
+from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit
+from wikkg_retriever.channels.terms import Phrase
+from wikkg_retriever.records import (
+    EncodedDocument,
+    EncodedQuery,
+    EncoderNames,
+    Fingerprint,
+    Mentions,
+    PassageRef,
+    Scored,
+    Survey,
+    Whole,
+)
+
+Result = TypeVar("Result")
+
+_ATTEMPTS = 4
+
+
+class NoSuchCollection(NotFound):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"There is no collection {name!r}. `wikkg collection list` shows those there are, "
+            f"and `wikkg index PATH -c {name}` creates it."
+        )
+
+
+class Stale(Unavailable):
+    """The collection changed, or a store lost its place, while work was under way. Start again."""
+
+    def __init__(
+        self, cause: str = "The collection is being changed by another caller. Try again."
+    ) -> None:
+        super().__init__(cause)
+
+
+class TakenOver(FailedPrecondition):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"Another reindex of {name!r} has taken over. Let that one finish.")
+
+
+async def until_fresh(work: Callable[[], Awaitable[Result]]) -> Result:
+    """Do some work, and do it again, a few times, while it is Stale."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(Stale):
+            return await work()
+    return await work()
+
+
+def status_of(
+    id: str, stored: Fingerprint | None, new: Fingerprint, replace: bool
+) -> DocumentStatus:
+    """Decide what storing a document comes to. Only ADDED and UPDATED call for a write."""
+    if stored is None:
+        return DocumentStatus(id=id, outcome=OUTCOME_ADDED)
+    foreign = new.origin not in ("", stored.origin) and not replace
+    if foreign and new.digest != stored.digest:
+        error = (
+            f"A different document with this id came from {stored.origin or 'the API'}. Give "
+            "this one another id (for a folder, with --source), or overwrite that with --replace."
+        )
+        return DocumentStatus(id=id, outcome=OUTCOME_FAILED, error=error)
+    # A mere copy from another input leaves the document with the input that owns it.
+    same = foreign or new == stored
+    return DocumentStatus(id=id, outcome=OUTCOME_UNCHANGED if same else OUTCOME_UPDATED)
+
+
+def is_write(status: DocumentStatus) -> bool:
+    return status.outcome in (OUTCOME_ADDED, OUTCOME_UPDATED)
+
+
+class View(Protocol):
+    """One consistent state of a collection, narrowed to the documents that pass some filters."""
+
+    @property
+    def encoders(self) -> EncoderNames: ...
+
+    @property
+    def size(self) -> int:
+        """How many passages are in view."""
+
+    def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
+        """For each channel: its `depth` best passages, and the best of each top document."""
+
+    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
+        """Score candidates exactly, in every channel that each query is encoded for."""
+
+    def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
+        """Return candidates with their text and metadata, and no scores."""
+
+    def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
+        """Return candidates as they are stored, each after its document's title."""
+
+    def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
+        """Return those phrases that are a document's title, less any bracketed qualifier."""
+
+    def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
+        """Return, for each phrase that is a title, the first ids of the documents that have it."""
+
+    def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
+        """Describe documents that are in view, and count the phrases in each."""
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        """Return the first passage of each document that is in view, making it a candidate."""
+
+    def mentions(
+        self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
+    ) -> list[Mentions]:
+        """Find where each phrase stands, which makes those passages candidates.
+
+        The `limit` places kept are titles, then documents' openings, then the best for `prefer`.
+        """
+
+    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
+        """Return the definitions with one of these name keys on either side, most used first."""
+
+    def count(
+        self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
+    ) -> tuple[list[int], list[int]]:
+        """Count the passages that hold a phrase of each topic, and of both topics of each pair."""
+
+
+class Store(Protocol):
+    """Methods that take a collection's name raise NoSuchCollection."""
+
+    def create(self, name: str, encoders: EncoderNames) -> bool:
+        """Create a collection, unless it exists. Return whether it was created."""
+
+    def names(self) -> list[str]: ...
+
+    def encoders(self, name: str) -> EncoderNames: ...
+
+    def describe(self, name: str) -> Collection: ...
+
+    def drop(self, name: str) -> None: ...
+
+    def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]: ...
+
+    def put(
+        self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
+    ) -> list[DocumentStatus]:
+        """Store documents of distinct ids, each whole or not at all, and make them searchable.
+
+        One whose content is stored needs no encoding. Raises Stale if another lacks it, or has
+        that of the wrong encoders.
+        """
+
+    def delete(self, name: str, ids: Sequence[str]) -> list[str]:
+        """Delete documents, and return the ids that were there."""
+
+    def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
+        """Return those of the documents that are there, in order, with their live passages."""
+
+    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+        """List documents without their text, in the order of their ids."""
+
+    def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
+        """Start or resume staging passages for new encoders. Return how many documents are done."""
+
+    def unstaged(self, name: str, after: str, limit: int) -> list[str]:
+        """List, in order, the ids of documents that have yet to be staged as they now stand."""
+
+    def stage(self, name: str, documents: Sequence[Whole]) -> None:
+        """Keep new passages out of sight. Those of a document that changes do not count."""
+
+    def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
+        """Switch to the staged passages at once, or return False if a document still lacks them."""
+
+    def view(
+        self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()
+    ) -> AbstractContextManager[View]:
+        """Open a view of the documents that pass the filters and have one of the ids, if any."""
+
+    def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""Fit the gateway's confidence on dev replies.
+"""Fit the generator's confidence on dev replies.
 
     python benchmarks/calibrate.py LOGS
 
@@ -18,7 +18,7 @@ from scipy.special import expit
 from situations import Row, is_right, read_log
 
 from wikkg.v1.gateway_pb2 import Support
-from wikkg_gateway.confidence import OPTIONAL, WEIGHTS, features
+from wikkg_generator.verification.confidence import OPTIONAL, WEIGHTS, features
 
 # The share of right answers that a threshold lets through.
 KEPT = 0.93

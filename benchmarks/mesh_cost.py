@@ -22,7 +22,7 @@ from wikkg import AsyncClient
 from wikkg.v1.gateway_pb2 import SearchRequest
 from wikkg_cli.launch import mesh
 from wikkg_cli.main import tune_interpreter
-from wikkg_gateway.answering import Answerers
+from wikkg_gateway.answers import Answerers
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_kg import service as kg
 from wikkg_linker.service import LinkerServicer

@@ -21,13 +21,13 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import softplus
 
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, FUSION_UNSPECIFIED
 from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
-from wikkg_retriever.ranking.candidates import Pool, Query
-from wikkg_retriever.ranking.hops.graph import QUERY, Fan, explore
+from wikkg_retriever.ranking.candidates import Candidates, Query
 from wikkg_retriever.ranking.hops.networks import Networks, shipped
+from wikkg_retriever.ranking.hops.paths import QUERY, Fan, explore
 from wikkg_retriever.stores.embedded import EmbeddedStore
 from wikkg_runtime.models import Floats, Models
 from wikkg_runtime.settings import load_settings
@@ -114,17 +114,19 @@ async def gather(data: Path, networks: Networks) -> list[Example]:
             full = [(query, encoder.names.channels, 1.0)] if encoder.dense else []
             for encoded, channels, share in [*full, lexical]:
                 with store.view(name, ()) as view:
-                    pool = Pool(view, Query(encoded), fusion.weights_of(channels))
-                    fans = explore(pool, [question.text], networks)
+                    candidates = Candidates(
+                        view, Query(encoded), fusion.SCHEMES[FUSION_UNSPECIFIED].weights(channels)
+                    )
+                    fans = explore(candidates, [question.text], networks)
                 ids, documents = np.unique(
-                    [ref.document_id for ref in pool.refs], return_inverse=True
+                    [ref.document_id for ref in candidates.refs], return_inverse=True
                 )
                 examples.append(
                     Example(
                         name if share == 1 else f"{name}, BM25",
                         question.text,
                         weight * share,
-                        pool.fused.total,
+                        candidates.fused.total,
                         documents,
                         np.isin(ids, list(gold)),
                         len(gold),

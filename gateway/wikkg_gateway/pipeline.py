@@ -19,12 +19,11 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
-from wikkg.v1.linker_pb2 import PIPELINE_HYDE, AnalyseRequest, AnalyseResponse
+from wikkg.v1.linker_pb2 import AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2 import RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
-from wikkg_gateway import rewrites, support
-from wikkg_gateway.answering import Answerers
+from wikkg_gateway.answers import Answerers
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.question import Question, Tell
 from wikkg_runtime.observability import telemetry
@@ -35,7 +34,8 @@ log = logging.getLogger("wikkg.gateway")
 Reply = TypeVar("Reply", SearchResponse, AskResponse)
 
 _TOP_K = 10
-_PAPER_PASSAGES = 10
+# Whatever the caller's top_k, so that it moves neither the answer nor its confidence.
+_HITS_FOR_AN_ANSWER = _PASSAGES_FOR_AN_ANSWER = 10
 _LINKER_SHARE = 0.4
 
 _NO_GRAPH = StageNote(
@@ -68,13 +68,14 @@ class Pipeline:
     async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
         question = self._accept(request.question, request, tell)
         analysis = await self._understand(question)
-        depth = max(question.top_k, support.HITS)
-        found = await self._retrieve(question, analysis, depth, passages=_PAPER_PASSAGES)
+        depth = max(question.top_k, _HITS_FOR_AN_ANSWER)
+        found = await self._retrieve(question, analysis, depth, passages=_PASSAGES_FOR_AN_ANSWER)
         if tell:
             tell(
                 StreamAskResponse(found=_with_findings(SearchResponse(), question, analysis, found))
             )
-        reply = await self._answerers.answer(question, request, analysis.expansions, found)
+        worded = question.recipe.for_answer(question.text, analysis, found.passages)
+        reply = await self._answerers.answer(question, request, worded, found)
         return _with_findings(reply, question, analysis, found)
 
     async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
@@ -107,7 +108,7 @@ class Pipeline:
         check_query(self._settings, text, request.top_k)
         top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
         question = Question(text, request, top_k, self._settings.stage_timeout_seconds, tell)
-        if request.senses and (request.no_expand or question.as_published):
+        if request.senses and (request.no_expand or not question.recipe.takes_senses):
             raise InvalidArgument(
                 "Senses can be chosen only in the default pipeline, with expansion."
             )
@@ -118,12 +119,12 @@ class Pipeline:
 
     async def _understand(self, question: Question) -> AnalyseResponse:
         request, analysis = question.request, AnalyseResponse()
-        if not (request.no_expand or question.is_baseline):
+        if not request.no_expand and (rule := question.recipe.expansion) is not None:
             analyse = AnalyseRequest(
                 text=question.text,
                 collection=request.collection,
                 filters=request.filters,
-                pipeline=request.pipeline,
+                rule=rule,
                 no_nli=request.no_nli,
                 senses=request.senses,
             )
@@ -136,31 +137,28 @@ class Pipeline:
     async def _retrieve(
         self, question: Question, analysis: AnalyseResponse, depth: int, passages: int
     ) -> RetrieveResponse:
-        request = question.request
-        retrieve = RetrieveRequest(
-            collection=request.collection,
-            query=question.text,
-            top_k=depth,
-            filters=request.filters,
-            channels=request.channels or ([CHANNEL_COLBERT] if question.is_baseline else []),
-            top_passages=passages,
-            paper_fusion=question.as_published,
-            hop=not (request.no_hop or question.as_published or len(set(request.channels)) == 1),
-            document_ids=request.document_ids,
+        request, recipe = question.request, question.recipe
+        retrieve = recipe.for_search(question.text, analysis)
+        if recipe.adds_hypothesis:
+            retrieve.query += f" {await self._answerers.hypothesis(question)}"
+        no_hop = request.no_hop or len(set(request.channels)) == 1
+        retrieve.MergeFrom(
+            RetrieveRequest(
+                collection=request.collection,
+                top_k=depth,
+                filters=request.filters,
+                channels=request.channels or recipe.channels,
+                top_passages=passages,
+                fusion=recipe.fusion,
+                stages=[name for name in recipe.stages if not (name == "hops" and no_hop)],
+                document_ids=request.document_ids,
+            )
         )
-        if request.pipeline == PIPELINE_HYDE:
-            retrieve.query = f"{question.text} {await self._answerers.imagine(question)}"
-        elif question.as_published:
-            retrieve.query = rewrites.appended(question.text, analysis.expansions)
-        else:
-            retrieve.readings.extend(rewrites.readings(question.text, analysis.expansions))
-            retrieve.context.extend(rewrites.context(analysis.mentions))
-            retrieve.terms.extend(rewrites.terms(analysis.expansions))
         with question.timed("retriever"):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)
-        for reading in retrieve.readings:
-            question.explanation.readings.add(text=reading.text, weight=reading.weight)
+        for variant in retrieve.variants:
+            question.explanation.readings.add(text=variant.text, weight=variant.weight)
         question.explanation.context.extend(retrieve.context)
         question.explanation.candidates = found.candidates
         return found

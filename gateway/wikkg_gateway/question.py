@@ -15,7 +15,7 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
-from wikkg.v1.linker_pb2 import PIPELINE_HYDE, PIPELINE_PAPER, PIPELINE_RAG, PIPELINE_REPLUG
+from wikkg_gateway.recipes import RECIPES, Recipe
 from wikkg_runtime.observability import telemetry
 from wikkg_runtime.rpc import deadlines
 
@@ -37,13 +37,8 @@ class Question:
     explanation: Explanation = field(default_factory=Explanation)
 
     @property
-    def as_published(self) -> bool:
-        """Say whether the pipeline is someone else's, to which nothing of ours is added."""
-        return self.request.pipeline == PIPELINE_PAPER or self.is_baseline
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.request.pipeline in (PIPELINE_RAG, PIPELINE_HYDE, PIPELINE_REPLUG)
+    def recipe(self) -> Recipe:
+        return RECIPES[self.request.pipeline]
 
     @contextmanager
     def optional(self, stage: str, share: float) -> Iterator[None]:

@@ -2,61 +2,57 @@
 
 from collections.abc import Sequence
 
-from wikkg.v1.linker_pb2 import Expansion, Mention
-from wikkg.v1.retriever_pb2 import Hit, Reading, WeightedText
+from wikkg.v1.linker_pb2 import AnalyseResponse, Expansion
+from wikkg.v1.retriever_pb2 import Hit, RetrieveRequest
 from wikkg_runtime.text.words import name_key
 
-# Each reading costs another query encoding and another set of candidates.
-_MAX_READINGS = 6
+# Each variant costs another query encoding and another set of candidates.
+_MAX_VARIANTS = 6
 # Enough to order the passages of two senses, and too little to outweigh the rest of the query.
 _CONTEXT_WEIGHT = 0.4
 
 
-def appended(query: str, expansions: Sequence[Expansion]) -> str:
-    """The published pipeline's query: the user's words, then every kept expansion."""
-    return " ".join([query, *dict.fromkeys(each.text for each in expansions if each.kept)])
+def appended(query: str, analysis: AnalyseResponse) -> str:
+    kept = (expansion.text for expansion in analysis.expansions if expansion.kept)
+    return " ".join([query, *dict.fromkeys(kept)])
 
 
-def readings(query: str, expansions: Sequence[Expansion]) -> list[Reading]:
-    """The query again, with a mention replaced by what the collection has in its place."""
-    return [
-        Reading(
-            text=_with(query, each), weight=each.weight, replaced=each.mention, substitute=each.text
+def with_variants(query: str, analysis: AnalyseResponse) -> RetrieveRequest:
+    """The query as typed, and again with a mention replaced by what the collection has instead."""
+    request = RetrieveRequest(query=query)
+    for expansion in _substitutes(analysis):
+        request.variants.add(
+            text=_with(query, expansion),
+            weight=expansion.weight,
+            replaced=expansion.mention,
+            substitute=expansion.text,
         )
-        for each in _substitutes(expansions)
-    ]
+    # Related items only add to the lexical score of the passages that name them.
+    for expansion in analysis.expansions:
+        if expansion.kept and not expansion.substitutes:
+            request.terms.add(text=expansion.text, weight=expansion.weight)
+    chosen = (mention.entity for mention in analysis.mentions if mention.pinned)
+    for sense in dict.fromkeys(f"{entity.label} {entity.description}".strip() for entity in chosen):
+        request.context.add(text=sense, weight=_CONTEXT_WEIGHT)
+    return request
 
 
-def terms(expansions: Sequence[Expansion]) -> list[WeightedText]:
-    """Related items, which only add to the lexical score of the passages that name them."""
-    related = [each for each in expansions if each.kept and not each.substitutes]
-    return [WeightedText(text=each.text, weight=each.weight) for each in related]
-
-
-def context(mentions: Sequence[Mention]) -> list[WeightedText]:
-    """What the senses that the caller chose are."""
-    chosen = dict.fromkeys(
-        f"{m.entity.label} {m.entity.description}".strip() for m in mentions if m.pinned
-    )
-    return [WeightedText(text=text, weight=_CONTEXT_WEIGHT) for text in chosen]
-
-
-def in_the_words_of(passage: Hit, query: str, expansions: Sequence[Expansion]) -> str:
-    """No answerer knows aliases, so the question has to call a thing what the passage does."""
-    said = f" {name_key(passage.title)} . {name_key(passage.text)} "
-    for each in _substitutes(expansions):
+def in_the_words_of(query: str, analysis: AnalyseResponse, passages: Sequence[Hit]) -> str:
+    """No answerer knows aliases, so the question has to call a thing what the best passage does."""
+    said = "".join(f" {name_key(best.title)} . {name_key(best.text)} " for best in passages[:1])
+    for expansion in _substitutes(analysis):
         if (
-            each.alias
-            and f" {name_key(each.text)} " in said
-            and f" {name_key(each.mention)} " not in said
+            expansion.alias
+            and f" {name_key(expansion.text)} " in said
+            and f" {name_key(expansion.mention)} " not in said
         ):
-            return _with(query, each)
+            return _with(query, expansion)
     return query
 
 
-def _substitutes(expansions: Sequence[Expansion]) -> list[Expansion]:
-    kept = [each for each in expansions if each.substitutes]
-    return sorted(kept, key=lambda each: -each.weight)[:_MAX_READINGS]
+def _substitutes(analysis: AnalyseResponse) -> list[Expansion]:
+    kept = [expansion for expansion in analysis.expansions if expansion.substitutes]
+    return sorted(kept, key=lambda expansion: -expansion.weight)[:_MAX_VARIANTS]
 
 
 def _with(query: str, expansion: Expansion) -> str:

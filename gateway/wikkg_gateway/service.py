@@ -10,7 +10,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg_gateway.access.guard import Access
-from wikkg_gateway.answering import Answerers
+from wikkg_gateway.answers import Answerers
 from wikkg_gateway.ingest.ingester import Ingester
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_gateway.proxy import forwarded, with_our_part

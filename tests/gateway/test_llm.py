@@ -14,7 +14,7 @@ from tests.support import eventually, free_address, ids, status_of
 from wikkg import Client
 from wikkg.errors import FailedPrecondition
 from wikkg_cli.launch.mesh import SERVICES, in_background
-from wikkg_generator.chat import Chat
+from wikkg_generator.answerers.chat_client import ChatClient
 
 QUESTION = "Who designed the Mini?"
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -156,9 +156,9 @@ def test_options_that_a_reasoning_model_refuses_are_not_sent_again(faulty):
 
 async def test_the_server_is_not_probed_at_every_check_of_readiness(faulty, settings):
     server, _ = faulty
-    chat, before = Chat(f"http://127.0.0.1:{server.server_port}/v1", settings), server.probes
+    chat, before = ChatClient(f"http://127.0.0.1:{server.server_port}/v1", settings), server.probes
     for _ in range(3):
         with pytest.raises(FailedPrecondition, match="llm_api_key"):
             await chat.probe()
-    await chat.close()
+    await chat.aclose()
     assert server.probes == before + 1

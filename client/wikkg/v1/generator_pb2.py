@@ -22,53 +22,15 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
-from wikkg._rules import validate_pb2 as buf_dot_validate_dot_validate__pb2
-from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/generator.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x18wikkg/v1/retriever.proto\"\x8b\x01\n\x08\x43itation\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\r\n\x05title\x18\x06 \x01(\t\x12\x0c\n\x04page\x18\x07 \x01(\r\x12\x0f\n\x07heading\x18\x08 \x01(\t\"\xa2\x02\n\x0fGenerateRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12)\n\x08passages\x18\x02 \x03(\x0b\x32\r.wikkg.v1.HitB\x08\xbaH\x05\x92\x01\x02\x08\x01\x12\r\n\x05\x66ocus\x18\x03 \x01(\r\x12 \n\x07weights\x18\x04 \x03(\x02\x42\x0f\xbaH\x0c\x92\x01\t\"\x07\n\x05%\x00\x00\x00\x00:\x97\x01\xbaH\x93\x01\x1a\x90\x01\n\x16generate.a_weight_each\x12\x30there must be a weight for each passage, or none\x1a\x44size(this.weights) == 0 || size(this.weights) == size(this.passages)\"+\n\x0eImagineRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\"\x1f\n\x0fImagineResponse\x12\x0c\n\x04text\x18\x01 \x01(\t\"\x88\x01\n\x10GenerateResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x17\n\nlikelihood\x18\x02 \x01(\x02H\x00\x88\x01\x01\x12%\n\tcitations\x18\x03 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\x15\n\rpassages_read\x18\x04 \x01(\rB\r\n\x0b_likelihood\"`\n\x16StreamGenerateResponse\x12\x0f\n\x05\x64raft\x18\x01 \x01(\tH\x00\x12-\n\x07written\x18\x02 \x01(\x0b\x32\x1a.wikkg.v1.GenerateResponseH\x00\x42\x06\n\x04part\"K\n\x0c\x43heckRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12\x10\n\x08\x65vidence\x18\x03 \x01(\t\":\n\rCheckResponse\x12\x12\n\nentailment\x18\x01 \x01(\x02\x12\x15\n\rcontradiction\x18\x02 \x01(\x02\x32\xb4\x02\n\x10GeneratorService\x12\x46\n\x08Generate\x12\x19.wikkg.v1.GenerateRequest\x1a\x1a.wikkg.v1.GenerateResponse\"\x03\x90\x02\x01\x12T\n\x0eStreamGenerate\x12\x19.wikkg.v1.GenerateRequest\x1a .wikkg.v1.StreamGenerateResponse\"\x03\x90\x02\x01\x30\x01\x12\x43\n\x07Imagine\x12\x18.wikkg.v1.ImagineRequest\x1a\x19.wikkg.v1.ImagineResponse\"\x03\x90\x02\x01\x12=\n\x05\x43heck\x12\x16.wikkg.v1.CheckRequest\x1a\x17.wikkg.v1.CheckResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/generator.proto\x12\x08wikkg.v1\"\x8b\x01\n\x08\x43itation\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\r\n\x05title\x18\x06 \x01(\t\x12\x0c\n\x04page\x18\x07 \x01(\r\x12\x0f\n\x07heading\x18\x08 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wikkg.v1.generator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GENERATEREQUEST'].fields_by_name['question']._loaded_options = None
-  _globals['_GENERATEREQUEST'].fields_by_name['question']._serialized_options = b'\272H\004r\002\020\001'
-  _globals['_GENERATEREQUEST'].fields_by_name['passages']._loaded_options = None
-  _globals['_GENERATEREQUEST'].fields_by_name['passages']._serialized_options = b'\272H\005\222\001\002\010\001'
-  _globals['_GENERATEREQUEST'].fields_by_name['weights']._loaded_options = None
-  _globals['_GENERATEREQUEST'].fields_by_name['weights']._serialized_options = b'\272H\014\222\001\t\"\007\n\005%\000\000\000\000'
-  _globals['_GENERATEREQUEST']._loaded_options = None
-  _globals['_GENERATEREQUEST']._serialized_options = b'\272H\223\001\032\220\001\n\026generate.a_weight_each\0220there must be a weight for each passage, or none\032Dsize(this.weights) == 0 || size(this.weights) == size(this.passages)'
-  _globals['_IMAGINEREQUEST'].fields_by_name['question']._loaded_options = None
-  _globals['_IMAGINEREQUEST'].fields_by_name['question']._serialized_options = b'\272H\004r\002\020\001'
-  _globals['_CHECKREQUEST'].fields_by_name['question']._loaded_options = None
-  _globals['_CHECKREQUEST'].fields_by_name['question']._serialized_options = b'\272H\004r\002\020\001'
-  _globals['_GENERATORSERVICE'].methods_by_name['Generate']._loaded_options = None
-  _globals['_GENERATORSERVICE'].methods_by_name['Generate']._serialized_options = b'\220\002\001'
-  _globals['_GENERATORSERVICE'].methods_by_name['StreamGenerate']._loaded_options = None
-  _globals['_GENERATORSERVICE'].methods_by_name['StreamGenerate']._serialized_options = b'\220\002\001'
-  _globals['_GENERATORSERVICE'].methods_by_name['Imagine']._loaded_options = None
-  _globals['_GENERATORSERVICE'].methods_by_name['Imagine']._serialized_options = b'\220\002\001'
-  _globals['_GENERATORSERVICE'].methods_by_name['Check']._loaded_options = None
-  _globals['_GENERATORSERVICE'].methods_by_name['Check']._serialized_options = b'\220\002\001'
-  _globals['_CITATION']._serialized_start=94
-  _globals['_CITATION']._serialized_end=233
-  _globals['_GENERATEREQUEST']._serialized_start=236
-  _globals['_GENERATEREQUEST']._serialized_end=526
-  _globals['_IMAGINEREQUEST']._serialized_start=528
-  _globals['_IMAGINEREQUEST']._serialized_end=571
-  _globals['_IMAGINERESPONSE']._serialized_start=573
-  _globals['_IMAGINERESPONSE']._serialized_end=604
-  _globals['_GENERATERESPONSE']._serialized_start=607
-  _globals['_GENERATERESPONSE']._serialized_end=743
-  _globals['_STREAMGENERATERESPONSE']._serialized_start=745
-  _globals['_STREAMGENERATERESPONSE']._serialized_end=841
-  _globals['_CHECKREQUEST']._serialized_start=843
-  _globals['_CHECKREQUEST']._serialized_end=918
-  _globals['_CHECKRESPONSE']._serialized_start=920
-  _globals['_CHECKRESPONSE']._serialized_end=978
-  _globals['_GENERATORSERVICE']._serialized_start=981
-  _globals['_GENERATORSERVICE']._serialized_end=1289
+  _globals['_CITATION']._serialized_start=39
+  _globals['_CITATION']._serialized_end=178
 # @@protoc_insertion_point(module_scope)

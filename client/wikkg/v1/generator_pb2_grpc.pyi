@@ -5,16 +5,9 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
-from wikkg.v1 import generator_pb2 as _generator_pb2
 import abc as _abc_1
 import grpc as _grpc
-import sys
 import typing as _typing
-
-if sys.version_info >= (3, 11):
-    from typing import Self as _Self
-else:
-    from typing_extensions import Self as _Self
 
 _T = _typing.TypeVar("_T")
 
@@ -25,70 +18,3 @@ class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ig
 
 GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
-
-class GeneratorServiceStub:
-    """Writes answers. Internal: the gateway calls it."""
-
-    @_typing.overload
-    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
-    @_typing.overload
-    def __new__(cls, channel: _aio.Channel) -> GeneratorServiceAsyncStub: ...
-    Generate: _grpc.UnaryUnaryMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]
-    """Answers a question from passages, and cites those that support the answer."""
-    StreamGenerate: _grpc.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]
-    """The same, with the text as it is written."""
-    Imagine: _grpc.UnaryUnaryMultiCallable[_generator_pb2.ImagineRequest, _generator_pb2.ImagineResponse]
-    """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
-    Check: _grpc.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]
-    """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
-
-@_typing.type_check_only
-class GeneratorServiceAsyncStub(GeneratorServiceStub):
-    """Writes answers. Internal: the gateway calls it."""
-
-    def __init__(self, channel: _aio.Channel) -> None: ...
-    Generate: _aio.UnaryUnaryMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]  # type: ignore[assignment]
-    """Answers a question from passages, and cites those that support the answer."""
-    StreamGenerate: _aio.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.StreamGenerateResponse]  # type: ignore[assignment]
-    """The same, with the text as it is written."""
-    Imagine: _aio.UnaryUnaryMultiCallable[_generator_pb2.ImagineRequest, _generator_pb2.ImagineResponse]  # type: ignore[assignment]
-    """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
-    Check: _aio.UnaryUnaryMultiCallable[_generator_pb2.CheckRequest, _generator_pb2.CheckResponse]  # type: ignore[assignment]
-    """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
-
-class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Writes answers. Internal: the gateway calls it."""
-
-    @_abc_1.abstractmethod
-    def Generate(
-        self,
-        request: _generator_pb2.GenerateRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_generator_pb2.GenerateResponse, _abc.Awaitable[_generator_pb2.GenerateResponse]]:
-        """Answers a question from passages, and cites those that support the answer."""
-
-    @_abc_1.abstractmethod
-    def StreamGenerate(
-        self,
-        request: _generator_pb2.GenerateRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_generator_pb2.StreamGenerateResponse], _abc.AsyncIterator[_generator_pb2.StreamGenerateResponse]]:
-        """The same, with the text as it is written."""
-
-    @_abc_1.abstractmethod
-    def Imagine(
-        self,
-        request: _generator_pb2.ImagineRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_generator_pb2.ImagineResponse, _abc.Awaitable[_generator_pb2.ImagineResponse]]:
-        """Writes a passage that might answer a question, from no source at all, for HyDE to search with."""
-
-    @_abc_1.abstractmethod
-    def Check(
-        self,
-        request: _generator_pb2.CheckRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_generator_pb2.CheckResponse, _abc.Awaitable[_generator_pb2.CheckResponse]]:
-        """Asks the NLI model whether some evidence entails an answer, whoever gave it."""
-
-def add_GeneratorServiceServicer_to_server(servicer: GeneratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

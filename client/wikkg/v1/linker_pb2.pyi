@@ -65,6 +65,30 @@ distributions are mixed by retrieval score.
 """
 Global___Pipeline: _TypeAlias = Pipeline  # noqa: Y015
 
+class _ExpansionRule:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ExpansionRuleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ExpansionRule.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EXPANSION_RULE_UNSPECIFIED: _ExpansionRule.ValueType  # 0
+    """Not given, which is as EXPANSION_RULE_BY_NEED."""
+    EXPANSION_RULE_BY_NEED: _ExpansionRule.ValueType  # 1
+    """Those by which the collection says a thing in other words than the query."""
+    EXPANSION_RULE_NEIGHBOURS: _ExpansionRule.ValueType  # 2
+    """Every mention's best neighbours."""
+
+class ExpansionRule(_ExpansionRule, metaclass=_ExpansionRuleEnumTypeWrapper):
+    """Which expansions the linker keeps."""
+
+EXPANSION_RULE_UNSPECIFIED: ExpansionRule.ValueType  # 0
+"""Not given, which is as EXPANSION_RULE_BY_NEED."""
+EXPANSION_RULE_BY_NEED: ExpansionRule.ValueType  # 1
+"""Those by which the collection says a thing in other words than the query."""
+EXPANSION_RULE_NEIGHBOURS: ExpansionRule.ValueType  # 2
+"""Every mention's best neighbours."""
+Global___ExpansionRule: _TypeAlias = ExpansionRule  # noqa: Y015
+
 @_typing.final
 class Entity(_message.Message):
     """A thing that a text can mention."""
@@ -310,15 +334,15 @@ class AnalyseRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     COLLECTION_FIELD_NUMBER: _builtins.int
     FILTERS_FIELD_NUMBER: _builtins.int
-    PIPELINE_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
     NO_NLI_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     collection: _builtins.str
     """The collection that supplies the counts. Empty: link only, and expand nothing."""
-    pipeline: Global___Pipeline.ValueType
-    """Whose rules to expand by."""
+    rule: Global___ExpansionRule.ValueType
+    """Which expansions to keep."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
     @_builtins.property
@@ -335,13 +359,13 @@ class AnalyseRequest(_message.Message):
         text: _builtins.str = ...,
         collection: _builtins.str = ...,
         filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
-        pipeline: Global___Pipeline.ValueType = ...,
+        rule: Global___ExpansionRule.ValueType = ...,
         no_nli: _builtins.bool = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "no_nli", b"no_nli", "pipeline", b"pipeline", "senses", b"senses", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "no_nli", b"no_nli", "rule", b"rule", "senses", b"senses", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

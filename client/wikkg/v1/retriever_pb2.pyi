@@ -49,6 +49,26 @@ CHANNEL_BM25: Channel.ValueType  # 3
 """Stemmed words."""
 Global___Channel: _TypeAlias = Channel  # noqa: Y015
 
+class _Fusion:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FusionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Fusion.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FUSION_UNSPECIFIED: _Fusion.ValueType  # 0
+    """ColBERT 0.6, SPLADE 0.4 and BM25 0.1, of those that the collection has."""
+    FUSION_DENSE_SPARSE: _Fusion.ValueType  # 1
+    """ColBERT 0.6 and SPLADE 0.4. BM25 takes SPLADE's place where the collection has none."""
+
+class Fusion(_Fusion, metaclass=_FusionEnumTypeWrapper):
+    """A way to weigh the channels."""
+
+FUSION_UNSPECIFIED: Fusion.ValueType  # 0
+"""ColBERT 0.6, SPLADE 0.4 and BM25 0.1, of those that the collection has."""
+FUSION_DENSE_SPARSE: Fusion.ValueType  # 1
+"""ColBERT 0.6 and SPLADE 0.4. BM25 takes SPLADE's place where the collection has none."""
+Global___Fusion: _TypeAlias = Fusion  # noqa: Y015
+
 @_typing.final
 class Filter(_message.Message):
     """A condition on a document's metadata. A document that lacks the key fails it; a list passes if
@@ -325,7 +345,7 @@ class WeightedText(_message.Message):
 Global___WeightedText: _TypeAlias = WeightedText  # noqa: Y015
 
 @_typing.final
-class Reading(_message.Message):
+class QueryVariant(_message.Message):
     """The query in other words. It counts only for passages that have those words and lack the query's,
     so it finds more passages without reordering those that the query matches as typed.
     """
@@ -358,7 +378,7 @@ class Reading(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Reading: _TypeAlias = Reading  # noqa: Y015
+Global___QueryVariant: _TypeAlias = QueryVariant  # noqa: Y015
 
 @_typing.final
 class RetrieveRequest(_message.Message):
@@ -371,12 +391,12 @@ class RetrieveRequest(_message.Message):
     TOP_K_FIELD_NUMBER: _builtins.int
     FILTERS_FIELD_NUMBER: _builtins.int
     CHANNELS_FIELD_NUMBER: _builtins.int
-    READINGS_FIELD_NUMBER: _builtins.int
+    VARIANTS_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
     TOP_PASSAGES_FIELD_NUMBER: _builtins.int
-    PAPER_FUSION_FIELD_NUMBER: _builtins.int
+    FUSION_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
-    HOP_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     WITH_NAMES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -387,10 +407,8 @@ class RetrieveRequest(_message.Message):
     """How many documents to return."""
     top_passages: _builtins.int
     """How many of the best passages to return in `passages`."""
-    paper_fusion: _builtins.bool
-    """Fuse as published: 0.6 ColBERT and 0.4 SPLADE, with BM25 only where there is no SPLADE."""
-    hop: _builtins.bool
-    """Whether to follow entities from the query and from the best passages."""
+    fusion: Global___Fusion.ValueType
+    """How the channels are weighed."""
     with_names: _builtins.bool
     """Whether to return `names`."""
     @_builtins.property
@@ -402,7 +420,7 @@ class RetrieveRequest(_message.Message):
         """The channels to rank by. Empty: all that the collection has."""
 
     @_builtins.property
-    def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+    def variants(self) -> _containers.RepeatedCompositeFieldContainer[Global___QueryVariant]:
         """Other wordings of the query. The one that suits a passage best counts."""
 
     @_builtins.property
@@ -412,6 +430,10 @@ class RetrieveRequest(_message.Message):
     @_builtins.property
     def context(self) -> _containers.RepeatedCompositeFieldContainer[Global___WeightedText]:
         """Texts that say which sense the query means. Their scores are added to the query's."""
+
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stages that follow fusion, in order, such as "hops"."""
 
     @_builtins.property
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -425,18 +447,18 @@ class RetrieveRequest(_message.Message):
         top_k: _builtins.int = ...,
         filters: _abc.Iterable[Global___Filter] | None = ...,
         channels: _abc.Iterable[Global___Channel.ValueType] | None = ...,
-        readings: _abc.Iterable[Global___Reading] | None = ...,
+        variants: _abc.Iterable[Global___QueryVariant] | None = ...,
         terms: _abc.Iterable[Global___WeightedText] | None = ...,
         top_passages: _builtins.int = ...,
-        paper_fusion: _builtins.bool = ...,
+        fusion: Global___Fusion.ValueType = ...,
         context: _abc.Iterable[Global___WeightedText] | None = ...,
-        hop: _builtins.bool = ...,
+        stages: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         with_names: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "hop", b"hop", "paper_fusion", b"paper_fusion", "query", b"query", "readings", b"readings", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "with_names", b"with_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "query", b"query", "stages", b"stages", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

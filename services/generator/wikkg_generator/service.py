@@ -1,115 +1,87 @@
 """The generator's calls."""
 
-import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 
-from wikkg.errors import InvalidArgument
-from wikkg.v1 import generator_pb2 as generator
-from wikkg.v1.retriever_pb2 import Hit
-from wikkg_generator import prose
-from wikkg_generator.citations import cite
-from wikkg_generator.claims import claim, is_denial
-from wikkg_generator.prompt import build_prompt, hypothesis_prompt
+from wikkg.errors import InvalidArgument, WikKGError
+from wikkg.v1 import generator_service_pb2 as generator
+from wikkg.v1.generator_service_pb2 import GenerateRequest, GenerateResponse, VerifiedAnswer
+from wikkg_generator import routing
+from wikkg_generator.answerers.protocol import Answerer, Proposal
+from wikkg_generator.answerers.seq2seq import Seq2SeqAnswerer
+from wikkg_generator.verification import confidence
+from wikkg_generator.verification.entailment import entailment
+from wikkg_generator.verification.support import support_of
 from wikkg_runtime.models import Models
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
 
-if TYPE_CHECKING:
-    from wikkg_generator.chat import Chat
-
-# As in WikKG-RAG.
-_BEAMS = 5
-_MAX_TOKENS = 256
-# Set by hand, to bound HyDE's time.
-_HYPOTHESIS_TOKENS = 64
-
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
-    chat = None
-    if settings.llm_url:
-        from wikkg_generator.chat import Chat
-
-        chat = Chat(settings.llm_url, settings)
     services = generator.DESCRIPTOR.services_by_name.values()
-    handlers = handlers_of(GeneratorServicer(models, chat), *services)
-    if not chat:
+    if not settings.llm_url:
+        handlers = handlers_of(GeneratorServicer(models, Seq2SeqAnswerer(models)), *services)
         yield Service(handlers, [models.writer, models.nli], lambda: models.probe("generator"))
         return
-    try:
-        yield Service(handlers, [models.nli], chat.probe)
-    finally:
-        await chat.close()
+    # Imported late, since most meshes need no HTTP client.
+    from wikkg_generator.answerers.chat import ChatAnswerer
+    from wikkg_generator.answerers.chat_client import ChatClient
+
+    async with aclosing(ChatClient(settings.llm_url, settings)) as client:
+        handlers = handlers_of(GeneratorServicer(models, ChatAnswerer(client)), *services)
+        yield Service(handlers, [models.nli], client.probe)
 
 
 class GeneratorServicer:
-    def __init__(self, models: Models, chat: "Chat | None") -> None:
-        self._models, self._chat = models, chat
+    def __init__(self, models: Models, reader: Answerer) -> None:
+        self._models, self._reader = models, reader
 
-    async def generate(self, request: generator.GenerateRequest) -> generator.GenerateResponse:
-        return [part async for part in self.stream_generate(request)][-1].written
+    async def generate(self, request: GenerateRequest) -> AsyncIterator[GenerateResponse]:
+        verified, read = VerifiedAnswer(), Proposal()
+        if routing.needs_reader(request):
+            with _optional("generator", verified):
+                async with aclosing(self._reader.propose(request)) as parts:
+                    async for part in parts:
+                        if isinstance(part, str):
+                            yield GenerateResponse(draft=part)
+                        else:
+                            read = part
+        chosen = routing.choose(request, read)
+        verified.answer, verified.answerer = chosen.answer, chosen.answerer
+        verified.citations.extend(chosen.citations)
+        verified.passages_read.extend(passage.passage_id for passage in read.passages_read)
+        if chosen.citations or chosen.answerer == "delft":
+            await self._verify(request, chosen, verified)
+        yield GenerateResponse(verified=verified)
 
-    async def stream_generate(
-        self, request: generator.GenerateRequest
-    ) -> AsyncIterator[generator.StreamGenerateResponse]:
-        if not self._chat:
-            yield generator.StreamGenerateResponse(written=await self._write_phrase(request))
-            return
-        if request.weights:
-            raise InvalidArgument(
-                "REPLUG mixes the model's own probabilities, which an LLM server does not give. "
-                "Unset llm_url, or choose another pipeline."
-            )
-        count = max(request.focus, prose.PASSAGES) if request.focus else None
-        passages, text = request.passages[:count], ""
-        with stage("llm"):
-            prompt = prose.prose_prompt(request.question, passages)
-            async with aclosing(self._chat.reply(prompt)) as drafts:
-                async for draft in drafts:
-                    text += draft
-                    yield generator.StreamGenerateResponse(draft=draft)
-        answer, citations = prose.checked(request.question, text, passages)
-        written = generator.GenerateResponse(
-            answer=answer, citations=citations, passages_read=len(passages)
-        )
-        yield generator.StreamGenerateResponse(written=written)
+    async def generate_hypothesis(
+        self, request: generator.GenerateHypothesisRequest
+    ) -> generator.GenerateHypothesisResponse:
+        text = await self._reader.hypothesis(request.question)
+        return generator.GenerateHypothesisResponse(text=text)
 
-    async def imagine(self, request: generator.ImagineRequest) -> generator.ImagineResponse:
-        prompt = hypothesis_prompt(request.question)
-        if self._chat:
-            text = ""
-            with suppress(prose.CutShort):  # half a passage still serves to search with
-                async for draft in self._chat.reply(prompt):
-                    text += draft
-            return generator.ImagineResponse(text=prose.without_thoughts(text))
-        writer = await self._models.writer()
-        written = await writer.write({prompt: 1}, beams=1, max_tokens=_HYPOTHESIS_TOKENS)
-        return generator.ImagineResponse(text=written.text)
+    async def _verify(
+        self, request: GenerateRequest, proposal: Proposal, verified: VerifiedAnswer
+    ) -> None:
+        support, evidence = support_of(request.question, proposal, request.found)
+        with _optional("check", verified):
+            model = await self._models.nli()
+            verdict = await entailment(model, request.question, proposal.answer, evidence)
+            support.entailment, support.contradiction = verdict
+        verified.support.CopyFrom(support)
+        verified.confidence, doubtful = confidence.judge(proposal.answerer, support)
+        verified.trusted = not doubtful
 
-    async def check(self, request: generator.CheckRequest) -> generator.CheckResponse:
-        answer = prose.without_marks(request.answer)
-        model = await self._models.nli()
-        (verdict,) = await model.judge([(request.evidence, claim(request.question, answer))])
-        entailment, contradiction = reversed(verdict) if is_denial(answer) else verdict
-        return generator.CheckResponse(entailment=entailment, contradiction=contradiction)
 
-    async def _write_phrase(self, request: generator.GenerateRequest) -> generator.GenerateResponse:
-        writer, passages = await self._models.writer(), request.passages[: request.focus or None]
-        groups = [[each] for each in passages] if request.weights else [passages]
-        prompts, read = defaultdict[str, float](float), list[Hit]()
-        for group, weight in zip(groups, request.weights or [1], strict=False):
-            prompt = await asyncio.to_thread(build_prompt, writer, request.question, group)
-            prompts[prompt.text] += weight
-            read += prompt.passages
-        written = await writer.write(prompts, beams=_BEAMS, max_tokens=_MAX_TOKENS)
-        answer, citations = cite(request.question, written.text, read)
-        return generator.GenerateResponse(
-            answer=answer,
-            likelihood=written.likelihood,
-            citations=citations,
-            passages_read=len(read),
-        )
+@contextmanager
+def _optional(step: str, verified: VerifiedAnswer) -> Iterator[None]:
+    """DELFT can answer without the reader, and an answer can be judged without NLI."""
+    try:
+        with stage(step):
+            yield
+    except InvalidArgument:
+        raise  # the request is at fault, not the step
+    except WikKGError as error:
+        verified.degraded.add(stage=step, reason=str(error))

@@ -35,9 +35,9 @@ class LinkerServicer:
         text, graph = Text(request.text), RemoteGraph(self._kg, request.collection)
         corpus = RemoteCorpus(self._retriever, request) if request.collection else None
         mentions, graph_empty = await link(text, graph, self._similarities, corpus, request.senses)
-        paper = request.pipeline == linker.PIPELINE_PAPER
         expander = Expander(graph, self._similarities, self._models)
-        expand = expander.as_published if paper else expander.as_needed
+        rules = {linker.EXPANSION_RULE_NEIGHBOURS: expander.by_neighbours}
+        expand = rules.get(request.rule, expander.by_need)
         return linker.AnalyseResponse(
             mentions=[mention.message() for mention in mentions],
             expansions=await expand(text, mentions, corpus, nli=not request.no_nli)

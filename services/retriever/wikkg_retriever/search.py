@@ -1,4 +1,4 @@
-"""Hybrid search: gather candidates from every channel, score them all exactly, fuse, and hop."""
+"""Hybrid search: gather candidates from every channel, score them all exactly, fuse, and rerank."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from wikkg.errors import FailedPrecondition
 from wikkg.v1.retriever_pb2 import (
     CHANNEL_COLBERT,
     Channel,
-    Hop,
     RetrieveRequest,
     RetrieveResponse,
     WeightedText,
@@ -16,17 +15,14 @@ from wikkg.v1.retriever_pb2 import (
 from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
-from wikkg_retriever.ranking.candidates import DEPTH, Pool, Query, Reworded
-from wikkg_retriever.ranking.hops import follow
+from wikkg_retriever.ranking.candidates import DEPTH, Candidates, Query, QueryVariant
+from wikkg_retriever.ranking.stages import STAGES
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.text.words import bare_title
-
-# The names in a reading of this weight count as the query's own.
-_SAME_MEANING = 0.7
 
 
 class Searcher:
@@ -39,17 +35,17 @@ class Searcher:
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
         attached = self._store.is_attached(request.collection)
-        weights = fusion.weights_of(_channels(request, names, attached), request.paper_fusion)
+        weights = fusion.SCHEMES[request.fusion].weights(_channels(request, names, attached))
         # Only at full precision does an attached index rank just as its own searcher does.
         encoder = await Encoder.load(self._models, names, only=weights, exact=attached)
         typed = _with_terms(await encoder.query(request.query), request.terms)
         query = Query(
             replace(typed, colbert_alone=request.top_k if [*weights] == [CHANNEL_COLBERT] else 0),
             [
-                Reworded(
+                QueryVariant(
                     await encoder.query(r.text), r.weight, phrase(r.replaced), phrase(r.substitute)
                 )
-                for r in request.readings
+                for r in request.variants
             ],
             [(await encoder.query(each.text), each.weight) for each in request.context],
         )
@@ -61,55 +57,53 @@ class Searcher:
                 if view.encoders != names:
                     raise Stale  # a reindex finished while the query was being encoded
                 with stage("candidates"):
-                    pool = Pool(view, query, weights)
-                return _search(pool, request)
+                    candidates = Candidates(view, query, weights)
+                return _search(candidates, request)
 
         return await asyncio.to_thread(search)
 
 
-def _search(pool: Pool, request: RetrieveRequest) -> RetrieveResponse:
-    texts = [request.query, *(r.text for r in request.readings if r.weight >= _SAME_MEANING)]
-    hops = {}
-    if request.hop and pool.refs:
-        with stage("hops"):
-            hops = follow(pool, texts)
+def _search(candidates: Candidates, request: RetrieveRequest) -> RetrieveResponse:
+    for name in request.stages if candidates.refs else ():
+        with stage(name):
+            STAGES[name](candidates, request)
     if request.top_k > DEPTH:
-        pool.add(pool.gather(request.top_k))
-    scores = pool.fused.total.copy()
-    for position, hop in hops.items():
-        scores[position] += hop.gain
+        candidates.add(candidates.gather(request.top_k))
+    scores, hops = candidates.final_scores(), candidates.hops
 
-    ranked = [position for position in pool.ranked(scores) if _matches(pool, position, hops)]
-    best = _best_of_each_document(pool.refs, ranked, request.top_k)
-    passages = [position for position in ranked if pool.refs[position].document_id in best]
+    ranked = [position for position in candidates.ranked(scores) if _matches(candidates, position)]
+    best = _best_of_each_document(candidates.refs, ranked, request.top_k)
+    passages = [position for position in ranked if candidates.refs[position].document_id in best]
     passages = passages[: request.top_passages]
 
     shown = sorted({*best.values(), *passages})
-    hits = dict(zip(shown, pool.view.hits([pool.refs[each] for each in shown]), strict=True))
+    hits = dict(
+        zip(shown, candidates.view.hits([candidates.refs[each] for each in shown]), strict=True)
+    )
     for position, hit in hits.items():
         hit.score = scores[position]
-        hit.channels.extend(pool.fused.explain(position))
+        hit.channels.extend(candidates.fused.explain(position))
         if position in hops:
             hit.hop.CopyFrom(hops[position])
     return RetrieveResponse(
         hits=[hits[position] for position in best.values()],
         passages=[hits[position] for position in passages],
-        candidates=len(pool.refs),
-        query_vectors=pool.scored.by_token.shape[1],
-        names=_names(pool, list(best.values())) if request.with_names else [],
+        candidates=len(candidates.refs),
+        query_vectors=candidates.scored.by_token.shape[1],
+        names=_names(candidates, list(best.values())) if request.with_names else [],
     )
 
 
-def _matches(pool: Pool, position: int, hops: dict[int, Hop]) -> bool:
+def _matches(candidates: Candidates, position: int) -> bool:
     """Every passage has some MaxSim, but a sparse score of 0 is no match at all."""
-    channels = pool.fused.weights
-    sparse = any(pool.fused.raw[channel][position] for channel in channels)
-    return CHANNEL_COLBERT in channels or sparse or position in hops
+    channels = candidates.fused.weights
+    sparse = any(candidates.fused.raw[channel][position] for channel in channels)
+    return CHANNEL_COLBERT in channels or sparse or position in candidates.hops
 
 
-def _names(pool: Pool, positions: Sequence[int]) -> list[str]:
+def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
     names = []
-    for title, passage in pool.view.passages([pool.refs[each] for each in positions]):
+    for title, passage in candidates.view.passages([candidates.refs[each] for each in positions]):
         names += [bare_title(title), *(name.text for name in passage.names)]
     return list(dict.fromkeys(filter(None, names)))
 
@@ -125,8 +119,7 @@ def _channels(
             f"The collection {request.collection!r} has no {label} channel. "
             + ("Attach it again with an index for that." if attached else advice)
         )
-    usual = fusion.paper_channels(names.channels) if request.paper_fusion else names.channels
-    return set(request.channels or usual)
+    return set(request.channels or fusion.SCHEMES[request.fusion].channels(names.channels))
 
 
 def _with_terms(query: EncodedQuery, terms: Sequence[WeightedText]) -> EncodedQuery:

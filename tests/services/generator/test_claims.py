@@ -1,6 +1,6 @@
 import pytest
 
-from wikkg_generator.claims import claim
+from wikkg_generator.verification.claims import claim
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.retriever_pb2 import Hit
-from wikkg_generator.prompt import build_prompt
+from wikkg_generator.answerers.prompt import build_prompt
 
 
 async def test_a_passage_longer_than_the_model_reads_gives_its_beginning(exact_models):

@@ -1,7 +1,7 @@
 import pytest
 
 from wikkg.v1.retriever_pb2 import Hit
-from wikkg_generator.prose import checked
+from wikkg_generator.answerers.prose import checked
 
 PASSAGES = [
     Hit(

@@ -3,7 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE
+from wikkg.v1.retriever_pb2 import (
+    CHANNEL_BM25,
+    CHANNEL_COLBERT,
+    CHANNEL_SPLADE,
+    FUSION_DENSE_SPARSE,
+    FUSION_UNSPECIFIED,
+)
 from wikkg_retriever.channels import colbert
 from wikkg_retriever.ranking import fusion
 
@@ -20,12 +26,12 @@ def test_maxsim_on_stored_vectors_is_close_to_exact(seed, lengths):
     blobs = [colbert.compress(passage) for passage in passages]
     assert [len(blob) for blob in blobs] == [66 * length for length in lengths]
     exact = np.array([(query @ passage.T).max(axis=1) for passage in passages]).reshape(-1, 5)
-    np.testing.assert_allclose(colbert.best_matches(query, blobs), exact, atol=0.06)
+    np.testing.assert_allclose(colbert.maxsim(query, blobs), exact, atol=0.06)
 
 
 def test_channels_are_scaled_before_they_are_added():
     raw = {CHANNEL_COLBERT: np.array([30.0, 20, 25]), CHANNEL_SPLADE: np.array([0.0, 2, 1])}
-    fused = fusion.fuse(raw, fusion.weights_of(raw))
+    fused = fusion.fuse(raw, fusion.SCHEMES[FUSION_UNSPECIFIED].weights(raw))
     assert fused.total == pytest.approx([0.6, 0.4, 0.5])
 
 
@@ -37,9 +43,10 @@ def test_scaling_copes_with_no_spread(raw, scaled):
 
 
 def test_the_paper_uses_bm25_only_in_place_of_splade():
-    assert fusion.paper_channels([CHANNEL_COLBERT, CHANNEL_SPLADE, CHANNEL_BM25]) == [
+    paper = fusion.SCHEMES[FUSION_DENSE_SPARSE]
+    assert paper.channels([CHANNEL_COLBERT, CHANNEL_SPLADE, CHANNEL_BM25]) == [
         CHANNEL_COLBERT,
         CHANNEL_SPLADE,
     ]
-    channels = fusion.paper_channels([CHANNEL_COLBERT, CHANNEL_BM25])
-    assert fusion.weights_of(channels, paper=True) == {CHANNEL_COLBERT: 0.6, CHANNEL_BM25: 0.4}
+    channels = paper.channels([CHANNEL_COLBERT, CHANNEL_BM25])
+    assert paper.weights(channels) == {CHANNEL_COLBERT: 0.6, CHANNEL_BM25: 0.4}

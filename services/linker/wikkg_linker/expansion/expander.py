@@ -31,7 +31,7 @@ class Expander:
     def __init__(self, graph: Graph, similarities: Similarities, models: Models) -> None:
         self._graph, self._similarities, self._models = graph, similarities, models
 
-    async def as_needed(
+    async def by_need(
         self, text: Text, mentions: Sequence[Linked], corpus: Corpus, *, nli: bool
     ) -> list[Expansion]:
         """Expand only where the collection says things in other words than the query."""
@@ -63,7 +63,7 @@ class Expander:
             each.expansion.substitutes = each.kind is not Kind.RELATED
         return [each.expansion for each in proposed]
 
-    async def as_published(
+    async def by_neighbours(
         self, text: Text, mentions: Sequence[Linked], corpus: Corpus, *, nli: bool
     ) -> list[Expansion]:
         """Expand every mention by its best neighbours, as WikKG-RAG does."""

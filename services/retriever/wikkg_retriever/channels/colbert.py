@@ -39,7 +39,7 @@ def pool(vectors: Floats) -> Floats:
     return pooled
 
 
-def best_matches(query: Floats, passages: Sequence[bytes]) -> Floats:
+def maxsim(query: Floats, passages: Sequence[bytes]) -> Floats:
     """Return each query token's highest similarity in each passage. A row's sum is MaxSim."""
     layout, half = _layout(query.shape[1]), query.shape[1] // 2
     # The codes are multiplied as they are. Their offset and scale are put right in the product.

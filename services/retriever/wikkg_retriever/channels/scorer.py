@@ -36,7 +36,7 @@ def score(
     """Score some candidates, given what a store knows of them. It is asked only what is needed."""
     by_token = None
     if dense := [query.token_vectors for query in queries if query.token_vectors is not None]:
-        matches = colbert.best_matches(np.concatenate(dense), token_vectors())
+        matches = colbert.maxsim(np.concatenate(dense), token_vectors())
         by_token = np.split(matches, np.cumsum([len(each) for each in dense[:-1]]), axis=1)
     scored = []
     for index, query in enumerate(queries):

@@ -1,11 +1,13 @@
-"""The candidates of one search, with their scores. Hops add to it as they go."""
+"""The candidates of one search, with their scores. Stages add to them as they go."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from wikkg.v1.retriever_pb2 import Hop
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
@@ -17,7 +19,7 @@ DEPTH = 100
 _OTHER_DEPTH = 20
 
 
-class Reworded(NamedTuple):
+class QueryVariant(NamedTuple):
     encoded: EncodedQuery
     weight: float
     replaced: Phrase
@@ -26,14 +28,14 @@ class Reworded(NamedTuple):
 
 @dataclass(frozen=True)
 class Query:
-    """The query as typed, its other readings, and the context that says which sense it means."""
+    """The query as typed, its variants, and the context that says which sense it means."""
 
     typed: EncodedQuery
-    readings: Sequence[Reworded] = field(default_factory=list)
+    variants: Sequence[QueryVariant] = field(default_factory=list)
     context: Sequence[tuple[EncodedQuery, float]] = field(default_factory=list)
 
 
-class Pool:
+class Candidates:
     """A candidate keeps its position, which is its row in every array here."""
 
     def __init__(self, view: View, query: Query, weights: fusion.Weights) -> None:
@@ -44,9 +46,18 @@ class Pool:
         # The first candidates set the scale, so a score depends neither on hops nor on top_k.
         self._first = len(self.refs)
         self.fused = fusion.fuse(self.scored.channels, weights)
+        # By position: what the stages add to a fused score, and how a hop reached a passage.
+        self.gains = defaultdict[int, float](float)
+        self.hops: dict[int, Hop] = {}
+
+    def final_scores(self) -> Floats:
+        scores = self.fused.total.copy()
+        for position, gain in self.gains.items():
+            scores[position] += gain
+        return scores
 
     def gather(self, depth: int) -> set[PassageRef]:
-        others = [reading.encoded for reading in self.query.readings]
+        others = [variant.encoded for variant in self.query.variants]
         others += [part for part, _ in self.query.context]
         found = self.view.candidates(self.query.typed, depth)
         return found.union(*(self.view.candidates(part, _OTHER_DEPTH) for part in others))
@@ -76,20 +87,20 @@ class Pool:
             [self.query.typed, *(part for part, _ in context)], refs
         )
         channels = {channel: scores.copy() for channel, scores in typed.channels.items()}
-        for reading in self.query.readings:
-            rows = self._rows_for(reading, refs)
-            (reworded,) = self.view.scores([reading.encoded], [refs[row] for row in rows])
+        for variant in self.query.variants:
+            rows = self._rows_for(variant, refs)
+            (reworded,) = self.view.scores([variant.encoded], [refs[row] for row in rows])
             for channel, scores in reworded.channels.items():
                 own = typed.channels[channel][rows]
-                raised = own + reading.weight * (scores - own)
+                raised = own + variant.weight * (scores - own)
                 channels[channel][rows] = np.maximum(channels[channel][rows], raised)
         for scored, (_, weight) in zip(steering, context, strict=True):
             for channel, scores in scored.channels.items():
                 channels[channel] += weight * scores
         return Scored(channels, typed.by_phrase, typed.by_token)
 
-    def _rows_for(self, reading: Reworded, refs: Sequence[PassageRef]) -> list[int]:
-        phrases = [EncodedQuery({words: 1}) for words in (reading.substitute, reading.replaced)]
+    def _rows_for(self, variant: QueryVariant, refs: Sequence[PassageRef]) -> list[int]:
+        phrases = [EncodedQuery({words: 1}) for words in (variant.substitute, variant.replaced)]
         has_new, has_old = (each.by_phrase[:, 0] > 0 for each in self.view.scores(phrases, refs))
         rows: list[int] = np.flatnonzero(has_new & ~has_old).tolist()
         return rows

@@ -1,7 +1,8 @@
 """Brings the channels' scores to one scale and adds them up."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from wikkg.v1.retriever_pb2 import (
     CHANNEL_BM25,
     CHANNEL_COLBERT,
     CHANNEL_SPLADE,
+    FUSION_DENSE_SPARSE,
+    FUSION_UNSPECIFIED,
     Channel,
     ChannelScore,
 )
@@ -17,20 +20,28 @@ from wikkg_runtime.models import Floats
 
 Weights = dict[Channel.ValueType, float]
 
+
+class Scheme(NamedTuple):
+    shares: Weights
+    # Unless it is asked for, each of these channels is left out where the collection has the other.
+    gives_way: Mapping[Channel.ValueType, Channel.ValueType]
+
+    def channels(self, available: Collection[Channel.ValueType]) -> list[Channel.ValueType]:
+        return [channel for channel in available if self.gives_way.get(channel) not in available]
+
+    def weights(self, channels: Collection[Channel.ValueType]) -> Weights:
+        total = sum(self.shares[channel] for channel in channels)
+        return {channel: self.shares[channel] / total for channel in sorted(channels)}
+
+
 # ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. BM25's share was chosen on dev data.
-_DEFAULT = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.1}
-_PAPER = {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.4}
-
-
-def paper_channels(available: Sequence[Channel.ValueType]) -> list[Channel.ValueType]:
-    """The paper has no BM25. It stands in only where a collection lacks SPLADE."""
-    return [each for each in available if each != CHANNEL_BM25 or CHANNEL_SPLADE not in available]
-
-
-def weights_of(channels: Collection[Channel.ValueType], paper: bool = False) -> Weights:
-    table = _PAPER if paper else _DEFAULT
-    total = sum(table[channel] for channel in channels)
-    return {channel: table[channel] / total for channel in sorted(channels)}
+SCHEMES = {
+    FUSION_UNSPECIFIED: Scheme({CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.1}, {}),
+    FUSION_DENSE_SPARSE: Scheme(
+        {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.4},
+        {CHANNEL_BM25: CHANNEL_SPLADE},
+    ),
+}
 
 
 def normalise(scores: Floats, among: int | None = None) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg_retriever.channels.terms import phrase
-from wikkg_retriever.ranking.candidates import Pool
+from wikkg_retriever.ranking.candidates import Candidates
 from wikkg_retriever.ranking.hops.bridges import Bridge
 from wikkg_retriever.records import OPENING_WORDS, Mentions, Place
 from wikkg_runtime.models import Floats
@@ -64,23 +64,23 @@ def in_passage(bridge: Bridge, title: str, passage: Passage, asked: set[str]) ->
     ]
 
 
-def entry_features(pool: Pool, links: Sequence[Link]) -> Floats:
+def entry_features(candidates: Candidates, links: Sequence[Link]) -> Floats:
     """Describe links from the query, by name, place, and how well the target matches."""
-    targets = [pool.positions[link.place.ref] for link in links]
-    tokens, phrases = _coverage(pool)
+    targets = [candidates.positions[link.place.ref] for link in links]
+    tokens, phrases = _coverage(candidates)
     columns = [
-        pool.fused.total[targets],
+        candidates.fused.total[targets],
         tokens[targets].mean(axis=1),
         phrases[targets].sum(axis=1),
     ]
-    return _table(pool, links, columns)
+    return _table(candidates, links, columns)
 
 
-def link_features(pool: Pool, source: int, links: Sequence[Link]) -> Floats:
+def link_features(candidates: Candidates, source: int, links: Sequence[Link]) -> Floats:
     """Describe links from a passage, above all by what each target adds to its answer."""
-    targets = [pool.positions[link.place.ref] for link in links]
-    tokens, phrases = _coverage(pool)
-    columns = [pool.fused.total[targets], np.full(len(links), pool.fused.total[source])]
+    targets = [candidates.positions[link.place.ref] for link in links]
+    tokens, phrases = _coverage(candidates)
+    columns = [candidates.fused.total[targets], np.full(len(links), candidates.fused.total[source])]
     for coverage, scale in ((tokens, 4 / tokens.shape[1]), (phrases, 1)):
         lead = (coverage[targets] - coverage[source]) * scale
         gain = lead.clip(min=0).sum(axis=1)
@@ -92,19 +92,19 @@ def link_features(pool: Pool, source: int, links: Sequence[Link]) -> Floats:
             (-lead).clip(min=0).sum(axis=1),
         ]
         columns += [np.full(len(links), unanswered)]
-    return _table(pool, links, columns)
+    return _table(candidates, links, columns)
 
 
-def _coverage(pool: Pool) -> tuple[Floats, Floats]:
+def _coverage(candidates: Candidates) -> tuple[Floats, Floats]:
     """Return each candidate's match of each token, and its share of the best match of each word."""
-    tokens, phrases = pool.scored.by_token, pool.scored.by_phrase
+    tokens, phrases = candidates.scored.by_token, candidates.scored.by_phrase
     if not tokens.size:
         tokens = np.zeros((len(tokens), 1), np.float32)
     return tokens, phrases / max(1e-6, phrases.max(axis=0).sum())
 
 
-def _table(pool: Pool, links: Sequence[Link], columns: Sequence[Floats]) -> Floats:
-    query = pool.query.typed
+def _table(candidates: Candidates, links: Sequence[Link], columns: Sequence[Floats]) -> Floats:
+    query = candidates.query.typed
     shared = [query.token_vectors is not None, math.log1p(len(query.phrases)) / 3]
     rows = [
         [

@@ -84,7 +84,7 @@ class PlaidIndex:
         ids: list[int] = worker.call(rank)[0]
         return ids[:k]
 
-    def best_matches(self, query: Floats, rows: Rows) -> Floats:
+    def maxsim(self, query: Floats, rows: Rows) -> Floats:
         """Return each query token's highest similarity in each passage, at least 0 as PLAID's."""
         best = np.empty((len(rows), len(query)), np.float32)
         for first in range(0, len(rows), _PASSAGES_AT_ONCE):

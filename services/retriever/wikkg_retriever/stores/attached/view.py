@@ -91,7 +91,7 @@ class AttachedView(EmbeddedView):
         if indexes.splade and query.sparse is not None:
             channels[CHANNEL_SPLADE] = indexes.splade.scores(query.sparse, rows)
         if indexes.colbert and query.token_vectors is not None:
-            own = replace(own, by_token=indexes.colbert.best_matches(query.token_vectors, rows))
+            own = replace(own, by_token=indexes.colbert.maxsim(query.token_vectors, rows))
             channels[CHANNEL_COLBERT] = own.by_token.sum(axis=1)
         return own
 

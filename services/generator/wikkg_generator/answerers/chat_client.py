@@ -10,7 +10,6 @@ from contextlib import aclosing, contextmanager
 import httpx
 
 from wikkg.errors import FailedPrecondition, Unavailable
-from wikkg_generator.prose import CutShort
 from wikkg_runtime.rpc.retry_after import retry_after
 from wikkg_runtime.settings import Settings, revealed
 
@@ -23,7 +22,11 @@ _CUT_SHORT = {
 }
 
 
-class Chat:
+class CutShort(FailedPrecondition):
+    """The LLM did not finish, and what it wrote may lack a condition or part of a list."""
+
+
+class ChatClient:
     def __init__(self, url: str, settings: Settings) -> None:
         key = revealed(settings.llm_api_key)
         self._where, self._model = f"The LLM server at {url}", settings.llm_model
@@ -40,7 +43,7 @@ class Chat:
             verify=httpx.create_ssl_context(),
         )
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._http.aclose()
 
     async def probe(self) -> None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from wikkg.errors import FailedPrecondition
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.citations import by_sentence
@@ -11,7 +10,6 @@ from wikkg_generator.quantities import misstates
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
 
-PASSAGES = 6
 _UNKNOWN = "NOT FOUND"
 _TEMPLATE = """{context}
 
@@ -28,10 +26,6 @@ _MARKS_AFTER_STOP = re.compile(rf"([.!?])({_MARKS.pattern})")
 _FILLER = content_stems("yes according passage answer based states")
 # The share of a sentence's own words that its passages must have.
 _MIN_SHARE = 0.7
-
-
-class CutShort(FailedPrecondition):
-    """The LLM did not finish, and what it wrote may lack a condition or part of a list."""
 
 
 def prose_prompt(question: str, passages: Sequence[Hit]) -> str:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Span
-from wikkg.v1.retriever_pb2 import Hop
+from wikkg.v1.retriever_pb2 import Hop, RetrieveRequest
 from wikkg_retriever.channels.terms import phrase
-from wikkg_retriever.ranking.candidates import Pool
+from wikkg_retriever.ranking.candidates import Candidates
 from wikkg_retriever.ranking.hops import features
 from wikkg_retriever.ranking.hops.bridges import Bridge, find_bridges
 from wikkg_retriever.ranking.hops.features import Link
@@ -24,6 +24,8 @@ _PLACES_PER_NAME = 6
 # A name in more documents than this is too common to lead anywhere, except to its own document.
 _MAX_DOCUMENTS = 100
 _MAX_QUERY_BRIDGES = 50
+# The names in a variant of this weight count as the query's own.
+_SAME_MEANING = 0.7
 # A smaller gain explains nothing.
 _MIN_GAIN = 0.005
 
@@ -38,52 +40,54 @@ class Fan:
     features: Floats
 
 
-def follow(pool: Pool, texts: Sequence[str]) -> dict[int, Hop]:
-    """Return, by position in the pool, how each passage rose. The pool grows as needed.
-
-    `texts` are the query, then those of its readings that say the same thing.
-    """
+def follow_hops(candidates: Candidates, request: RetrieveRequest) -> None:
+    synonymous = [variant.text for variant in request.variants if variant.weight >= _SAME_MEANING]
     networks = shipped()
-    scores, reasons = relax(pool, explore(pool, texts, networks), networks)
-    hops = {}
+    fans = explore(candidates, [request.query, *synonymous], networks)
+    scores, reasons = relax(candidates, fans, networks)
     for position, (source, link) in reasons.items():
-        hops[position] = Hop(
-            entity=link.bridge.text, gain=scores[position] - pool.fused.total[position]
-        )
+        hop = Hop(entity=link.bridge.text, gain=scores[position] - candidates.fused.total[position])
         if source != QUERY:
-            hops[position].from_passage_id = pool.refs[source].id
-            hops[position].from_document_id = pool.refs[source].document_id
-    return hops
+            hop.from_passage_id = candidates.refs[source].id
+            hop.from_document_id = candidates.refs[source].document_id
+        candidates.hops[position] = hop
+        candidates.gains[position] += hop.gain
 
 
-def explore(pool: Pool, texts: Sequence[str], networks: Networks) -> list[Fan]:
+def explore(candidates: Candidates, texts: Sequence[str], networks: Networks) -> list[Fan]:
     fans = []
-    if links := [link for text in texts for link in _links_from_query(pool, text)]:
-        pool.add(link.place.ref for link in links)
-        fans.append(_fan(pool, QUERY, links, features.entry_features(pool, links)))
+    if links := [link for text in texts for link in _links_from_query(candidates, text)]:
+        candidates.add(link.place.ref for link in links)
+        fans.append(_fan(candidates, QUERY, links, features.entry_features(candidates, links)))
     asked, tried = features.prefixes(texts[0]), set[int]()
     for count in _SOURCES_BY_ROUND:
-        best = pool.ranked(relax(pool, fans, networks)[0])[:count]
+        best = candidates.ranked(relax(candidates, fans, networks)[0])[:count]
         leaving = {
-            each: _links_from_passage(pool, each, asked) for each in best if each not in tried
+            each: _links_from_passage(candidates, each, asked) for each in best if each not in tried
         }
         tried.update(best)
-        pool.add(link.place.ref for links in leaving.values() for link in links)
+        candidates.add(link.place.ref for links in leaving.values() for link in links)
         for source, links in leaving.items():
             if links:
-                fans.append(_fan(pool, source, links, features.link_features(pool, source, links)))
+                fans.append(
+                    _fan(
+                        candidates, source, links, features.link_features(candidates, source, links)
+                    )
+                )
     return fans
 
 
 def relax(
-    pool: Pool, fans: Sequence[Fan], networks: Networks
+    candidates: Candidates, fans: Sequence[Fan], networks: Networks
 ) -> tuple[Floats, dict[int, tuple[int, Link]]]:
     """Return each passage's best score over all paths, and the last link of each such path."""
-    scores = pool.fused.total.copy()
+    scores = candidates.fused.total.copy()
     reasons: dict[int, tuple[int, Link]] = {}
 
     def offer(fan: Fan, offered: Floats) -> None:
-        for index in np.flatnonzero(offered > pool.fused.total[fan.targets] + _MIN_GAIN).tolist():
+        for index in np.flatnonzero(
+            offered > candidates.fused.total[fan.targets] + _MIN_GAIN
+        ).tolist():
             if offered[index] > scores[target := fan.targets[index]]:
                 scores[target], reasons[target] = offered[index], (fan.source, fan.links[index])
 
@@ -99,39 +103,44 @@ def relax(
     return scores, reasons
 
 
-def _fan(pool: Pool, source: int, links: Sequence[Link], table: Floats) -> Fan:
-    return Fan(source, links, [pool.positions[link.place.ref] for link in links], table)
+def _fan(candidates: Candidates, source: int, links: Sequence[Link], table: Floats) -> Fan:
+    return Fan(source, links, [candidates.positions[link.place.ref] for link in links], table)
 
 
-def _links_from_query(pool: Pool, query: str) -> list[Link]:
+def _links_from_query(candidates: Candidates, query: str) -> list[Link]:
     names = NameFinder(query).find(query, [Span(end=len(query))])
-    bridges = find_bridges(pool.view, query, names, any_case=True)[:_MAX_QUERY_BRIDGES]
-    return _links(pool, QUERY, bridges, lambda bridge: features.in_query(bridge, query))
+    bridges = find_bridges(candidates.view, query, names, any_case=True)[:_MAX_QUERY_BRIDGES]
+    return _links(candidates, QUERY, bridges, lambda bridge: features.in_query(bridge, query))
 
 
-def _links_from_passage(pool: Pool, source: int, asked: set[str]) -> list[Link]:
-    ((title, passage),) = pool.view.passages([pool.refs[source]])
-    bridges = find_bridges(pool.view, passage.text, passage.names, any_case=False)
+def _links_from_passage(candidates: Candidates, source: int, asked: set[str]) -> list[Link]:
+    ((title, passage),) = candidates.view.passages([candidates.refs[source]])
+    bridges = find_bridges(candidates.view, passage.text, passage.names, any_case=False)
     subject = bare_title(title)
     if phrase(subject) and all(bridge.phrase != phrase(subject) for bridge in bridges):
         bridges.append(Bridge(subject, phrase(subject)))
     return _links(
-        pool, source, bridges, lambda bridge: features.in_passage(bridge, title, passage, asked)
+        candidates,
+        source,
+        bridges,
+        lambda bridge: features.in_passage(bridge, title, passage, asked),
     )
 
 
 def _links(
-    pool: Pool,
+    candidates: Candidates,
     source: int,
     bridges: Sequence[Bridge],
     describe: Callable[[Bridge], Sequence[float]],
 ) -> list[Link]:
-    wanted, own = dict(pool.query.typed.phrases), None
+    wanted, own = dict(candidates.query.typed.phrases), None
     if source != QUERY:  # prefer the places that have the words which this passage lacks
-        matched = zip(wanted.items(), pool.scored.by_phrase[source], strict=True)
+        matched = zip(wanted.items(), candidates.scored.by_phrase[source], strict=True)
         wanted = {words: weight for (words, weight), score in matched if not score}
-        own = pool.refs[source].document_id
-    found = pool.view.mentions([bridge.phrase for bridge in bridges], wanted, _PLACES_PER_NAME)
+        own = candidates.refs[source].document_id
+    found = candidates.view.mentions(
+        [bridge.phrase for bridge in bridges], wanted, _PLACES_PER_NAME
+    )
     links = []
     for bridge, mentions in zip(bridges, found, strict=True):
         places = [

@@ -3,13 +3,23 @@
 import math
 from collections.abc import Sequence
 
+from wikkg.v1.generator_service_pb2 import READER_CONTEXT_UNSPECIFIED, GenerateRequest
 from wikkg.v1.retriever_pb2 import Hit
 
 # FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
 _CLOSE_PASSAGES, _CLOSE_MARGIN = 3, 0.1
 _HOP_PASSAGES, _HOP_MARGIN = 4, 0.3
-# Keeps a weight above 0 in float32.
+# Keeps a weight above 0 in the model's float32.
 _LEAST_LOG_WEIGHT = -80
+
+
+def context_of(request: GenerateRequest, at_least: int = 0) -> list[Hit]:
+    ranked = list(request.found.passages)
+    if request.context != READER_CONTEXT_UNSPECIFIED:
+        return ranked
+    chosen = choose_passages(ranked)
+    others = [passage for passage in ranked if passage not in chosen]
+    return chosen + others[: max(0, at_least - len(chosen))]
 
 
 def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:

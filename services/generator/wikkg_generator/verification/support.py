@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from wikkg.v1.gateway_pb2 import Support
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
+from wikkg_generator.answerers.protocol import Proposal
 from wikkg_runtime.text.names import names_in
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
@@ -15,13 +16,22 @@ from wikkg_runtime.text.words import content_stems
 _BEST_PASSAGES = 3
 _SHORT_QUESTION = 3  # content words
 # The lead is measured over the fifth best of this many hits, whatever the caller's top_k.
-HITS, _RIVAL = 10, 5
+_HITS, _RIVAL = 10, 5
 
 
-def readers_support(
-    question: str, answer: str, cited: Citation, found: RetrieveResponse
-) -> tuple[Support, str]:
+def support_of(question: str, proposal: Proposal, found: RetrieveResponse) -> tuple[Support, str]:
     """Return the measures, and the text that should entail the answer."""
+    measure = _by_sentences if proposal.answerer == "delft" else _by_best_passage
+    support, evidence = measure(question, proposal.answer, proposal.citations, found)
+    if proposal.likelihood is not None:
+        support.likelihood = proposal.likelihood
+    return support, evidence
+
+
+def _by_best_passage(
+    question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
+) -> tuple[Support, str]:
+    cited = citations[0]
     (passage,) = [each for each in found.passages if each.passage_id == cited.passage_id]
     sources = [each for each in found.passages if each.passage_id == passage.hop.from_passage_id]
     evidence = _joined([*sources, passage])
@@ -29,12 +39,12 @@ def readers_support(
     if found.query_vectors:
         support.similarity = _max_sim(passage) / found.query_vectors
         support.best_similarity = max(map(_max_sim, found.passages)) / found.query_vectors
-        if len(rivals := sorted(map(_max_sim, found.hits[:HITS]), reverse=True)) >= _RIVAL:
+        if len(rivals := sorted(map(_max_sim, found.hits[:_HITS]), reverse=True)) >= _RIVAL:
             support.lead = support.best_similarity - rivals[_RIVAL - 1] / found.query_vectors
     return support, evidence
 
 
-def delfts_support(
+def _by_sentences(
     question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
 ) -> tuple[Support, str]:
     sentences = " ".join(f"{each.title}: {each.text[each.start : each.end]}" for each in citations)

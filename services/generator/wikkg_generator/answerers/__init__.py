@@ -1,0 +1,1 @@
+"""Each proposes an answer from passages, with its citations."""

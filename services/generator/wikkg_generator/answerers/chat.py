@@ -1,0 +1,43 @@
+"""An LLM server reads passages and writes sentences."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+
+from wikkg.errors import InvalidArgument
+from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, GenerateRequest
+from wikkg_generator.answerers import prose
+from wikkg_generator.answerers.chat_client import ChatClient, CutShort
+from wikkg_generator.answerers.passages import context_of
+from wikkg_generator.answerers.prompt import hypothesis_prompt
+from wikkg_generator.answerers.protocol import Proposal
+from wikkg_runtime.observability.telemetry import stage
+
+_PASSAGES = 6
+
+
+class ChatAnswerer:
+    def __init__(self, client: ChatClient) -> None:
+        self._client = client
+
+    async def propose(self, request: GenerateRequest) -> AsyncGenerator[str | Proposal, None]:
+        if request.context == READER_CONTEXT_ENSEMBLE:
+            raise InvalidArgument(
+                "REPLUG mixes the model's own probabilities, which an LLM server does not give. "
+                "Unset llm_url, or choose another pipeline."
+            )
+        passages, text = context_of(request, at_least=_PASSAGES), ""
+        with stage("llm"):
+            prompt = prose.prose_prompt(request.question, passages)
+            async with aclosing(self._client.reply(prompt)) as drafts:
+                async for draft in drafts:
+                    text += draft
+                    yield draft
+        answer, citations = prose.checked(request.question, text, passages)
+        yield Proposal("reader", answer, citations, passages_read=passages)
+
+    async def hypothesis(self, question: str) -> str:
+        text = ""
+        with suppress(CutShort):  # half a passage still serves to search with
+            async for draft in self._client.reply(hypothesis_prompt(question)):
+                text += draft
+        return prose.without_thoughts(text)

@@ -1,0 +1,38 @@
+"""Chooses between DELFT's answer and the reader's. The numbers were set by hand, on dev data."""
+
+from wikkg.v1.generator_service_pb2 import GenerateRequest
+from wikkg.v1.reasoner_pb2 import ReasonResponse
+from wikkg_generator.answerers.protocol import Proposal
+
+_SURE, _SURE_OF_CLUES = 0.9, 0.3
+# On clues, the reader is right far less often than its likelihood says.
+_READER_ON_CLUES = 0.25
+# A guess, for an LLM server, which gives none.
+_USUAL_LIKELIHOOD = 0.9
+
+
+def needs_reader(request: GenerateRequest) -> bool:
+    return bool(request.found.passages) and not _delft_settles_it(request)
+
+
+def choose(request: GenerateRequest, read: Proposal) -> Proposal:
+    reasoned = request.reasoned
+    if reasoned.candidates and (_delft_settles_it(request) or _beats_reader(reasoned, read)):
+        best = reasoned.candidates[0]
+        return Proposal("delft", best.name, reasoned.citations, best.probability)
+    return read
+
+
+def _delft_settles_it(request: GenerateRequest) -> bool:
+    reasoned = request.reasoned
+    enough = _SURE_OF_CLUES if reasoned.in_clues else _SURE
+    return bool(reasoned.candidates) and (
+        request.insist_on_delft
+        or (reasoned.suited and reasoned.candidates[0].probability >= enough)
+    )
+
+
+def _beats_reader(reasoned: ReasonResponse, read: Proposal) -> bool:
+    rival = (read.likelihood or _USUAL_LIKELIHOOD) if read.citations else 0
+    rival *= _READER_ON_CLUES if reasoned.in_clues else 1
+    return reasoned.suited and reasoned.candidates[0].probability > rival

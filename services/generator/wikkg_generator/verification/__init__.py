@@ -1,0 +1,1 @@
+"""Checks a proposal against its evidence, and gives it a calibrated confidence."""

@@ -28,7 +28,7 @@ from wikkg_reasoner.graph import Graph
 from wikkg_reasoner.model import SHIPPED, Delft, load
 from wikkg_reasoner.network import Batch, Layer
 from wikkg_reasoner.tables import Flags, Tables
-from wikkg_reasoner.training.examples import Example, Lesson, halved, right_things
+from wikkg_reasoner.training.examples import LabelledQuestion, TrainingExample, halved, right_things
 from wikkg_reasoner.training.optimiser import answering, fit
 from wikkg_reasoner.training.sources import Sources
 from wikkg_reasoner.training.trainer import Plan, Trainer
@@ -39,7 +39,7 @@ SETS = "qblink", "qanta", "triviaqa"
 QUIZ_SAMPLE, EPOCHS = 4000, 8
 ENTITY_COUNTS = (0, 0), (1, 2), (3, 5), (6, 9), (10, 99)
 
-Lessons = list[Lesson[Graph] | None]
+Lessons = list[TrainingExample[Graph] | None]
 
 
 class Unweighted(Layer):
@@ -60,15 +60,18 @@ def without_graph(graph: Graph) -> Graph:
     )
 
 
-def changed(lessons: Lessons, change: Callable[[Graph], Graph]) -> Lessons:
-    return [each and Lesson(change(each.shown), each.right) for each in lessons]
+def changed(instances: Lessons, change: Callable[[Graph], Graph]) -> Lessons:
+    return [
+        instance and TrainingExample(change(instance.shown), instance.right)
+        for instance in instances
+    ]
 
 
 async def grounded(
-    sources: Sources, model: Delft, each: Example, lacking: str
-) -> Lesson[Graph] | None:
+    sources: Sources, model: Delft, question: LabelledQuestion, lacking: str
+) -> TrainingExample[Graph] | None:
     """Ground a question without some of its evidence. Only pruning changes the candidates."""
-    tables = sources.tables(each.collection, each.question)
+    tables = sources.tables(question.collection, question.question)
     if not tables.is_answerable:
         return None
     reply, order = tables.reply, -np.arange(len(tables.passages), dtype=np.float32)
@@ -77,108 +80,113 @@ async def grounded(
         reply.ClearField("sentences")
     for thing in reply.things if lacking == "glosses" else ():
         thing.ClearField("opening_clues")
-    tables = Tables(each.question, reply) if lacking in ("sentences", "glosses") else tables
+    tables = Tables(question.question, reply) if lacking in ("sentences", "glosses") else tables
     kept = await shortlist(tables, lambda _: scores)
-    made = await ground(tables, kept, partial(sources.openings, each.collection), sources)
+    made = await ground(tables, kept, partial(sources.openings, question.collection), sources)
     graph = replace(made.graph, glosses=made.graph.glosses * (lacking != "glosses"))
-    return Lesson(halved(graph), right_things(reply.things, each.answers)[made.things])
+    return TrainingExample(halved(graph), right_things(reply.things, question.answers)[made.things])
 
 
-def network_wins(model: Delft, lessons: Lessons) -> list[bool]:
-    wins = iter(answering(model.network).successes(list(filter(None, lessons))))
-    return [bool(each) and next(wins) for each in lessons]
+def network_wins(model: Delft, instances: Lessons) -> list[bool]:
+    wins = iter(answering(model.network).successes(list(filter(None, instances))))
+    return [bool(instance) and next(wins) for instance in instances]
 
 
-def retrieval_wins(sources: Sources, each: Example) -> bool:
+def retrieval_wins(sources: Sources, question: LabelledQuestion) -> bool:
     """The title of the best passage by BM25, leaving out the titles that the question has."""
-    tables = sources.tables(each.collection, each.question)
-    right = right_things(tables.reply.things, each.answers)
+    tables = sources.tables(question.collection, question.question)
+    right = right_things(tables.reply.things, question.answers)
     return wins_by(tables.scores * (tables.asked < 1), right)
 
 
-def edge_count_wins(lesson: Lesson[Graph] | None) -> bool:
+def edge_count_wins(instance: TrainingExample[Graph] | None) -> bool:
     """The candidate tied to the most entities. Ties go by the number of sentences."""
-    if not lesson:
+    if not instance:
         return False
-    graph, size = lesson.shown, len(lesson.right)
+    graph, size = instance.shown, len(instance.right)
     edges = np.bincount(graph.edge_candidates, graph.edge_sources > 0, size)
     sentences = np.bincount(graph.edge_candidates[graph.sentence_edges], minlength=size)
-    return wins_by((edges + sentences / 1000).astype(np.float32), lesson.right)
+    return wins_by((edges + sentences / 1000).astype(np.float32), instance.right)
 
 
 def wins_by(scores: Floats, right: Flags) -> bool:
     return bool(right.any() and scores[right].max() > scores[~right].max(initial=0))
 
 
-def is_held_out(example: Example) -> bool:
+def is_held_out(example: LabelledQuestion) -> bool:
     return zlib.crc32(example.answers[0].encode()) % 4 == 0
 
 
 class Study:
     def __init__(self, data: Path, split: str, sources: Sources, kept: Cache) -> None:
-        def read(path: str) -> list[Example]:
+        def read(path: str) -> list[LabelledQuestion]:
             examples = read_examples(str(data / "factoid" / path), "wikispeedia")
-            return [each._replace(answers=each.answers[:1]) for each in examples]
+            return [question._replace(answers=question.answers[:1]) for question in examples]
 
         quiz = read("quizbowl/train.jsonl.gz")
         self.train = Random(0).sample(quiz, len(quiz))[:QUIZ_SAMPLE] + read(
             "triviaqa/train.jsonl.gz"
         )
-        self.dev = [each for name in SETS for each in read(f"{name}/dev.jsonl")]
-        asked = [(name, each) for name in SETS for each in read(f"{name}/{split}.jsonl")]
-        self.sets, self.test = np.array([n for n, _ in asked]), [each for _, each in asked]
+        self.dev = [question for name in SETS for question in read(f"{name}/dev.jsonl")]
+        asked = [(name, question) for name in SETS for question in read(f"{name}/{split}.jsonl")]
+        self.sets, self.test = np.array([n for n, _ in asked]), [question for _, question in asked]
         self.sources, self.kept = sources, kept
 
     def row(self, name: str, wins: Iterable[bool], among: Sequence[bool] | bool = True) -> None:
         won = np.fromiter(wins, bool)
-        parts = [won[(self.sets == each) & np.array(among)] for each in SETS]
+        parts = [won[(self.sets == name) & np.array(among)] for name in SETS]
         cells = [f"{part.mean():.3f} ({len(part)})" if len(part) else "" for part in parts]
         print("", name, *cells, "", sep=" | ", flush=True)
 
-    async def lessons(self, model: Delft, lacking: str = "") -> list[Lessons]:
+    async def instances(self, model: Delft, lacking: str = "") -> list[Lessons]:
         return [
-            [await grounded(self.sources, model, each, lacking) for each in examples]
+            [await grounded(self.sources, model, question, lacking) for question in examples]
             for examples in (self.train, self.dev, self.test)
         ]
 
     def retrain(
-        self, name: str, probe: Floats, lessons: list[Lessons], weighted: bool = True
+        self, name: str, probe: Floats, instances: list[Lessons], weighted: bool = True
     ) -> None:
         torch.manual_seed(0)
         model = Delft(probe)
         if not weighted:
             model.network.layers = torch.nn.ModuleList(Unweighted() for _ in model.network.layers)
-        train, dev = (list(filter(None, each)) for each in lessons[:2])
+        train, dev = (list(filter(None, part)) for part in instances[:2])
         list(fit(answering(model.network), train, dev, epochs=EPOCHS, seed=0))
-        self.row(name, network_wins(model, lessons[2]))
+        self.row(name, network_wins(model, instances[2]))
 
     async def run(self) -> None:
         (probe,) = await self.sources.embed([PROBE])
         shipped = load(SHIPPED, probe)
-        lessons = await self.lessons(shipped)
-        retrieved = [retrieval_wins(self.sources, each) for each in self.test]
-        wins = network_wins(shipped, lessons[2])
-        self.row("Answer among the 50", (bool(each and each.right.any()) for each in lessons[2]))
+        instances = await self.instances(shipped)
+        retrieved = [retrieval_wins(self.sources, question) for question in self.test]
+        wins = network_wins(shipped, instances[2])
+        self.row(
+            "Answer among the 50",
+            (bool(instance and instance.right.any()) for instance in instances[2]),
+        )
         self.row("Retrieval", retrieved)
-        self.row("Edge count", map(edge_count_wins, lessons[2]))
+        self.row("Edge count", map(edge_count_wins, instances[2]))
         self.row("Shipped", wins)
-        counts = [len(each.shown.sources) - 1 if each else 0 for each in lessons[2]]
+        counts = [len(instance.shown.sources) - 1 if instance else 0 for instance in instances[2]]
         for least, most in ENTITY_COUNTS:
             self.row(
                 f"Shipped, {least} to {most} entities", wins, [least <= n <= most for n in counts]
             )
 
-        self.retrain("Whole", probe, lessons)
-        self.retrain("No graph", probe, [changed(each, without_graph) for each in lessons], False)
-        self.retrain("No edge weights", probe, lessons, False)
-        del lessons
+        self.retrain("Whole", probe, instances)
+        self.retrain(
+            "No graph", probe, [changed(instance, without_graph) for instance in instances], False
+        )
+        self.retrain("No edge weights", probe, instances, False)
+        del instances
         for lacking in ("glosses", "sentences", "pruning"):
-            self.retrain(f"No {lacking}", probe, await self.lessons(shipped, lacking))
+            self.retrain(f"No {lacking}", probe, await self.instances(shipped, lacking))
 
-        train, dev = ([e for e in each if not is_held_out(e)] for each in (self.train, self.dev))
+        train, dev = ([e for e in part if not is_held_out(e)] for part in (self.train, self.dev))
         plan, held = Plan(train, dev, EPOCHS, 0, None), list(map(is_held_out, self.test))
         model = await Trainer(plan, self.sources, self.kept, TerminalProgress()).train()
-        unseen = [await grounded(self.sources, model, each, "") for each in self.test]
+        unseen = [await grounded(self.sources, model, question, "") for question in self.test]
         self.row("Held-out answers: retrieval", retrieved, held)
         self.row("Held-out answers: trained without them", network_wins(model, unseen), held)
         self.row("Held-out answers: shipped", wins, held)

@@ -42,10 +42,12 @@ def main() -> None:
         print(f"{name}: {changes[-1].mean():+.4f}, p = {paired_p(default, best):.2f}")
     random = np.random.default_rng(0)
     means = np.mean(
-        [random.choice(each, (2000, len(each))).mean(axis=1) for each in changes], axis=0
+        [random.choice(change, (2000, len(change))).mean(axis=1) for change in changes], axis=0
     )
     low, high = np.percentile(means, [2.5, 97.5])
-    print(f"mean: {np.mean([each.mean() for each in changes]):+.4f} ({low:+.4f} to {high:+.4f})")
+    print(
+        f"mean: {np.mean([change.mean() for change in changes]):+.4f} ({low:+.4f} to {high:+.4f})"
+    )
 
 
 if __name__ == "__main__":

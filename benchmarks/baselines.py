@@ -24,7 +24,7 @@ from wikkg_kg.sqlite import SqliteGraph
 from wikkg_linker.context import gloss
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Span, Text, spans
-from wikkg_runtime.models import Models, RememberingEmbedder
+from wikkg_runtime.models import CachedEmbedder, Models
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.text.words import name_key
 
@@ -60,7 +60,9 @@ def title_hop(
 def measure_title_hop(client: Client, settings: Settings, folder: Path) -> None:
     dataset = load_dataset(str(folder), settings)
     documents = client.list_documents(collection=folder.name)
-    titles = {each.id: f" {name_key(each.title.partition(' (')[0])} " for each in documents}
+    titles = {
+        document.id: f" {name_key(document.title.partition(' (')[0])} " for document in documents
+    }
     runs = {q.id: title_hop(client, folder.name, titles, q.text) for q in dataset.questions}
     for weight in HOP_WEIGHTS:
         replies = [Reply(id, documents=run[weight][:5]) for id, run in runs.items()]
@@ -90,13 +92,13 @@ async def longest_match(
         return [item.id for item in sorted(items, key=merit, reverse=True)]
 
     senses = [ordered(found[span.key]) for span in chosen]
-    return Reply(question.id, names=[each[0] for each in senses], senses=senses)
+    return Reply(question.id, names=[sense[0] for sense in senses], senses=senses)
 
 
 async def measure_linking(settings: Settings, path: Path) -> None:
     graph, similarities = (
         SqliteGraph(settings.home / "kg.sqlite", 10),
-        Similarities(RememberingEmbedder(Models(settings))),
+        Similarities(CachedEmbedder(Models(settings))),
     )
     questions = read_questions(path)[MINTAKA_TRAINING_ROWS:]
     replies = [await longest_match(graph, similarities, question) for question in questions]

@@ -53,7 +53,7 @@ def fit(rows: Sequence[Row], signals: Sequence[str]) -> dict[str, Any]:
         features(Support(**{k: v for k, v in row["support"].items() if k not in absent}))
         for row in rows
     ]
-    table = np.array([list(each.values()) for each in described])
+    table = np.array([list(values.values()) for values in described])
     right, answerable = np.array([(is_right(row), row["answerable"]) for row in rows]).T
     # Misreading the right passage leaves few traces, and such rows blur the weights that tell
     # whether a collection has the answer at all. They count when the score is made a probability.

@@ -34,10 +34,12 @@ async def compare(path: Path) -> None:
     for question in read_questions(path)[:TRAINING_ROWS]:
         text, gold = Text(question.text), set(question.entities or ())
         found = graph.lookup([name for span in spans(text) for name in span.names()], 3)
-        for each in candidates(text, found):
-            senses = [item for item in each.items if item.description]
+        for candidate in candidates(text, found):
+            senses = [item for item in candidate.items if item.description]
             if len(senses) > 1 and gold & {item.id for item in senses}:
-                cases += [(text.text, each.span.text, i.description, i.id in gold) for i in senses]
+                cases += [
+                    (text.text, candidate.span.text, i.description, i.id in gold) for i in senses
+                ]
     right = np.array([case[-1] for case in cases])
     print(f"{right.sum()} right senses, {(~right).sum()} wrong. Share dropped, right / wrong:")
     for hypothesis in HYPOTHESES:

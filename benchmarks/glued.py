@@ -45,8 +45,8 @@ def mend_colbert() -> None:
 class Glued:
     def __init__(self, folder: Path, records: Sequence[Mapping[str, str]]) -> None:
         self.folder = folder
-        self.ids = [each["_id"] for each in records]
-        self.texts = [f"{each.get('title', '')} {each['text']}".strip() for each in records]
+        self.ids = [record["_id"] for record in records]
+        self.texts = [f"{record.get('title', '')} {record['text']}".strip() for record in records]
         self._text_of = dict(zip(self.ids, self.texts, strict=True))
         mend_colbert()
 
@@ -118,7 +118,9 @@ class Glued:
         self, name: str, records: Iterable[dict[str, Any]], kind: str, *options: str
     ) -> None:
         (source := self.folder / f"{name}-input").mkdir(exist_ok=True)
-        lines = (json.dumps({"id": id, **each}) for id, each in zip(self.ids, records, strict=True))
+        lines = (
+            json.dumps({"id": id, **record}) for id, record in zip(self.ids, records, strict=True)
+        )
         (source / "records.jsonl").write_text("\n".join(lines))
         command = [sys.executable, "-m", "pyserini.index.lucene", "--collection", kind, *options]
         places = ["--input", str(source), "--index", str(self.folder / name)]

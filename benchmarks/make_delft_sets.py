@@ -19,7 +19,7 @@ NQ_TRAIN = 300
 
 def split(folder: Path, name: str) -> list[Any]:
     judged = read_qrels(folder / f"qrels/{name}.tsv")
-    return [each for each in read(folder / "queries.jsonl") if each["_id"] in judged]
+    return [query for query in read(folder / "queries.jsonl") if query["_id"] in judged]
 
 
 def main() -> None:
@@ -32,9 +32,12 @@ def main() -> None:
 
     articles = read(arguments.data / "wikispeedia/articles.jsonl.gz")
     fields = "_id", "title", "text"
-    write(out / "wikispeedia.jsonl", ({name: each[name] for name in fields} for each in articles))
+    write(
+        out / "wikispeedia.jsonl",
+        ({name: article[name] for name in fields} for article in articles),
+    )
     documents = read(beir / "2wiki/corpus.jsonl.gz")
-    write(out / "2wiki-untitled.jsonl", (each | {"title": ""} for each in documents))
+    write(out / "2wiki-untitled.jsonl", (document | {"title": ""} for document in documents))
 
     nq = split(beir / "nq", "dev")
     write(out / "nq-train.jsonl", nq[:NQ_TRAIN])

@@ -40,7 +40,7 @@ def start_folder(source: Path, target: Path) -> None:
 
 
 def swapped(source: Path, graph: SqliteGraph) -> Iterator[Any]:
-    documents = {each["_id"]: each for each in read(source / "corpus.jsonl.gz")}
+    documents = {record["_id"]: record for record in read(source / "corpus.jsonl.gz")}
     qrels = {q: gold for path in source.glob("qrels/*.tsv") for q, gold in read_qrels(path).items()}
     for query in read(source / "queries.jsonl"):
         for document in (documents[id] for id in qrels.get(query["_id"], ())):
@@ -73,14 +73,16 @@ def main() -> None:
         start_folder(beir / name, untitled := out / f"{name}-untitled")
         shutil.copyfile(beir / name / "queries.jsonl", untitled / "queries.jsonl")
         documents = read(beir / name / "corpus.jsonl.gz")
-        write(untitled / "corpus.jsonl", (each | {"title": ""} for each in documents))
+        write(untitled / "corpus.jsonl", (document | {"title": ""} for document in documents))
 
     for name in ("trec-dl-2019", "trec-dl-2020"):
         start_folder(beir / name, pool := out / name)
         shutil.copyfile(beir / name / "queries.jsonl", pool / "queries.jsonl")
         ranked = set().union(*read_run(beir / name / "runs/bm25.top100.trec").values())
         documents = read(beir / name / "corpus.jsonl.gz")
-        write(pool / "corpus.jsonl", (each for each in documents if each["_id"] in ranked))
+        write(
+            pool / "corpus.jsonl", (document for document in documents if document["_id"] in ranked)
+        )
 
     graph = SqliteGraph(load_settings().home / "kg.sqlite", 10)
     for name in ("nq", "hotpotqa", "2wiki", "musique"):

@@ -55,7 +55,9 @@ async def measure(settings: Settings, queries: list[str]) -> dict[str, list[floa
         channel: Any = direct
         for service in (kg, retriever):
             started = await stack.enter_async_context(service.start(settings, models))
-            direct.handlers |= {method.name: each for method, each in started.handlers.items()}
+            direct.handlers |= {
+                method.name: handler for method, handler in started.handlers.items()
+            }
         direct.handlers["Analyse"] = LinkerServicer(channel, channel, models, "").analyse
         pipeline = Pipeline(settings, channel, channel, Answerers(channel, channel))
 

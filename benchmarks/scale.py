@@ -41,7 +41,7 @@ _ID_STEP = 200_000_000
 class Benchmark:
     def __init__(self, data: Path, out: Path) -> None:
         self.data, self.out, self.encoded = data, out, out / "2/home"
-        self.queries = [each.text for each in judged_questions(data / "beir/nq")[0]]
+        self.queries = [question.text for question in judged_questions(data / "beir/nq")[0]]
         out.mkdir(parents=True, exist_ok=True)
 
     def _new_home(self) -> Path:
@@ -57,7 +57,9 @@ class Benchmark:
     def words(self) -> None:
         articles, rows = read_records(self.data / "wikispeedia/articles.jsonl.gz"), []
         for step in (10, 1):
-            records = [{key: each[key] for key in ("_id", "title", "text")} for each in articles]
+            records = [
+                {key: article[key] for key in ("_id", "title", "text")} for article in articles
+            ]
             corpus, home = (
                 write_records(self.out / "corpus.jsonl", records[::step]),
                 self._new_home(),
@@ -135,7 +137,9 @@ class Benchmark:
             for name, dense in (("ColBERT", ()), ("words", ("--dense", "none"))):
                 command = [*WIKKG, "index", str(articles), "-c", name, *dense]
                 with subprocess.Popen(command, env=environment(home)) as job:
-                    while name not in [each.name for each in served.client.list_collections()]:
+                    while name not in [
+                        collection.name for collection in served.client.list_collections()
+                    ]:
                         time.sleep(0.1)
                     searches = self._for_a_while(served.client, queries)
                     done = served.client.get_collection(name).passages
@@ -162,8 +166,8 @@ def _repeated(parts: Sequence[EncodedPart], passages: int) -> Iterator[EncodedPa
         copy = EncodedPart()
         copy.CopyFrom(part)
         copy.document.id = str(number)
-        for ordinal, each in enumerate(copy.passages):
-            each.passage.id = f"{number}#{ordinal}"
+        for ordinal, passage in enumerate(copy.passages):
+            passage.passage.id = f"{number}#{ordinal}"
         yield copy
         if (passages := passages - len(copy.passages)) <= 0:
             return

@@ -38,16 +38,20 @@ def situation(data: Path, name: str) -> Situation:
     source, _, split = name.removesuffix("-without").rpartition("-")
     if (folder := data / "factoid" / source).exists():
         collection, questions = "wikispeedia", read_questions(folder / f"{split}.jsonl")
-        gold = {each.id: [each.answers[0].replace(" ", "_")] for each in questions}
+        gold = {question.id: [question.answers[0].replace(" ", "_")] for question in questions}
     else:
         folder, collection = data / "beir" / source, source
         questions = read_questions(folder / "queries.jsonl")
         if split == "unanswerable":
             judged = read_qrels(folder / "qrels/test.tsv")
-            return Situation(source, [each for each in questions if each.id not in judged], {})
+            return Situation(
+                source, [question for question in questions if question.id not in judged], {}
+            )
         gold = {id: [*found] for id, found in read_qrels(folder / f"qrels/{split}.tsv").items()}
         # The last first: NQ's first dev questions train DELFT.
-        questions = [each for each in questions if each.id in gold][:: -1 if split == "dev" else 1]
+        questions = [question for question in questions if question.id in gold][
+            :: -1 if split == "dev" else 1
+        ]
     return Situation(elsewhere or collection, questions, gold if name.endswith("-without") else {})
 
 
@@ -62,18 +66,18 @@ def is_right(row: Row) -> bool:
 
 def ask_all(client: Client, asked: Situation, answerer: Any) -> Iterator[Row]:
     listed = client.list_documents(collection=asked.collection) if asked.hidden else ()
-    every = {each.id for each in listed}
-    for each in asked.questions:
+    every = {document.id for document in listed}
+    for question in asked.questions:
         options: SearchOptions = {"collection": asked.collection}
-        options["document_ids"] = sorted(every.difference(asked.hidden.get(each.id, ())))
-        reply = client.ask(each.text, always_answer=True, answerer=answerer, **options)
+        options["document_ids"] = sorted(every.difference(asked.hidden.get(question.id, ())))
+        reply = client.ask(question.text, always_answer=True, answerer=answerer, **options)
         assert not reply.degraded, reply.degraded
         yield {
-            "id": each.id,
-            "question": each.text,
+            "id": question.id,
+            "question": question.text,
             "answer": reply.answer,
             "answerer": reply.answerer,
-            "f1": max((token_f1(reply.answer, gold) for gold in each.answers), default=0),
+            "f1": max((token_f1(reply.answer, gold) for gold in question.answers), default=0),
             "confidence": reply.confidence,
             "doubtful": reply.doubtful,
             "support": MessageToDict(reply.explanation.support, preserving_proto_field_name=True),
@@ -96,7 +100,9 @@ def main() -> None:
             for row in read_log(arguments.out, name, "auto") if answerer == "other" else ():
                 done |= {row["id"]} if row["answerer"] != "delft" else set()
             some = asked.questions[: int(limit[0]) if limit else None]
-            asked = asked._replace(questions=[each for each in some if each.id not in done])
+            asked = asked._replace(
+                questions=[question for question in some if question.id not in done]
+            )
             rows = ask_all(client, asked, answerer.replace("other", "reader"))
             path = arguments.out / f"{name}.{answerer}.jsonl"
             with path.open("a") as log, meter(run, "questions") as progress:

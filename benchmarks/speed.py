@@ -52,8 +52,8 @@ _HEADER = ["Measure", "WikKG", "Against", "Ratio (range over rounds)"]
 
 
 def ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
-    each = [a / b for a, b in zip(ours, theirs, strict=True)]
-    return f"{median(each):.2f} ({min(each):.2f}–{max(each):.2f})"
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    return f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
 
 
 @cache
@@ -88,11 +88,15 @@ class Benchmark:
         self.home = self.searched / "home"
         questions, self.qrels = judged_questions(data / "beir/nq")
         # The passages that the first questions are about, and those questions.
-        wanted = dict.fromkeys(id for each in questions for id in self.qrels[each.id])
-        records = {each["_id"]: each for each in read_records(data / "beir/nq/corpus.jsonl.gz")}
+        wanted = dict.fromkeys(id for question in questions for id in self.qrels[question.id])
+        records = {
+            record["_id"]: record for record in read_records(data / "beir/nq/corpus.jsonl.gz")
+        }
         self.records = [records[id] for id in wanted]
-        held = {each["_id"] for each in self.records[: _CORPUS_SIZES[-1]]}
-        self.questions = [each for each in questions if self.qrels[each.id].keys() <= held]
+        held = {record["_id"] for record in self.records[: _CORPUS_SIZES[-1]]}
+        self.questions = [
+            question for question in questions if self.qrels[question.id].keys() <= held
+        ]
 
     def indexing(self) -> None:
         rates: tuple[list[float], list[float]] = [], []
@@ -108,7 +112,7 @@ class Benchmark:
                 their_peak = peak_gb(peers.submit(os.getpid).result())
             rates[0].append(size / ours.seconds)
             rates[1].append(size / theirs * 1000)
-        shown = (f"{each[-1]:.1f} passages/s" for each in rates)
+        shown = (f"{rate[-1]:.1f} passages/s" for rate in rates)
         memory = f"{ours.peak_gb:.2f} GB", f"{their_peak:.2f} GB", ""
         table(_HEADER, [["Indexing", *shown, ratio(*rates)], ["Peak memory", *memory]])
         self._token_bytes()
@@ -144,7 +148,7 @@ class Benchmark:
                 "Ask, ten passages": partial(timed, partial(ask, pipeline="paper", expand=False)),
             }
             for call in systems.values():
-                call([each.text for each in self.questions[-1:]])
+                call([question.text for question in self.questions[-1:]])
             times = {name: list[list[float]]() for name in systems}
             replies = {name: list[tuple[Question, Any]]() for name in systems}
             for number in range(_ROUNDS):
@@ -152,7 +156,7 @@ class Benchmark:
                     # No question is asked twice of one system, so no cache can flatter it.
                     first, count = (0, _SEARCHES) if "search" in name else (1000, _ASKS)
                     asked = self.questions[first + number * count :][:count]
-                    took, results = call([each.text for each in asked])
+                    took, results = call([question.text for question in asked])
                     print(f"{name}, round {number + 1}: {percentiles(took)}", file=sys.stderr)
                     times[name].append(took)
                     replies[name] += zip(asked, results, strict=True)
@@ -166,12 +170,12 @@ class Benchmark:
         rows = []
         for name in sorted(name for name in times if "Their" not in name):
             pair = times[name], times["Their search" if "search" in name else "Their ask"]
-            shown = (percentiles([ms for took in each for ms in took]) for each in pair)
-            rows.append([name, *shown, ratio(*([*map(median, each)] for each in pair))])
-        table(_HEADER, [*rows, ["Peak memory", *(f"{each:.2f} GB" for each in memory), ""]])
+            shown = (percentiles([ms for took in measure for ms in took]) for measure in pair)
+            rows.append([name, *shown, ratio(*([*map(median, measure)] for measure in pair))])
+        table(_HEADER, [*rows, ["Peak memory", *(f"{peak:.2f} GB" for peak in memory), ""]])
         table(
             ["System", "Questions", "Quality"],
-            [[name, len(each), self._quality(each)] for name, each in replies.items()],
+            [[name, len(given), self._quality(given)] for name, given in replies.items()],
         )
 
     def _quality(self, replies: Sequence[tuple[Question, Any]]) -> str:
@@ -191,11 +195,14 @@ class Benchmark:
 
     def mesh(self) -> None:
         (asked := self.out / "queries.json").write_text(
-            json.dumps([each.text for each in self.questions[:60]])
+            json.dumps([question.text for question in self.questions[:60]])
         )
         command = [Path(sys.executable), Path(__file__).with_name("mesh_cost.py"), self.home, asked]
         extra = json.loads(subprocess.check_output(command))
-        rows = [[name, f"{median(each):.1f} ms", percentiles(each)] for name, each in extra.items()]
+        rows = [
+            [name, f"{median(differences):.1f} ms", percentiles(differences)]
+            for name, differences in extra.items()
+        ]
         table(["Cost of the mesh", "Median", "p50 / p95"], rows)
 
     def start(self) -> None:
@@ -205,11 +212,11 @@ class Benchmark:
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         }
         pairs = [
-            (wikkg(self.home, "search", each.text), run([sys.executable, "-c", load], quiet))
-            for each in self.questions[:7]
+            (wikkg(self.home, "search", question.text), run([sys.executable, "-c", load], quiet))
+            for question in self.questions[:7]
         ]
-        seconds = [[each.seconds for each in side] for side in zip(*pairs, strict=True)]
-        shown = (f"{median(each):.1f} s" for each in seconds)
+        seconds = [[run.seconds for run in side] for side in zip(*pairs, strict=True)]
+        shown = (f"{median(timings):.1f} s" for timings in seconds)
         table(_HEADER, [["A one-off search", *shown, ratio(*seconds)]])
 
     def dump(self) -> None:
@@ -225,7 +232,7 @@ class Benchmark:
             unpacking = min(time.perf_counter() - began, run(["gzip", "-dc", file]).seconds)
             rates[0].append(size / ran.seconds / 1e6)
             rates[1].append(size / unpacking / 1e6)
-        shown = (f"{median(each):.0f} MB/s" for each in rates)
+        shown = (f"{median(rate):.0f} MB/s" for rate in rates)
         memory = ["Peak memory", f"{ran.peak_gb:.2f} GB", "", ""]
         table(_HEADER, [["Dump import", *shown, ratio(*rates)], memory])
 
@@ -238,9 +245,9 @@ class Benchmark:
         for path in sorted(samples.glob("entitydata/Q*.json")):
             entities += json.loads(path.read_bytes())["entities"].values()
         bodies = [
-            json.dumps({k: v for k, v in each.items() if k != "id"}, separators=(",", ":"))[1:]
-            for each in entities
-            if each["type"] == "item"
+            json.dumps({k: v for k, v in entity.items() if k != "id"}, separators=(",", ":"))[1:]
+            for entity in entities
+            if entity["type"] == "item"
         ]
         self.out.mkdir(parents=True, exist_ok=True)
         size, number = 0, 0
@@ -262,10 +269,12 @@ class Benchmark:
             with serving(home, precision=precision) as served:
                 ask = partial(served.client.ask, always_answer=True)
                 found = [
-                    (each, served.client.search(each.text))
-                    for each in self.questions[:_PRECISION_SEARCHES]
+                    (question, served.client.search(question.text))
+                    for question in self.questions[:_PRECISION_SEARCHES]
                 ]
-                answered = [(each, ask(each.text)) for each in self.questions[:_PRECISION_ASKS]]
+                answered = [
+                    (question, ask(question.text)) for question in self.questions[:_PRECISION_ASKS]
+                ]
             rows.append([precision, self._quality(found), self._quality(answered)])
         table(["Precision", f"{len(found)} searches", f"{len(answered)} answers"], rows)
 

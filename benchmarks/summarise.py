@@ -26,7 +26,7 @@ CURVES = {
 def show_routing(logs: Path, name: str) -> None:
     """Compare on the first questions, as far as each log goes."""
     auto, delft, other = (
-        read_log(logs, f"{name}-test", each) for each in ("auto", "delft", "other")
+        read_log(logs, f"{name}-test", answerer) for answerer in ("auto", "delft", "other")
     )
     instead = {row["id"]: row for row in other}
     reader: list[Row] = []

@@ -29,7 +29,7 @@ def main() -> None:
     sets = [
         read_questions(folder / name / "test.jsonl") for name in ("qblink", "qanta", "triviaqa")
     ]
-    first, *questions = [each.text for some in sets for each in some[: QUESTIONS_A_SET + 1]]
+    first, *questions = [question.text for some in sets for question in some[: QUESTIONS_A_SET + 1]]
     with (
         in_background(prepare(), set(SERVICES) - {"reasoner"}) as mesh,
         Client(mesh.addresses["gateway"]) as client,
@@ -42,12 +42,12 @@ def main() -> None:
                 reasoned = client.ask(text, collection="wikispeedia", answerer="delft")
                 read = client.ask(text, collection="wikispeedia", pipeline="paper")
                 for stage, reply in (("reasoner", reasoned), ("generator", read)):
-                    took = {each.stage: each.elapsed for each in reply.explanation.times}
+                    took = {timing.stage: timing.elapsed for timing in reply.explanation.times}
                     times[stage].append(took[stage].ToMilliseconds())
         finally:
             reasoner.terminate()
-    for stage, each in times.items():
-        print(stage, "p50 and p95:", np.percentile(each, [50, 95]).round(), "ms")
+    for stage, seconds in times.items():
+        print(stage, "p50 and p95:", np.percentile(seconds, [50, 95]).round(), "ms")
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     print(f"The reasoner's peak memory: {peak:.2f} GB")
 

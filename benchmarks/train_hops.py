@@ -26,13 +26,13 @@ from wikkg_cli.evaluation.datasets import load_dataset
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.ranking.candidates import Candidates, Query
-from wikkg_retriever.ranking.hops.networks import Networks, shipped
+from wikkg_retriever.ranking.hops.networks import FEATURES, Networks, shipped
 from wikkg_retriever.ranking.hops.paths import QUERY, Fan, explore
 from wikkg_retriever.stores.embedded import EmbeddedStore
 from wikkg_runtime.models import Floats, Models
 from wikkg_runtime.settings import load_settings
 
-OUT = Path(__file__).parents[1] / "services/retriever/wikkg_retriever/hops/weights.json"
+OUT = Path(__file__).parents[1] / "services/retriever/wikkg_retriever/ranking/hops/weights.json"
 # Collection, split, how many questions, and what each counts. NQ and SciFact teach when not to hop.
 SETS = [
     ("hotpotqa", "dev", 100, 2.0),
@@ -73,14 +73,16 @@ class Batch:
     """Several searches as one graph."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
-        passages = np.cumsum([0, *(len(each.fused) for each in examples)])
-        documents = np.cumsum([0, *(len(each.gold) for each in examples)])
-        self.fused = joined(each.fused for each in examples)
-        self.documents = joined(each.documents + documents[i] for i, each in enumerate(examples))
-        self.gold = joined(each.gold for each in examples)
-        self.searches = joined(np.full(len(each.gold), i) for i, each in enumerate(examples))
-        self.weights = torch.tensor([each.weight / each.gold_count for each in examples])
-        fans = [(fan, passages[i]) for i, each in enumerate(examples) for fan in each.fans]
+        passages = np.cumsum([0, *(len(example.fused) for example in examples)])
+        documents = np.cumsum([0, *(len(example.gold) for example in examples)])
+        self.fused = joined(example.fused for example in examples)
+        self.documents = joined(
+            example.documents + documents[i] for i, example in enumerate(examples)
+        )
+        self.gold = joined(example.gold for example in examples)
+        self.searches = joined(np.full(len(example.gold), i) for i, example in enumerate(examples))
+        self.weights = torch.tensor([example.weight / example.gold_count for example in examples])
+        fans = [(fan, passages[i]) for i, example in enumerate(examples) for fan in example.fans]
         self.entries, self.links = (
             Links(
                 joined(fan.features for fan, _ in kind),
@@ -171,7 +173,7 @@ class Ranker(torch.nn.Module):
         }
         return {
             name: {
-                "hidden": plain(layer["0.weight"].T),
+                "hidden": dict(zip(FEATURES[name], map(plain, layer["0.weight"].T), strict=True)),
                 "hidden_bias": plain(layer["0.bias"]),
                 "output": plain(4 * layer["2.weight"][0]),
                 "output_bias": plain(4 * layer["2.bias"][0] + 4 * (name == "link_cost")),

@@ -26,7 +26,7 @@ from wikkg_linker.similarity import Similarities
 from wikkg_linker.sources import Graph, Lookup
 from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
-from wikkg_runtime.models import Models, RememberingEmbedder
+from wikkg_runtime.models import CachedEmbedder, Models
 from wikkg_runtime.settings import load_settings
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import WORD
@@ -92,9 +92,14 @@ def gold_candidates(found: Sequence[Candidate], gold: list[dict[str, Any]]) -> d
     chosen = {}
     for entity in gold:
         options = [
-            (each.span.text.lower() == entity.get("mention", "").lower(), len(each.span.key), i, j)
-            for i, each in enumerate(found)
-            for j, item in enumerate(each.items)
+            (
+                candidate.span.text.lower() == entity.get("mention", "").lower(),
+                len(candidate.span.key),
+                i,
+                j,
+            )
+            for i, candidate in enumerate(found)
+            for j, item in enumerate(candidate.items)
             if item.id == entity["qid"]
         ]
         if options:
@@ -113,22 +118,27 @@ def read_examples(folder: Path, graph: SqliteGraph) -> Iterator[Example]:
 
 def name_choices(examples: Sequence[Example], model: str) -> Iterator[Choice]:
     for text, found, right, weight in examples:
-        for index, each in enumerate(found if name_model(text) == model else ()):
+        for index, candidate in enumerate(found if name_model(text) == model else ()):
             named = index in right and (
-                is_proper(each.items[right[index]]) or text.is_marked(each.span.stop - 1)
+                is_proper(candidate.items[right[index]]) or text.is_marked(candidate.span.stop - 1)
             )
-            features = name_features(each, found)
+            features = name_features(candidate, found)
             yield [dict.fromkeys(features, 0), features], named, weight
 
 
 async def sense_choices(examples: Sequence[Example], graph: Graph) -> list[Choice]:
-    similarities = Similarities(RememberingEmbedder(Models(load_settings())))
+    similarities = Similarities(CachedEmbedder(Models(load_settings())))
     choices: list[Choice] = []
     for text, found, right, weight in examples:
-        for index, each in enumerate(weigh(text, found)):
-            if index in right and len(each.items) > 1:
-                fitted = await fits([(each.span, item) for item in each.items], graph, similarities)
-                options = [sense_features(each, i, fitted[each.span, i.id]) for i in each.items]
+        for index, candidate in enumerate(weigh(text, found)):
+            if index in right and len(candidate.items) > 1:
+                fitted = await fits(
+                    [(candidate.span, item) for item in candidate.items], graph, similarities
+                )
+                options = [
+                    sense_features(candidate, i, fitted[candidate.span, i.id])
+                    for i in candidate.items
+                ]
                 choices.append((options, right[index], weight))
     return choices
 

@@ -171,8 +171,8 @@ def opensearch_server(folder: Path, cluster: Sequence[Path] = ()) -> Server:
         "cluster.routing.allocation.disk.threshold_enabled": False,
     }
     if cluster:
-        options["discovery.seed_hosts"] = [f"127.0.0.1:{_ports(each, 2)[1]}" for each in cluster]
-        options["cluster.initial_cluster_manager_nodes"] = [each.name for each in cluster]
+        options["discovery.seed_hosts"] = [f"127.0.0.1:{_ports(node, 2)[1]}" for node in cluster]
+        options["cluster.initial_cluster_manager_nodes"] = [node.name for node in cluster]
     else:
         options["discovery.type"] = "single-node"
     (folder / "config/opensearch.yml").write_text(json.dumps(options, indent=1))
@@ -231,7 +231,7 @@ def triton_server(folder: Path, traces_url: str | None = None, flags: Sequence[s
         command += [f"--{name}-address=127.0.0.1", f"--{name}-port={port}"]
     if traces_url:
         tracing = ["mode=opentelemetry", f"opentelemetry,url={traces_url}", "level=TIMESTAMPS"]
-        command += [f"--trace-config={each}" for each in [*tracing, "rate=0"]]
+        command += [f"--trace-config={option}" for option in [*tracing, "rate=0"]]
     env = {
         "LD_LIBRARY_PATH": f"{sys.base_prefix}/lib:{packages}/nvidia_pytriton.libs",
         # It ignores PYTHONPATH, and takes its packages from the first Python on the PATH.

@@ -14,7 +14,7 @@ from wikkg.errors import InvalidArgument
 from wikkg_cli.evaluation.questions import read_questions
 from wikkg_cli.terminal import counted, meter, notice
 from wikkg_reasoner.model import SHIPPED, Delft
-from wikkg_reasoner.training.examples import Example
+from wikkg_reasoner.training.examples import LabelledQuestion
 from wikkg_reasoner.training.sources import Sources
 from wikkg_reasoner.training.trainer import Plan, Trainer
 from wikkg_runtime.models import Models
@@ -60,26 +60,30 @@ def make_plan(settings: Settings, training: Training) -> Plan:
     for file in training.files:
         examples = read_examples(file, training.collection)
         train += random.sample(examples, len(examples))[: training.limit]
-    dev = [each for file in training.dev for each in read_examples(file, training.collection)]
+    dev = [example for file in training.dev for example in read_examples(file, training.collection)]
     if not dev:
         if len(train) < _HELD_BACK:
             raise InvalidArgument(f"Give at least {_HELD_BACK} questions, or some with --dev.")
         dev = random.sample(train, len(train) // _HELD_BACK)
-    held_back = {each.question for each in dev}
-    if not (train := [each for each in train if each.question not in held_back]):
+    held_back = {example.question for example in dev}
+    if not (train := [example for example in train if example.question not in held_back]):
         raise InvalidArgument("Every training question is a dev question too. Give others.")
     start = None if training.from_scratch else settings.delft_weights or SHIPPED
     return Plan(train, dev, training.epochs, training.seed, start)
 
 
-def read_examples(argument: str, collection: str) -> list[Example]:
+def read_examples(argument: str, collection: str) -> list[LabelledQuestion]:
     """Read FILE, or COLLECTION=FILE."""
     path = Path(argument)
     if "=" in argument and not path.exists():
         collection, _, rest = argument.partition("=")
         path = Path(rest).expanduser()
     questions = read_questions(path)
-    examples = [Example(collection, each.text, each.answers) for each in questions if each.answers]
+    examples = [
+        LabelledQuestion(collection, example.text, example.answers)
+        for example in questions
+        if example.answers
+    ]
     if not examples:
         raise InvalidArgument(f'No question in {path} has an "answer". Add that column.')
     if unanswered := len(questions) - len(examples):
@@ -103,6 +107,6 @@ def train_delft(client: Client, settings: Settings, training: Training, plan: Pl
 async def _train(client: Client, settings: Settings, plan: Plan, kept: Cache) -> Delft:
     async with Models(settings) as models:
         sources = Sources(client, models, settings.delft_embedder, kept)
-        for collection in {each.collection for each in (*plan.train, *plan.dev)}:
+        for collection in {example.collection for example in (*plan.train, *plan.dev)}:
             sources.state(collection)  # a wrong name fails now, and not after an hour
         return await Trainer(plan, sources, kept, TerminalProgress()).train()

@@ -105,7 +105,7 @@ def target(address: str) -> str:
     if len(replicas) == 1 or address.startswith("unix:"):
         return address
     try:
-        (version,) = {ipaddress.ip_address(host_of(each)).version for each in replicas}
+        (version,) = {ipaddress.ip_address(host_of(replica)).version for replica in replicas}
     except ValueError:
         raise InvalidArgument(
             "A list of replicas takes IP addresses of one version. "
@@ -129,4 +129,4 @@ def key_metadata(api_key: str | None) -> Metadata:
 
 
 def _replicas(address: str) -> list[str]:
-    return [each.strip() for each in address.split(",")]
+    return [replica.strip() for replica in address.split(",")]

@@ -73,4 +73,4 @@ def _is_deeper(value: object, limit: int) -> bool:
     if not isinstance(value, Struct | ListValue):
         return False
     inner = value.values() if isinstance(value, Struct) else value.items()
-    return limit == 0 or any(_is_deeper(each, limit - 1) for each in inner)
+    return limit == 0 or any(_is_deeper(element, limit - 1) for element in inner)

@@ -55,11 +55,11 @@ def count_records(path: Path, settings: Settings) -> int:
 
 
 def read_records(path: Path, settings: Settings, origin: str) -> Iterator[Record]:
-    for line, each in _unparsed(path, settings):
+    for line, raw in _unparsed(path, settings):
         try:
-            if isinstance(each, Exception):
-                raise each
-            fields = _from_cells(each) if isinstance(each, dict) else parse_record(each)
+            if isinstance(raw, Exception):
+                raise raw
+            fields = _from_cells(raw) if isinstance(raw, dict) else parse_record(raw)
             yield Record(line, _document(fields, origin))
         except (InvalidArgument, Unreadable) as error:
             yield Record(line, problem=str(error))

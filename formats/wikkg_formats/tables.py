@@ -34,7 +34,7 @@ def find_table(text: str, *columns: Collection[str]) -> Table | None:
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             names = set(map(field_name, cells))
-            if all(names.intersection(each) for each in columns):
+            if all(names.intersection(column) for column in columns):
                 headers.append((len(names), -skipped, delimiter))
     if not headers:
         return None

@@ -45,7 +45,7 @@ def convert(path: Path, settings: Settings) -> dict[str, str]:
 def _check_container(path: Path, settings: Settings) -> None:
     if zipfile.is_zipfile(path) and path.suffix in (*_ARCHIVES, ".xls"):
         with zipfile.ZipFile(path) as archive:
-            check_unpacked_size(settings, sum(each.file_size for each in archive.infolist()))
+            check_unpacked_size(settings, sum(member.file_size for member in archive.infolist()))
     elif path.suffix in _ARCHIVES and (content := path.read_bytes()).startswith(_OLD_CONTAINER):
         if _ENCRYPTED in content:
             raise locked()

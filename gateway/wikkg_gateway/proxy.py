@@ -35,9 +35,9 @@ def forwarded(channel: Channel, method: MethodDescriptor, settings: Settings) ->
 
         async def until_refused() -> AsyncIterator[Any]:
             try:
-                async for each in request:
-                    _check_import(settings, each)
-                    yield each
+                async for message in request:
+                    _check_import(settings, message)
+                    yield message
             except WikKGError as refusal:  # gRPC would swallow it, and cancel the call
                 refusals.append(refusal)
 
@@ -63,7 +63,9 @@ def with_our_part(
     async def list_readable(request: ListCollectionsRequest) -> ListCollectionsResponse:
         every = (await collections.ListCollections(request)).collections
         return ListCollectionsResponse(
-            collections=[each for each in every if caller.get().reaches(each.name)]
+            collections=[
+                collection for collection in every if caller.get().reaches(collection.name)
+            ]
         )
 
     async def find_evidence(request: FindEvidenceRequest) -> Any:

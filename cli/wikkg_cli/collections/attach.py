@@ -43,9 +43,9 @@ def build(settings: Settings, paths: Sequence[Path], options: IndexOptions) -> C
     corpora = [read_corpus(settings, path) for path in paths]
 
     def documents() -> Iterator[Document]:
-        for each in _watched(each for corpus in corpora for each in corpus):
-            each.metadata.update(options.metadata)
-            yield each
+        for document in _watched(document for corpus in corpora for document in corpus):
+            document.metadata.update(options.metadata)
+            yield document
 
     with ExitStack() as stack:
         meters: dict[str, Meter] = {}
@@ -76,10 +76,10 @@ def _is_file(named: object) -> bool:
 
 def _watched(documents: Iterable[Document]) -> Iterator[Document]:
     with meter("Reading", "documents") as progress:
-        for count, each in enumerate(documents, 1):
+        for count, document in enumerate(documents, 1):
             if count % 100 == 0:
                 progress.show(count, 0)
-            yield each
+            yield document
 
 
 def _describe(settings: Settings, name: str) -> Collection:

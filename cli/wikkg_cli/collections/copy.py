@@ -53,7 +53,7 @@ def copy(settings: Settings, source: End, target: End, *, replace: bool, prune: 
                 progress.show(len(copied), min(1, len(copied) / max(1, described.documents)))
         complete = _copy_glossary(reader, source.name, writer, target.name, replace, prune)
         listed = writer.list_documents(collection=target.name)
-        others = [each.id for each in listed if each.id not in copied]
+        others = [document.id for document in listed if document.id not in copied]
         if prune:
             delete_all(writer, target.name, others)
     written = outcomes[OUTCOME_ADDED] + outcomes[OUTCOME_UPDATED]

@@ -19,8 +19,8 @@ def read_corpus(settings: Settings, path: Path) -> Iterator[Document]:
         header = first.lower().split("\t")
         if header[:2] == ["id", "text"] or not {"text", "contents"} & {*header}:
             return _numbered_lines(settings, path)
-    sources = [each for each in find_sources(path, None, settings, Counter()) if each.count()]
-    if not all(isinstance(each, Records) for each in sources):
+    sources = [source for source in find_sources(path, None, settings, Counter()) if source.count()]
+    if not all(isinstance(source, Records) for source in sources):
         raise InvalidArgument(
             f"{path} is not a corpus: JSON Lines, a table with ids and texts, or a BEIR folder. "
             "Other files are for the default engine."
@@ -51,10 +51,10 @@ def _numbered_lines(settings: Settings, path: Path) -> Iterator[Document]:
         yield _checked(settings, document(id.strip(), text, title=title), place)
 
 
-def _checked(settings: Settings, each: Document, place: str) -> Document:
+def _checked(settings: Settings, record: Document, place: str) -> Document:
     try:
-        if each.text.strip() or each.title.strip():  # a blank one still has its row
-            check_document(settings, each)
+        if record.text.strip() or record.title.strip():  # a blank one still has its row
+            check_document(settings, record)
     except InvalidArgument as error:
         raise FailedPrecondition(f"{place}: {error}") from None
-    return each
+    return record

@@ -151,7 +151,7 @@ def attach(
 
     given = Given(
         plaid and plaid.resolve(),
-        [each.resolve() for each in lucene or ()],
+        [folder.resolve() for folder in lucene or ()],
         canonical_name(dense),
         canonical_name(sparse),
     )

@@ -34,10 +34,10 @@ def create(
             "A read or write key needs -c NAME for each of its collections, or -c '*' for all. "
             "An admin key has them all, and takes no -c."
         )
-    for each in [name, *set(collections or ()) - {EVERY_COLLECTION}]:
-        if not re.fullmatch(NAME, each):
+    for given in [name, *set(collections or ()) - {EVERY_COLLECTION}]:
+        if not re.fullmatch(NAME, given):
             raise InvalidArgument(
-                f"{each!r} cannot be a name. Use up to 64 letters, digits, '_', '.' and '-'."
+                f"{given!r} cannot be a name. Use up to 64 letters, digits, '_', '.' and '-'."
             )
     key, secret = Key.new(name, Role(role), collections or [EVERY_COLLECTION])
     with editing(path := keys_path(prepare())) as keys:

@@ -58,6 +58,6 @@ def movers(
 ) -> tuple[list[Mover], list[Mover]]:
     """Return the questions that were helped most, and those that were hurt most."""
     moved = [Mover(id, texts[id], value - without[id]) for id, value in values.items()]
-    moved.sort(key=lambda each: -abs(each.change))
+    moved.sort(key=lambda move: -abs(move.change))
     helped, hurt = [m for m in moved if m.change > 0], [m for m in moved if m.change < 0]
     return helped[:_MOVERS], hurt[:_MOVERS]

@@ -30,7 +30,11 @@ def load_dataset(
         dataset = _beir(path, settings, split, judged=qrels is None)
     elif path.exists():
         questions = read_questions(path)
-        own = {each.id: dict.fromkeys(each.documents, 1) for each in questions if each.documents}
+        own = {
+            question.id: dict.fromkeys(question.documents, 1)
+            for question in questions
+            if question.documents
+        }
         dataset = Dataset(path.name.partition(".")[0], questions, own)
     else:
         dataset = _ir_dataset(name)
@@ -53,7 +57,9 @@ def _beir(folder: Path, settings: Settings, split: str, judged: bool) -> Dataset
     if judged and split not in splits:
         raise InvalidArgument(f"{folder} has no split {split!r}. Choose from {', '.join(splits)}.")
     qrels = read_qrels(folder / f"qrels/{split}.tsv") if judged else {}
-    questions = [each for each in read_questions(queries) if each.id in qrels or not judged]
+    questions = [
+        question for question in read_questions(queries) if question.id in qrels or not judged
+    ]
     return Dataset(
         folder.resolve().name, questions, qrels, Records(corpus, settings) if corpus else None
     )
@@ -79,8 +85,8 @@ def _ir_dataset(name: str) -> Dataset:
             for query in loaded.queries_iter()
         ]
         qrels: Qrels = {}
-        for each in loaded.qrels_iter():
-            qrels.setdefault(each.query_id, {})[each.doc_id] = each.relevance
+        for qrel in loaded.qrels_iter():
+            qrels.setdefault(qrel.query_id, {})[qrel.doc_id] = qrel.relevance
     except (OSError, RuntimeError) as error:
         cause = type(error).__name__
         raise FailedPrecondition(
@@ -99,9 +105,9 @@ class _IrCorpus:
         return self.dataset.docs_count() or 0
 
     def entries(self) -> Iterator[Entry]:
-        for each in self.dataset.docs_iter():
-            title, text = getattr(each, "title", ""), getattr(each, "text", None)
+        for record in self.dataset.docs_iter():
+            title, text = getattr(record, "title", ""), getattr(record, "text", None)
             made = document(
-                each.doc_id, text or each.default_text(), title=title, origin=self.origin
+                record.doc_id, text or record.default_text(), title=title, origin=self.origin
             )
-            yield Entry(f"{self.origin}, {each.doc_id}", made.id, made)
+            yield Entry(f"{self.origin}, {record.doc_id}", made.id, made)

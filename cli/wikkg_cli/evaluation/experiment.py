@@ -59,8 +59,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     )
     questions = dataset.questions[experiment.skip :][: experiment.limit]
     dataset = replace(dataset, questions=questions)
-    labelled = [each for each in questions if each.entities is not None]
-    answering = experiment.answers and any(each.answers for each in questions)
+    labelled = [question for question in questions if question.entities is not None]
+    answering = experiment.answers and any(question.answers for question in questions)
     searching = bool(dataset.qrels or answering)
     if not questions or not (searching or labelled):
         raise InvalidArgument(
@@ -70,7 +70,10 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
 
     if given:
         stored_id = partial(_stored_id, client, experiment.collection)
-        ranked = {each.id: given.get(one_word(each.id), given.get(each.id)) for each in questions}
+        ranked = {
+            question.id: given.get(one_word(question.id), given.get(question.id))
+            for question in questions
+        }
         given = {query: list(map(stored_id, ids)) for query, ids in ranked.items() if ids}
 
     folder = experiment.out or Path("wikkg-eval", dataset.name)
@@ -94,7 +97,7 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         if dataset.qrels:
             write_qrels(folder / "judgements.qrels", dataset.qrels)
         result.systems = report.compare(dataset, replies, wanted, result.baseline)
-        if any(each.measures for each in result.systems.values()):
+        if any(system.measures for system in result.systems.values()):
             report.plot(result, folder / "report.png")
     if labelled:
         links = runner.run(
@@ -146,7 +149,7 @@ def _prepare_collection(
     """Index the data set's corpus, unless the collection holds something else."""
     name, corpus = experiment.collection, dataset.corpus
     if corpus:
-        exists = name in {each.name for each in client.list_collections()}
+        exists = name in {described.name for described in client.list_collections()}
         first = next(client.list_documents(collection=name), None) if exists else None
         unfinished = (
             first

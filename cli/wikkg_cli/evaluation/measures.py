@@ -91,10 +91,11 @@ def linking_scores(questions: Sequence[Question], replies: Sequence[Reply]) -> d
     for question, reply in zip(questions, replies, strict=True):
         gold, names = set(question.entities or ()), set(reply.names)
         ambiguous = [senses for senses in reply.senses if len(senses) > 1]
-        offered, first = {id for each in ambiguous for id in each}, {each[0] for each in ambiguous}
-        rows.append(
-            [len(each) for each in (gold & names, names, gold, gold & first, gold & offered)]
+        offered, first = (
+            {id for mention in ambiguous for id in mention},
+            {mention[0] for mention in ambiguous},
         )
+        rows.append([len(ids) for ids in (gold & names, names, gold, gold & first, gold & offered)])
     right, linked, labelled, chosen, choices = np.array(rows).T
     return {
         "precision": ratio(right, linked),

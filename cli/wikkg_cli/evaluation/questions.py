@@ -107,10 +107,10 @@ def _question(record: dict[str, Any], default_id: str) -> Question:
     def values(names: tuple[str, ...]) -> tuple[str, ...]:
         found = next((fields[name] for name in names if name in fields), None)
         listed = (
-            each.get("qid") if isinstance(each, dict) else each
-            for each in (found if isinstance(found, list) else [found])
+            value.get("qid") if isinstance(value, dict) else value
+            for value in (found if isinstance(found, list) else [found])
         )
-        return tuple(filter(None, (_as_text(each) for each in listed if each is not None)))
+        return tuple(filter(None, (_as_text(value) for value in listed if value is not None)))
 
     if not values(_TEXT):
         raise InvalidArgument('It has no "question". Give it one, or remove it.')

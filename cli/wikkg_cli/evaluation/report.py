@@ -42,9 +42,9 @@ def compare(
 ) -> dict[str, Result]:
     questions = dataset.questions
     scores = {
-        name: measures.ranking_scores(wanted, dataset.qrels, each)
-        | measures.answer_scores(questions, each)
-        for name, each in replies.items()
+        name: measures.ranking_scores(wanted, dataset.qrels, answered)
+        | measures.answer_scores(questions, answered)
+        for name, answered in replies.items()
     }
     results = {}
     for name, own in scores.items():
@@ -79,7 +79,7 @@ def show(report: Report) -> None:
     for name, result in report.systems.items():
         if moved := result.helped[:_MOVERS_SHOWN] + result.hurt[:_MOVERS_SHOWN]:
             lines += ["", f"{name} against {result.against}, {next(iter(result.measures))}:"]
-            lines += [f"  {each.change:+.2f}  {plain(each.text[:110])}" for each in moved]
+            lines += [f"  {move.change:+.2f}  {plain(move.text[:110])}" for move in moved]
     for name, value in report.linking.items():
         lines.append(f"Linking {name.replace('_', ' ')}: {value.mean:.3f} ({_interval(value)})")
     out.print("\n".join(lines), soft_wrap=True)
@@ -118,7 +118,9 @@ def plot(report: Report, path: Path) -> None:
     """Draw each system's mean and interval, with a panel for each measure."""
     from matplotlib.figure import Figure
 
-    names = list(dict.fromkeys(name for each in report.systems.values() for name in each.measures))
+    names = list(
+        dict.fromkeys(name for system in report.systems.values() for name in system.measures)
+    )
     size = 1.6 + 2.2 * len(names), 1.2 + 0.35 * len(report.systems)
     figure = Figure(figsize=size, layout="constrained")
     figure.suptitle(

@@ -54,8 +54,8 @@ def link(client: Client, question: Question) -> Reply:
     mentions = client.link(question.text).mentions
     return Reply(
         question.id,
-        names=[each.entity.id for each in mentions if each.named],
-        senses=[[sense.entity.id for sense in each.senses] for each in mentions],
+        names=[mention.entity.id for mention in mentions if mention.named],
+        senses=[[sense.entity.id for sense in mention.senses] for mention in mentions],
     )
 
 

@@ -106,13 +106,13 @@ class _Run:
 
     def _items(self, path: Path, read: Iterator[Item | Broken]) -> Iterator[Item]:
         items, broken = self._read, self.broken
-        for each in read:
-            if isinstance(each, Item):
+        for entry in read:
+            if isinstance(entry, Item):
                 self._read += 1
-                yield each
+                yield entry
                 continue
             self.broken += 1
             if self.broken - broken <= _BROKEN_LINES_SHOWN:
-                self._tell(f"{path}, line {each.line}: {each.cause}.")
+                self._tell(f"{path}, line {entry.line}: {entry.cause}.")
             if self.broken - broken == _HOPELESS_AFTER_LINES and self._read == items:
                 raise Unreadable(f"{path} is not a Wikidata JSON dump, with one entity a line.")

@@ -34,7 +34,7 @@ def names_in(client: Client, collection: str) -> Counter[str]:
     with meter("Reading names", "documents") as progress:
         for done, listed in enumerate(client.list_documents(collection=collection), 1):
             passages = client.get_document(listed.id, collection=collection).passages
-            found = {" ".join(name.text.split()) for each in passages for name in each.names}
+            found = {" ".join(name.text.split()) for passage in passages for name in passage.names}
             # A file's title may be only its name, and is no more an entity than its path is.
             if "path" not in listed.metadata and 0 < len(listed.title.split()) <= 6:
                 found.add(" ".join(bare_title(listed.title).split()))
@@ -94,7 +94,7 @@ def _gather(
         ids, wanted = sorted(wanted - seen), set()
         seen.update(ids)
         for batch in ledger.answers("item", ids, items, "Neighbours" if step else "Items"):
-            read = [Item.FromString(each) for each in batch if each != _DELETED]
+            read = [Item.FromString(record) for record in batch if record != _DELETED]
             client.put_items(read)
             stored.update(item.id for item in read)
             edges = (edge for item in read for edge in item.edges)

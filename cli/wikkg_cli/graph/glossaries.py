@@ -52,7 +52,7 @@ def read_terms(path: Path) -> Iterator[tuple[int, Term]]:
 
 def _term(cells: dict[str, str]) -> Term:
     name, aliases, description, relations = (
-        next((cells[each].strip() for each in names if each in cells), "")
+        next((cells[name].strip() for name in names if name in cells), "")
         for names in (_NAME, _ALIASES, _DESCRIPTION, _RELATIONS)
     )
     if not name_key(name):

@@ -73,7 +73,7 @@ class Wikidata:
     def _bearers(self, names: Sequence[str]) -> dict[str, list[str]]:
         # JSON's escapes are SPARQL's too, so a name stays a string whatever it holds.
         quoted = [json.dumps(name, ensure_ascii=False) for name in names]
-        query = _QUERY.format(names=" ".join(f"{each}@en {each}@mul" for each in quoted))
+        query = _QUERY.format(names=" ".join(f"{literal}@en {literal}@mul" for literal in quoted))
 
         def parse(reply: Any) -> dict[str, list[str]]:
             found: dict[str, dict[str, int]] = {name: {} for name in names}

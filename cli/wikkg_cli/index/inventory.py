@@ -74,7 +74,9 @@ class Inventory:
             if is_within(origin, inside):
                 yield from documents
             elif any(place.is_relative_to(origin) for place in inside):
-                yield from (each for each in documents if is_within(each.location, inside))
+                yield from (
+                    document for document in documents if is_within(document.location, inside)
+                )
 
     def unmounted(self, places: Iterable[Path]) -> set[Path]:
         """Return where, within these places, a share was mounted and is no longer."""
@@ -96,7 +98,9 @@ class Inventory:
                 or 2 * same_files >= len(documents)
                 or (documents[0].source_name == files.name and folder not in self._by_origin)
             )
-            if alike and not any(map(os.path.lexists, {each.location for each in documents})):
+            if alike and not any(
+                map(os.path.lexists, {document.location for document in documents})
+            ):
                 # A file of records is its own origin, and its folder is not recorded.
                 named = (above for above in origin.parents if above.name == folder.name)
                 whole = origin if documents[0].sha256 else next(named, origin)

@@ -56,10 +56,13 @@ class Records:
         return count_records(self.path, self.settings)
 
     def entries(self) -> Iterator[Entry]:
-        for each in read_records(self.path, self.settings, self.origin):
-            place = f"{self.path}, line {each.line}" if each.line else str(self.path)
+        for record in read_records(self.path, self.settings, self.origin):
+            place = f"{self.path}, line {record.line}" if record.line else str(self.path)
             yield Entry(
-                place, each.document.id if each.document else "", each.document, each.problem
+                place,
+                record.document.id if record.document else "",
+                record.document,
+                record.problem,
             )
 
 
@@ -144,21 +147,25 @@ def find_sources(
 
     files, records = Files(folder, origin, name, [], settings), []
     for root, folders, names in os.walk(folder, onerror=files.unlisted.append):
-        paths = [Path(root, each) for each in sorted(names) if not each.startswith(_HIDDEN)]
-        folders[:] = sorted(each for each in folders if not each.startswith("."))
+        paths = [
+            Path(root, file_name)
+            for file_name in sorted(names)
+            if not file_name.startswith(_HIDDEN)
+        ]
+        folders[:] = sorted(subfolder for subfolder in folders if not subfolder.startswith("."))
         # A BEIR folder's other files are its queries and judgements.
-        corpus = [each for each in paths if each.name in ("corpus.jsonl", "corpus.jsonl.gz")]
+        corpus = [found for found in paths if found.name in ("corpus.jsonl", "corpus.jsonl.gz")]
         if corpus and (
-            "qrels" in folders or any(each.startswith("queries.jsonl") for each in names)
+            "qrels" in folders or any(file_name.startswith("queries.jsonl") for file_name in names)
         ):
             paths, folders[:] = corpus[:1], []
-        for each in paths:
-            if each.is_file() and holds_records(each):
-                records.append(Records(each, settings))
-            elif each.suffix.lower() in READERS:
-                files.paths.append(each)
+        for found in paths:
+            if found.is_file() and holds_records(found):
+                records.append(Records(found, settings))
+            elif found.suffix.lower() in READERS:
+                files.paths.append(found)
             else:
-                left_out[each.suffix.lower() or "no suffix"] += 1
+                left_out[found.suffix.lower() or "no suffix"] += 1
     return [files, *records]
 
 

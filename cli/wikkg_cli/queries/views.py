@@ -87,9 +87,14 @@ def place_of(where: Citation | Location) -> str:
 
 def show_collections(collections: Sequence[Collection]) -> None:
     table = _table("name", "documents", "passages", "dense", "sparse")
-    for each in collections:
-        sizes = f"{each.documents:,}", f"{each.passages:,}"
-        table.add_row(each.name, *sizes, plain(each.encoders.dense), plain(each.encoders.sparse))
+    for collection in collections:
+        sizes = f"{collection.documents:,}", f"{collection.passages:,}"
+        table.add_row(
+            collection.name,
+            *sizes,
+            plain(collection.encoders.dense),
+            plain(collection.encoders.sparse),
+        )
     out.print(table if collections else "No collections. `wikkg index PATH` creates one.")
 
 
@@ -130,29 +135,44 @@ def _show_stages(reply: SearchResponse | AskResponse) -> None:
 
 def _show_mentions(mentions: Sequence[Mention]) -> None:
     table = _table("mention", "kind", "entity", "confidence", "other senses")
-    for each in mentions:
-        entity = f"{each.entity.id} {each.entity.label}"
-        entity += f" ({each.entity.description})" if each.entity.description else ""
-        others = [f"{s.entity.id} {s.entity.label} {s.probability:.2f}" for s in each.senses[1:4]]
-        kind = "name" if each.named else "concept"
+    for mention in mentions:
+        entity = f"{mention.entity.id} {mention.entity.label}"
+        entity += f" ({mention.entity.description})" if mention.entity.description else ""
+        others = [
+            f"{s.entity.id} {s.entity.label} {s.probability:.2f}" for s in mention.senses[1:4]
+        ]
+        kind = "name" if mention.named else "concept"
         table.add_row(
-            *map(plain, (each.text, kind, entity, f"{each.confidence:.2f}", "; ".join(others)))
+            *map(
+                plain, (mention.text, kind, entity, f"{mention.confidence:.2f}", "; ".join(others))
+            )
         )
     out.print(table if mentions else "No mentions.")
 
 
 def _show_expansions(expansions: Sequence[Expansion]) -> None:
     _heading("Expansions")
-    dropped = sorted((each for each in expansions if not each.kept), key=lambda each: -each.score)
+    dropped = sorted(
+        (expansion for expansion in expansions if not expansion.kept),
+        key=lambda expansion: -expansion.score,
+    )
     table = _table("", "expansion", "pmi", "sim", "rank", "score", "reason")
-    for each in [*(each for each in expansions if each.kept), *dropped[:_DROPPED_SHOWN]]:
-        numbers = each.signals.pmi, each.signals.similarity, each.signals.pagerank, each.score
+    for expansion in [
+        *(expansion for expansion in expansions if expansion.kept),
+        *dropped[:_DROPPED_SHOWN],
+    ]:
+        numbers = (
+            expansion.signals.pmi,
+            expansion.signals.similarity,
+            expansion.signals.pagerank,
+            expansion.score,
+        )
         table.add_row(
-            "kept" if each.kept else "dropped",
-            plain(f"{each.mention} —{_relation(each)}→ {each.text}"),
+            "kept" if expansion.kept else "dropped",
+            plain(f"{expansion.mention} —{_relation(expansion)}→ {expansion.text}"),
             *(f"{number:.2f}" for number in numbers),
-            plain(each.reason),
-            style=None if each.kept else "dim",
+            plain(expansion.reason),
+            style=None if expansion.kept else "dim",
         )
     out.print(table if expansions else "None.")
     if len(dropped) > _DROPPED_SHOWN:
@@ -186,9 +206,9 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
         out.print(Padding(Text(_snippet(hit.text)), (0, 0, 0, 4), expand=False))
         if explain:
             parts = [
-                f"{each.weight:.2f} × {each.normalised:.2f} "
-                f"({Channel.Name(each.channel).removeprefix('CHANNEL_').lower()} {each.raw:.2f})"
-                for each in hit.channels
+                f"{score.weight:.2f} × {score.normalised:.2f} "
+                f"({Channel.Name(score.channel).removeprefix('CHANNEL_').lower()} {score.raw:.2f})"
+                for score in hit.channels
             ]
             if hit.HasField("hop"):
                 start = hit.hop.from_passage_id or "the query"
@@ -198,9 +218,9 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
 
 def _show_candidates(candidates: Sequence[Candidate]) -> None:
     _heading("DELFT's candidates")
-    for each in candidates[:_CANDIDATES_SHOWN]:
-        out.print(Text.assemble(f"{each.probability:.3f}  ", (plain(each.name), "bold")))
-        for edge in [edge for edge in each.edges if edge.sentences][:_EDGES_SHOWN]:
+    for candidate in candidates[:_CANDIDATES_SHOWN]:
+        out.print(Text.assemble(f"{candidate.probability:.3f}  ", (plain(candidate.name), "bold")))
+        for edge in [edge for edge in candidate.edges if edge.sentences][:_EDGES_SHOWN]:
             cited = edge.sentences[0]
             line = Text.assemble(
                 plain(f"{edge.weight:.2f} from {edge.entity or 'the question'}  "),

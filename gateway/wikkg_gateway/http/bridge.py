@@ -57,7 +57,7 @@ def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette
         return JSONResponse(openapi())
 
     bridge = _Bridge(channel, gateway, settings)
-    routes = [bridge.route(each, bridge.with_json) for each in http_routes()]
+    routes = [bridge.route(route, bridge.with_json) for route in http_routes()]
     routes += [bridge.route(upload_route(), bridge.with_file), *page_routes()]
     routes += [*probe_routes(lambda: gateway.health.ready), Route("/openapi.json", specification)]
     return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_call})
@@ -93,7 +93,7 @@ class _Bridge:
             parts = upload_parts(request, self._settings)
         # gRPC loses a refusal's status if it comes during a write, so an empty call goes first.
         empty = iter([IngestRequest(collection=request.path_params["collection"])])
-        return await _uploaded(call(each, metadata=metadata) for each in (empty, parts))
+        return await _uploaded(call(message, metadata=metadata) for message in (empty, parts))
 
     async def with_json(self, route: HttpRoute, call: Call, request: Request) -> Response:
         with self._admitted(route, request) as metadata, self._reading.place():

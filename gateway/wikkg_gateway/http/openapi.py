@@ -118,7 +118,10 @@ def _message(message: Descriptor, schemas: Json) -> Json:
 
 
 def _object(fields: Iterable[FieldDescriptor], schemas: Json) -> Json:
-    return {"type": "object", "properties": {each.name: _field(each, schemas) for each in fields}}
+    return {
+        "type": "object",
+        "properties": {field.name: _field(field, schemas) for field in fields},
+    }
 
 
 def _field(field: FieldDescriptor, schemas: Json) -> Json:

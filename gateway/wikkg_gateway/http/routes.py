@@ -24,7 +24,9 @@ class HttpRoute:
     @property
     def other_fields(self) -> list[FieldDescriptor]:
         """The fields that travel in the body or, if there is none, in the query string."""
-        return [each for each in self.method.input_type.fields if each.name not in self.path_fields]
+        return [
+            field for field in self.method.input_type.fields if field.name not in self.path_fields
+        ]
 
 
 def upload_route() -> HttpRoute:

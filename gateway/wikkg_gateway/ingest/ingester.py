@@ -56,21 +56,23 @@ class Ingester:
         self, request: IngestRequest, batch: Sequence[Arrival]
     ) -> list[DocumentStatus]:
         self._access.confirm_caller()  # reading a file can take minutes
-        batch = [self._checked(each) for each in batch]
+        batch = [self._checked(arrival) for arrival in batch]
         upsert = UpsertRequest(
             collection=request.collection,
-            documents=[each.document for each in batch if not each.error],
+            documents=[arrival.document for arrival in batch if not arrival.error],
             replace=request.replace,
         )
         stored, statuses = iter((await self._retriever.Upsert(upsert)).statuses), []
-        for each in batch:
-            refusal = DocumentStatus(id=each.document.id, outcome=OUTCOME_FAILED, error=each.error)
-            status = refusal if each.error else next(stored)
-            status.file, status.notice = each.file, each.notice
-            if each.blank and await self._remove_earlier_text(request, each.document):
+        for arrival in batch:
+            refusal = DocumentStatus(
+                id=arrival.document.id, outcome=OUTCOME_FAILED, error=arrival.error
+            )
+            status = refusal if arrival.error else next(stored)
+            status.file, status.notice = arrival.file, arrival.notice
+            if arrival.blank and await self._remove_earlier_text(request, arrival.document):
                 status.outcome, status.error = OUTCOME_REMOVED, ""
-                status.notice = f"{each.place}{each.error} Its earlier text has been removed."
-            status.error = status.error and each.place + status.error
+                status.notice = f"{arrival.place}{arrival.error} Its earlier text has been removed."
+            status.error = status.error and arrival.place + status.error
             statuses.append(status)
         return statuses
 

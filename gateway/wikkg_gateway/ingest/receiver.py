@@ -72,8 +72,8 @@ class Receiver:
             cause, blank = self._cause(str(error)), isinstance(error, Blank)
             yield Arrival(self._document, self._document.id, error=cause, blank=blank)
         if self._refused or not part.continued:
-            for each in Path(self._folder.name).iterdir():
-                each.unlink()
+            for leftover in Path(self._folder.name).iterdir():
+                leftover.unlink()
 
     def cut_short(self) -> InvalidArgument:
         return InvalidArgument(

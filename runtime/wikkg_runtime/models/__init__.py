@@ -1,6 +1,6 @@
 """Model hosts: the Protocols that services depend on, and `Models`, which provides them."""
 
-from wikkg_runtime.models.cache import RememberingEmbedder
+from wikkg_runtime.models.cache import CachedEmbedder
 from wikkg_runtime.models.catalogue import Models, building
 from wikkg_runtime.models.protocols import (
     DenseEncoder,
@@ -15,12 +15,12 @@ from wikkg_runtime.models.protocols import (
 )
 
 __all__ = [
+    "CachedEmbedder",
     "DenseEncoder",
     "Embedder",
     "Floats",
     "Models",
     "NliModel",
-    "RememberingEmbedder",
     "SparseEncoder",
     "SparseVector",
     "Verdict",

@@ -44,7 +44,7 @@ def share_keys(model: torch.nn.Module) -> None:
             config._attn_implementation = _SHARING
 
 
-class _Reading:
+class _PromptState:
     """One prompt, and the decoder's memory of what each beam has written after it."""
 
     def __init__(self, model: Any, prompt: list[int]) -> None:
@@ -75,15 +75,15 @@ def search(
 ) -> Finished:
     """Each token's probability is the weighted mean of those under each prompt, as in REPLUG."""
     config, device = model.generation_config, model.device
-    readings = [_Reading(model, prompt) for prompt in prompts]
+    states = [_PromptState(model, prompt) for prompt in prompts]
     shares = torch.tensor(weights, device=device).div(sum(weights)).log()[:, None, None]
     last = torch.tensor([config.decoder_start_token_id], device=device)
     parents, totals = torch.zeros_like(last), torch.zeros(1, device=device)
     written: list[list[int]] = [[]]
     finished: list[Finished] = []
     for length in range(1, max_tokens + 1):
-        each = torch.stack([reading.next_token(last, parents) for reading in readings])
-        grown = totals[:, None] + (each + shares).logsumexp(dim=0)
+        by_prompt = torch.stack([state.next_token(last, parents) for state in states])
+        grown = totals[:, None] + (by_prompt + shares).logsumexp(dim=0)
         # Twice as many as are needed, since any beam may end here.
         best, live = grown.flatten().topk(2 * beams), []
         for rank, (total, place) in enumerate(zip(*(part.tolist() for part in best), strict=True)):
@@ -94,10 +94,12 @@ def search(
                 finished.append(Finished([*written[parent], token], total))
         if len(finished) >= beams or not live:
             break
-        if any(each.score > live[0][2] / (length + _HOPELESS_AFTER) for each in finished):
+        if any(
+            hypothesis.score > live[0][2] / (length + _HOPELESS_AFTER) for hypothesis in finished
+        ):
             break
         written = [[*written[parent], token] for parent, token, _ in live[:beams]]
         parents, last, totals = (
             torch.tensor(column, device=device) for column in zip(*live[:beams], strict=True)
         )
-    return max(finished, key=lambda each: each.score)
+    return max(finished, key=lambda hypothesis: hypothesis.score)

@@ -164,7 +164,7 @@ class Bert:
         rows = torch.arange(256 * width).view(256, width).sin().to(self._dtype)
         together = layer.narrow(layer.widen(rows))
         alone = (layer.narrow(layer.widen(rows[:count])) for count in (2, 13, 70))
-        return all(each.equal(together[: len(each)]) for each in alone)
+        return all(result.equal(together[: len(result)]) for result in alone)
 
     def _layer(self, weights: _Weights, number: int) -> _Layer:
         at, suffix = f"encoder.layer.{number}", "_proj" if self._relative else ""

@@ -12,7 +12,7 @@ from wikkg_runtime.models.protocols import Floats
 _REMEMBERED = 20_000
 
 
-class RememberingEmbedder:
+class CachedEmbedder:
     """It keeps digests and no text, so what it holds can be reached only with the text in hand."""
 
     def __init__(self, models: Models, name: str = "") -> None:

@@ -44,7 +44,7 @@ class Colbert(EncoderHost):
         self._punctuation = [self.tokens(mark)[0] for mark in skipped]
         special = usage["query_token_id"], usage["doc_token_id"], "[MASK]"
         marks = list(map(self.tokenizer.token_to_id, special))
-        if len(known := [each for each in marks if each is not None]) < len(marks):
+        if len(known := [mark for mark in marks if mark is not None]) < len(marks):
             raise ValueError("it lacks the tokens with which ColBERT marks queries and passages")
         self._query_mark, self._passage_mark, self._mask = known
         self._recent: dict[str, Floats] = {}

@@ -69,7 +69,7 @@ class PaddedEncoder(Pretrained):
         inputs = self.padded(rows, attended)
         if self._head != "classes":
             outputs = self.model(**inputs)[0]
-            return [each[: len(row)] for each, row in zip(outputs, rows, strict=True)]
+            return [output[: len(row)] for output, row in zip(outputs, rows, strict=True)]
         if self.config.get("type_vocab_size", 0) > 1:
             separators = (inputs["input_ids"] == self.vocabulary.sep_token_id).long()
             inputs["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)

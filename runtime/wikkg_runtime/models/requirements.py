@@ -59,8 +59,10 @@ def _lacks_for_xxl(settings: Settings) -> list[str]:
     if (size := torch.cuda.get_device_properties(0).total_memory / _GB) < _GPU_GB:
         lacks.append(f"{need}, and this one has {size:.0f}")
     cache = Path(constants.HF_HUB_CACHE)
-    held = sum(each.stat().st_size for each in cache.glob("models--google--flan-t5-xxl/blobs/*"))
-    free = shutil.disk_usage(next(each for each in (cache, *cache.parents) if each.exists())).free
+    held = sum(blob.stat().st_size for blob in cache.glob("models--google--flan-t5-xxl/blobs/*"))
+    free = shutil.disk_usage(
+        next(folder for folder in (cache, *cache.parents) if folder.exists())
+    ).free
     if (held + free) / _GB < _DOWNLOAD_GB:
         lacks.append(f"its files take {_DOWNLOAD_GB} GB, and {cache} has {free / _GB:.0f} free")
     return lacks

@@ -34,8 +34,8 @@ class _Model:
             failure = backend.TritonError(str(error))
         else:
             return [
-                backend.InferenceResponse([backend.Tensor(*entry) for entry in each.items()])
-                for each in outputs
+                backend.InferenceResponse([backend.Tensor(*entry) for entry in output.items()])
+                for output in outputs
             ]
         return [backend.InferenceResponse(error=failure) for _ in requests]
 
@@ -57,8 +57,8 @@ class NliBackend(_Model):
 
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:
         asked = [
-            list(zip(_texts(each, "premise"), _texts(each, "hypothesis"), strict=True))
-            for each in requests
+            list(zip(_texts(request, "premise"), _texts(request, "hypothesis"), strict=True))
+            for request in requests
         ]
         verdicts = iter(await self._host.judge([pair for pairs in asked for pair in pairs]))
         return [
@@ -79,19 +79,19 @@ class GeneratorBackend(_Model):
         rows = [_rows(request) for request in requests]
         weights = [backend.get_input_tensor_by_name(request, "weight") for request in requests]
         alike: dict[tuple[int, int], dict[str, None]] = defaultdict(dict)
-        for each, weight in zip(rows, weights, strict=True):
-            for prompt, search in each if weight is None else ():
+        for texts, weight in zip(rows, weights, strict=True):
+            for prompt, search in texts if weight is None else ():
                 alike[search][prompt] = None
         written: dict[tuple[str, tuple[int, int]], Written] = {}
         for search, prompts in alike.items():
             results = await self._host.write_each([*prompts], *search)
             written.update(zip([(prompt, search) for prompt in prompts], results, strict=True))
         outputs = []
-        for each, weight in zip(rows, weights, strict=True):
+        for texts, weight in zip(rows, weights, strict=True):
             if weight is not None:
-                outputs.append(_outputs([await self._as_ensemble(each, weight)] * len(each)))
-            elif each:
-                outputs.append(_outputs([written[row] for row in each]))
+                outputs.append(_outputs([await self._as_ensemble(texts, weight)] * len(texts)))
+            elif texts:
+                outputs.append(_outputs([written[row] for row in texts]))
             else:
                 outputs.append({"tokenizer": self._tokenizer})
         return outputs
@@ -104,8 +104,8 @@ class GeneratorBackend(_Model):
 
 def _outputs(written: Sequence[Written]) -> Outputs:
     return {
-        "text": _column([each.text for each in written]),
-        "likelihood": np.array([[each.likelihood] for each in written], np.float32),
+        "text": _column([answer.text for answer in written]),
+        "likelihood": np.array([[answer.likelihood] for answer in written], np.float32),
     }
 
 

@@ -62,11 +62,13 @@ class Worker:
         if self._waiting:
             with self._lock:
                 urgent = [
-                    each for each in self._waiting if each.patience.value < job.patience.value
+                    waiting
+                    for waiting in self._waiting
+                    if waiting.patience.value < job.patience.value
                 ]
-                self._waiting = [each for each in self._waiting if each not in urgent]
-            for each in sorted(urgent, key=lambda each: each.due):
-                self._run(each)
+                self._waiting = [waiting for waiting in self._waiting if waiting not in urgent]
+            for waiting in sorted(urgent, key=lambda waiting: waiting.due):
+                self._run(waiting)
             self._running.job = job
         if job.abandoned:
             raise CancelledError
@@ -82,7 +84,7 @@ class Worker:
         with self._lock:
             if not self._waiting:  # it has been run between another's layers
                 return
-            self._waiting.remove(job := min(self._waiting, key=lambda each: each.due))
+            self._waiting.remove(job := min(self._waiting, key=lambda waiting: waiting.due))
         self._run(job)
 
     def _run(self, job: _Job) -> None:

@@ -5,7 +5,7 @@ from wikkg.v1.retriever_pb2 import Hit
 
 
 def citation(passage: Hit, span: tuple[int, int]) -> Citation:
-    before = [each for each in passage.locations if each.start <= span[0]]
+    before = [location for location in passage.locations if location.start <= span[0]]
     return Citation(
         document_id=passage.document_id,
         passage_id=passage.passage_id,

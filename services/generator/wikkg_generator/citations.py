@@ -34,7 +34,7 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
 
     # The model reworded something, or joined words from several places.
     said = content_stems(answer)
-    read = " ".join(f"{each.title} {each.text}" for each in passages)
+    read = " ".join(f"{passage.title} {passage.text}" for passage in passages)
     supported = said <= content_stems(read) | asked and not misstates(answer, read)
     return answer, by_sentence(passages, asked | said, required=said) if supported else []
 

@@ -87,8 +87,12 @@ def read_item(entity: dict[str, Any]) -> Item | None:
 
 def _truthy_targets(statements: list[dict[str, Any]]) -> list[str]:
     # A preferred "no value" still outranks the normal statements, so ranks are weighed first.
-    rank = "preferred" if any(each["rank"] == "preferred" for each in statements) else "normal"
-    snaks = [each["mainsnak"] for each in statements if each["rank"] == rank]
+    rank = (
+        "preferred"
+        if any(statement["rank"] == "preferred" for statement in statements)
+        else "normal"
+    )
+    snaks = [statement["mainsnak"] for statement in statements if statement["rank"] == rank]
     values = [snak["datavalue"]["value"] for snak in snaks if "datavalue" in snak]
     # Dumps from before 2016 give only the number.
     items = [value for value in values if value.get("entity-type", "item") == "item"]

@@ -50,8 +50,8 @@ class Glossary:
         item = self._items[key] = Item(
             id=f"G{key}", label=term.name, description=term.description, aliases=term.aliases
         )
-        for each in {name, *map(name_key, term.aliases)} - {""}:
-            self._bearers[each].append(item)
+        for name_form in {name, *map(name_key, term.aliases)} - {""}:
+            self._bearers[name_form].append(item)
         return item
 
 

@@ -21,7 +21,7 @@ class Notable:
 
     def end_first_pass(self) -> None:
         level = set(self._classes)
-        while level := {key for each in level for key in self._superclasses.pop(each, ())}:
+        while level := {key for member in level for key in self._superclasses.pop(member, ())}:
             self._classes |= level
         self._superclasses.clear()
 

@@ -59,12 +59,12 @@ def neighbours_of(
     for key, item in asked.items():
         for edge in item.edges:
             ends.setdefault((key, edge.relation, False), []).append(key_of(edge.target))
-    senses = {key: each for key, each in read([*chain(*ends.values())]).items() if is_sense(each)}
+    senses = {key: item for key, item in read([*chain(*ends.values())]).items() if is_sense(item)}
     found = []
     for end in product(filter(asked.__contains__, map(key_of, ids)), RELATIONS, (False, True)):
         if end in ends:
             key, relation, incoming = end
-            others = [senses[each] for each in ends[end] if each in senses]
+            others = [senses[neighbour] for neighbour in ends[end] if neighbour in senses]
             found += [
                 Neighbour(of=asked[key].id, relation=relation, incoming=incoming, item=other)
                 for other in sorted(others, key=lambda other: -other.pagerank)[:limit]

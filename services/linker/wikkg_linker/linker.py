@@ -34,12 +34,12 @@ async def link(
         lambda: find_mentions(text, candidates(text, found.items), pinned)
     )
     support = await sense_support(mentions, corpus) if corpus else {}
-    rivals = [(each.span, item) for each in mentions for item in contenders(each, support)]
+    rivals = [(mention.span, item) for mention in mentions for item in contenders(mention, support)]
     fitted = await fits(rivals, graph, similarities)
     linked = [choose_sense(mention, fitted, support, pinned) for mention in mentions]
-    for unused in set(pinned) - {each.item.id for each in linked if each.pinned}:
+    for unused in set(pinned) - {mention.item.id for mention in linked if mention.pinned}:
         raise InvalidArgument(
             f"No words of the text are left to mean {unused}. "
             "Choose one of the senses that `wikkg link` shows for each mention."
         )
-    return Linking([each for each in linked if each.is_plausible], found.graph_empty)
+    return Linking([mention for mention in linked if mention.is_plausible], found.graph_empty)

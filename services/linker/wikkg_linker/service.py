@@ -9,7 +9,7 @@ from wikkg_linker.linker import link
 from wikkg_linker.remote import RemoteCorpus, RemoteGraph
 from wikkg_linker.similarity import Similarities
 from wikkg_linker.spans import Text
-from wikkg_runtime.models import Models, RememberingEmbedder
+from wikkg_runtime.models import CachedEmbedder, Models
 from wikkg_runtime.rpc.channels import Channel, connect
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
@@ -29,7 +29,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 class LinkerServicer:
     def __init__(self, kg: Channel, retriever: Channel, models: Models, instruction: str) -> None:
         self._kg, self._retriever, self._models = kg, retriever, models
-        self._similarities = Similarities(RememberingEmbedder(models), instruction)
+        self._similarities = Similarities(CachedEmbedder(models), instruction)
 
     async def analyse(self, request: linker.AnalyseRequest) -> linker.AnalyseResponse:
         text, graph = Text(request.text), RemoteGraph(self._kg, request.collection)

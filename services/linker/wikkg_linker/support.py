@@ -15,14 +15,16 @@ _CONTEXT_WORDS = 8
 
 async def sense_support(mentions: Sequence[Found], corpus: Corpus) -> dict[tuple[str, str], float]:
     """Return, by a mention's words and a QID, how well the collection bears that out: 0 to 1."""
-    doubtful = [each for each in mentions if len(each.items) > 1 or not each.is_name]
-    senses = [(each, item) for each in doubtful for item in each.items]
-    pairs = [(each.span.text, cue) for each, item in senses for cue in _cues(each, item)]
-    pairs += [(item.label, word) for each, item in senses for word in _context(each, item)]
+    doubtful = [mention for mention in mentions if len(mention.items) > 1 or not mention.is_name]
+    senses = [(mention, item) for mention in doubtful for item in mention.items]
+    pairs = [(mention.span.text, cue) for mention, item in senses for cue in _cues(mention, item)]
+    pairs += [(item.label, word) for mention, item in senses for word in _context(mention, item)]
     counts = await corpus.count(list(dict.fromkeys(pairs))) if pairs else Counts(0, {}, {})
     return {
-        (each.span.key, item.id): max(_by_name(each, item, counts), _by_label(each, item, counts))
-        for each, item in senses
+        (mention.span.key, item.id): max(
+            _by_name(mention, item, counts), _by_label(mention, item, counts)
+        )
+        for mention, item in senses
     }
 
 
@@ -60,12 +62,12 @@ def _by_label(found: Found, item: Item, counts: Counts) -> float:
     """The passages that call it by its usual name have the rest of the query."""
     shared = total = 0.0
     for word in _context(found, item):
-        rarity = math.log((counts.passages + 1) / (counts.alone[word] + 0.5))
+        idf = math.log((counts.passages + 1) / (counts.alone[word] + 0.5))
         # A label that is everywhere meets any word by chance.
         by_chance = counts.alone[item.label] * counts.alone[word] / (counts.passages + 1)
         together = counts.together[item.label, word]
         shared, total = (
-            shared + rarity * max(0, 1 - by_chance / together if together else 0),
-            total + rarity,
+            shared + idf * max(0, 1 - by_chance / together if together else 0),
+            total + idf,
         )
     return shared / total if total else 0

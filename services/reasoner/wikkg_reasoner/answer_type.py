@@ -32,7 +32,7 @@ _REQUEST = re.compile(
 _PHRASES, _PHRASE_WORDS = 4, 4
 
 
-class Wanted(NamedTuple):
+class AnswerType(NamedTuple):
     # Where the question says it, as in "this [Russian composer]".
     spans: list[tuple[int, int]]
     # The same in words, with "person" or "place" where only a pronoun tells.
@@ -47,7 +47,7 @@ class Wanted(NamedTuple):
     last_sentence: int
 
 
-def find_wanted(question: str) -> Wanted:
+def answer_type_of(question: str) -> AnswerType:
     last = max((start for start, _ in sentence_spans(question)), default=0)
     clues, asks = list(_phrases(_CLUE, question)), question.rstrip("\"' ”’").endswith("?")
     queries = list(_phrases(_QUERY, question))
@@ -61,7 +61,7 @@ def find_wanted(question: str) -> Wanted:
     ruled_out = _NO_ENTITY.search(question[last:]) and (asks or not last)
     # Several statements and no question mark are clues, even if they only call the answer "it".
     is_entity = bool(kinds or (last and not asks)) and not ruled_out
-    return Wanted(spans, ", ".join(dict.fromkeys(kinds)), is_entity, says_this, in_clues, last)
+    return AnswerType(spans, ", ".join(dict.fromkeys(kinds)), is_entity, says_this, in_clues, last)
 
 
 def _phrases(opening: re.Pattern[str], question: str) -> Iterator[tuple[int, int]]:

@@ -52,16 +52,17 @@ async def ground(
     kept = [tables.reply.things[index] for index in things.tolist()]
     ids = [thing.document_id for thing in kept if thing.document_id]
     openings: Mapping[str, Opening] = {
-        each.passage.document_id: each for each in (await read_openings(ids) if ids else ())
+        opening.passage.document_id: opening
+        for opening in (await read_openings(ids) if ids else ())
     }
     found = [openings.get(thing.document_id) for thing in kept]
-    glosses = [_gloss(each.passage) if each else None for each in found]
+    glosses = [_gloss(opening.passage) if opening else None for opening in found]
     texts = [
         f"{thing.name}: {gloss.text[gloss.start :] if gloss else ''}"[:_GLOSS_CHARACTERS]
         for thing, gloss in zip(kept, glosses, strict=True)
     ]
-    vectors = await embedder.embed([tables.question, tables.wanted.text, *texts])
-    mentions = [each.mentions if each else 0 for each in found]
+    vectors = await embedder.embed([tables.question, tables.answer_type.text, *texts])
+    mentions = [opening.mentions if opening else 0 for opening in found]
     graph = await asyncio.to_thread(
         build_graph, tables, things, features, mentions, vectors[:2], vectors[2:]
     )

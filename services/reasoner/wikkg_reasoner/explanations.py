@@ -20,7 +20,7 @@ def explain(grounded: Grounded, probabilities: Floats, weights: Floats) -> Reaso
     entities = [clue.text for clue in found.clues if clue.is_entity]
     reply = ReasonResponse(
         suited=suits(grounded, int(probabilities.argmax())),
-        in_clues=grounded.tables.wanted.in_clues,
+        in_clues=grounded.tables.answer_type.in_clues,
     )
     for rank, index in enumerate(np.argsort(-probabilities, kind="stable").tolist()):
         thing = found.things[grounded.things[index]]

@@ -14,7 +14,7 @@ from wikkg_runtime.models import Floats
 
 NAMINGS = np.array([NAMING_PROPER, NAMING_COMMON, NAMING_NESTED, NAMING_PARTIAL])
 # Rarities add up to tens. Inputs of about 1 train best.
-RARITY_SCALE = 10
+IDF_SCALE = 10
 # BM25's constants for whole documents, and Dirichlet smoothing counted in passages.
 _K1, _B, _SMOOTHING = 1.2, 0.75, 20
 _EPSILON = 1e-6
@@ -22,7 +22,7 @@ _EPSILON = 1e-6
 
 def columns(values: Sequence[Any], rows: int) -> Floats:
     """Put numbers, vectors and tables side by side."""
-    blocks = [np.asarray(each, np.float32) for each in values]
+    blocks = [np.asarray(value, np.float32) for value in values]
     shaped = [b if b.ndim == 2 else np.broadcast_to(b, rows)[:, None] for b in blocks]
     return np.concatenate(shaped, axis=1)
 
@@ -33,18 +33,18 @@ def clue_groups(tables: Tables) -> Floats:
     groups = [
         word,
         word & tables.is_capital,
-        word & (tables.starts >= tables.wanted.last_sentence),
+        word & (tables.starts >= tables.answer_type.last_sentence),
         word & tables.is_kind,
         word & tables.is_noun,
         entity & tables.is_capital & ~tables.is_nested,
         entity,
     ]
-    return columns(groups, len(word)) * tables.rarity[:, None]
+    return columns(groups, len(word)) * tables.idf[:, None]
 
 
 def question_features(tables: Tables) -> Floats:
-    wanted, entities = tables.wanted, [clue for clue in tables.reply.clues if clue.is_entity]
-    total = tables.rarity[~tables.is_entity].sum() + _EPSILON
+    wanted, entities = tables.answer_type, [clue for clue in tables.reply.clues if clue.is_entity]
+    total = tables.idf[~tables.is_entity].sum() + _EPSILON
     described = [
         wanted.is_entity,
         wanted.says_this,
@@ -64,7 +64,7 @@ def candidate_features(tables: Tables) -> Floats:
     """Return a row for each thing: what its document says, then what the sentences say."""
     groups, size = clue_groups(tables), len(tables.passages)
     measures = [*_in_documents(tables), *_in_sentences(tables)]
-    sums = np.concatenate([each @ groups for each in measures], axis=1)
+    sums = np.concatenate([measure @ groups for measure in measures], axis=1)
     shares = sums / np.tile(groups.sum(axis=0) + _EPSILON, len(measures))
     return columns(
         [
@@ -82,12 +82,12 @@ def _in_documents(tables: Tables) -> list[Floats]:
     counts, sizes = tables.counts, tables.passages[:, None]
     usual = sizes.sum() / max(1, np.count_nonzero(sizes)) + _EPSILON
     # A clue's rarity is about minus the logarithm of the share of passages that have it.
-    expected = _SMOOTHING * np.exp(-tables.rarity)
+    expected = _SMOOTHING * np.exp(-tables.idf)
     surprise = np.log1p(counts / expected) - np.log1p(sizes / _SMOOTHING) * (counts > 0)
     return [
         np.sign(counts),
         counts / (counts + _K1 * (1 - _B + _B * sizes / usual)),
-        surprise / np.maximum(tables.rarity, 1),
+        surprise / np.maximum(tables.idf, 1),
         counts / (counts.max(axis=0) + 1),
         tables.in_opening,
         tables.in_name,
@@ -126,7 +126,7 @@ def _of_its_sentences(tables: Tables, rarities: Floats) -> Floats:
     passage = tables.passage_scores[tables.tie_sentences]
     passage = passage / passage.max(initial=_EPSILON)
     kinds = columns([tables.namings[:, None] == NAMINGS, tables.is_own], len(nearness))
-    pull = tables.closeness @ rarities / RARITY_SCALE
+    pull = tables.closeness @ rarities / IDF_SCALE
     best = [kinds * nearness[:, None], kinds * passage[:, None], np.log1p(pull)]
     return np.concatenate(
         [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wikkg_reasoner.features import NAMINGS, RARITY_SCALE, clue_groups, columns, question_features
+from wikkg_reasoner.features import IDF_SCALE, NAMINGS, clue_groups, columns, question_features
 from wikkg_reasoner.tables import Flags, Indices, Tables, floats
 from wikkg_runtime.models import Floats
 
@@ -92,16 +92,16 @@ def _source_features(tables: Tables, entities: Indices, linked: Flags) -> Floats
     clues = tables.reply.clues
     described = [
         1,
-        tables.rarity / RARITY_SCALE,
-        tables.rarity / tables.rarity[entities].max(),
+        tables.idf / IDF_SCALE,
+        tables.idf / tables.idf[entities].max(),
         tables.is_capital,
         tables.is_nested,
         tables.is_kind,
         tables.is_noun,
         tables.starts / len(tables.question),
-        tables.starts >= tables.wanted.last_sentence,
+        tables.starts >= tables.answer_type.last_sentence,
         [clue.has_document for clue in clues],
-        np.log1p([len(each) for each in tables.stems]),
+        np.log1p([len(stems) for stems in tables.stems]),
     ]
     rows = columns(described, len(clues))[entities]
     rows = np.vstack([np.zeros_like(rows[:1]), rows])
@@ -114,7 +114,7 @@ def _edge_features(
     counts = tables.counts[things, clues]
     in_document = [
         1,
-        tables.rarity[clues] / RARITY_SCALE,
+        tables.idf[clues] / IDF_SCALE,
         counts > 0,
         np.log1p(counts) / 2,
         np.sqrt(counts / (tables.passages[things] + 1)),

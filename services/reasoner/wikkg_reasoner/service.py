@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from wikkg.v1 import reasoner_pb2 as reasoner
 from wikkg.v1.evidence_pb2 import GetOpeningsRequest, Opening
 from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
-from wikkg_reasoner.answer_type import find_wanted
+from wikkg_reasoner.answer_type import answer_type_of
 from wikkg_reasoner.candidates import PROBE, ground, shortlist
 from wikkg_reasoner.explanations import explain
 from wikkg_reasoner.suitability import may_suit
 from wikkg_reasoner.tables import Tables
-from wikkg_runtime.models import Floats, Models, RememberingEmbedder
+from wikkg_runtime.models import CachedEmbedder, Floats, Models
 from wikkg_runtime.models.worker import worker
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.rpc.channels import Channel, connect
@@ -35,13 +35,13 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 class ReasonerServicer:
     def __init__(self, settings: Settings, retriever: Channel, models: Models) -> None:
         self._settings, self._evidence = settings, EvidenceServiceStub(retriever)
-        self._embedder = RememberingEmbedder(models, settings.delft_embedder)
+        self._embedder = CachedEmbedder(models, settings.delft_embedder)
         self._model: Delft | None = None
         self._loading = asyncio.Lock()
 
     async def reason(self, request: reasoner.ReasonRequest) -> reasoner.ReasonResponse:
         asked = request.question
-        if request.only_if_suited and not find_wanted(asked.question).is_entity:
+        if request.only_if_suited and not answer_type_of(asked.question).is_entity:
             return reasoner.ReasonResponse()
         found = await self._evidence.FindEvidence(asked)
         tables = await asyncio.to_thread(Tables, asked.question, found)

@@ -20,20 +20,22 @@ _HEADING = re.compile(r"\s*#")
 
 def may_suit(tables: Tables, kept: Indices) -> bool:
     """Tell from the pruner alone, before any gloss is embedded."""
-    return tables.wanted.in_clues or bool(_subjects(tables)[kept[:_LEADERS]].any())
+    return tables.answer_type.in_clues or bool(_subjects(tables)[kept[:_LEADERS]].any())
 
 
 def suits(grounded: Grounded, best: int) -> bool:
     """A file's name or a headline is a title too, and no answer: a sentence has to use it."""
     tables, thing, gloss = grounded.tables, grounded.things[best], grounded.glosses[best]
-    if not tables.wanted.in_clues:
-        return tables.wanted.is_entity and bool(_subjects(tables)[thing])
+    if not tables.answer_type.in_clues:
+        return tables.answer_type.is_entity and bool(_subjects(tables)[thing])
     opening = gloss.text[gloss.start : gloss.end] if gloss else ""
     name = content_stems(bare_title(tables.reply.things[thing].name))
     is_defined = (
         len(name) <= _NAME_WORDS and name <= content_stems(opening) and not _HEADING.match(opening)
     )
-    return tables.wanted.is_entity and (is_defined or thing in tables.tie_things[tables.is_named])
+    return tables.answer_type.is_entity and (
+        is_defined or thing in tables.tie_things[tables.is_named]
+    )
 
 
 def _subjects(tables: Tables) -> Flags:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikkg.v1.evidence_pb2 import NAMING_UNSPECIFIED, FindEvidenceResponse
-from wikkg_reasoner.answer_type import find_wanted
+from wikkg_reasoner.answer_type import answer_type_of
 from wikkg_runtime.models import Floats
 from wikkg_runtime.text.words import bare_title, content_stems
 
@@ -23,7 +23,7 @@ class Tables:
     """Each array's comment gives its axes. A tie is a sentence with a thing that it names."""
 
     def __init__(self, question: str, reply: FindEvidenceResponse) -> None:
-        self.question, self.reply, self.wanted = question, reply, find_wanted(question)
+        self.question, self.reply, self.answer_type = question, reply, answer_type_of(question)
         self._read_clues()
         self._read_things()
         self._read_sentences()
@@ -35,18 +35,18 @@ class Tables:
 
     def _read_clues(self) -> None:
         clues = self.reply.clues
-        self.rarity = floats(clue.rarity for clue in clues)
+        self.idf = floats(clue.rarity for clue in clues)
         self.is_entity = _flags(clue.is_entity for clue in clues)
         self.is_capital = _flags(not clue.text.islower() for clue in clues)
         self.starts = _indices(clue.span.start for clue in clues)
         self.ends = _indices(clue.span.end for clue in clues)
         self.stems = [content_stems(clue.text) for clue in clues]
-        kinds = [self.question[start:end] for start, end in self.wanted.spans]
-        kind, nouns = content_stems(" ".join(kinds)), {each.split()[-1] for each in kinds}
+        kinds = [self.question[start:end] for start, end in self.answer_type.spans]
+        kind, nouns = content_stems(" ".join(kinds)), {phrase.split()[-1] for phrase in kinds}
         noun = content_stems(" ".join(nouns))
         # Clues that say what kind of thing is wanted, and those that are its very noun.
-        self.is_kind = _flags(bool(each) and each <= kind for each in self.stems)
-        self.is_noun = _flags(bool(each) and each <= noun for each in self.stems)
+        self.is_kind = _flags(bool(stems) and stems <= kind for stems in self.stems)
+        self.is_noun = _flags(bool(stems) and stems <= noun for stems in self.stems)
         # clues × clues: whether the second stands within the first
         self.within = (self.starts[:, None] <= self.starts) & (self.ends <= self.ends[:, None])
         longer = (self.ends - self.starts)[:, None] > self.ends - self.starts
@@ -57,7 +57,7 @@ class Tables:
         self.passages = floats(thing.passages for thing in things)
         self.scores = floats(thing.score for thing in things)
         # things × clues: passages of its document that have it, and whether its opening or name do
-        self.counts = np.zeros((len(things), len(self.rarity)), np.float32)
+        self.counts = np.zeros((len(things), len(self.idf)), np.float32)
         self.in_opening, self.in_name = np.zeros_like(self.counts), np.zeros_like(self.counts)
         # things: the share of its name that the question has, and the words in it
         self.asked, self.name_words = np.zeros((2, len(things)), np.float32)
@@ -77,35 +77,41 @@ class Tables:
 
     def _read_sentences(self) -> None:
         sentences, passages = self.reply.sentences, self.reply.passages
-        self.words = floats(each.words for each in sentences)
-        passage = _indices(each.passage for each in sentences)
-        self.passage_scores = floats(each.hit.score for each in passages)[passage]
-        self.opens = _flags(each.hit.span.start == 0 for each in passages)[passage]
+        self.words = floats(sentence.words for sentence in sentences)
+        passage = _indices(sentence.passage for sentence in sentences)
+        self.passage_scores = floats(read.hit.score for read in passages)[passage]
+        self.opens = _flags(read.hit.span.start == 0 for read in passages)[passage]
         # sentences × clues: where it stands there, and whether the document is about it
-        self.positions = np.full((len(sentences), len(self.rarity)), np.inf, np.float32)
-        rows = np.repeat(np.arange(len(sentences)), [len(each.clues) for each in sentences])
-        columns = _indices(chain.from_iterable(each.clues for each in sentences))
-        self.positions[rows, columns] = [p for each in sentences for p in each.clue_positions]
+        self.positions = np.full((len(sentences), len(self.idf)), np.inf, np.float32)
+        rows = np.repeat(np.arange(len(sentences)), [len(sentence.clues) for sentence in sentences])
+        columns = _indices(chain.from_iterable(sentence.clues for sentence in sentences))
+        self.positions[rows, columns] = [
+            p for sentence in sentences for p in sentence.clue_positions
+        ]
         self.has: Flags = np.isfinite(self.positions)
-        about = np.zeros((len(passages), len(self.rarity)), bool)
-        for row, each in enumerate(passages):
-            about[row, each.about[:]] = True
+        about = np.zeros((len(passages), len(self.idf)), bool)
+        for row, read in enumerate(passages):
+            about[row, read.about[:]] = True
         self.about: Flags = about[passage]
 
     def _read_ties(self) -> None:
         sentences = self.reply.sentences
-        things = _indices(chain.from_iterable(each.things for each in sentences))
+        things = _indices(chain.from_iterable(sentence.things for sentence in sentences))
         # By thing, and for each its sentences that are nearest to the question first.
         order = np.argsort(things, kind="stable")
         self.tie_things = things[order]
-        sizes = [len(each.things) for each in sentences]
+        sizes = [len(sentence.things) for sentence in sentences]
         self.tie_sentences = np.repeat(np.arange(len(sentences)), sizes)[order]
-        self.namings = _indices(chain.from_iterable(each.namings for each in sentences))[order]
-        self.tie_positions = floats(p for each in sentences for p in each.thing_positions)[order]
+        self.namings = _indices(chain.from_iterable(sentence.namings for sentence in sentences))[
+            order
+        ]
+        self.tie_positions = floats(p for sentence in sentences for p in sentence.thing_positions)[
+            order
+        ]
         self.is_named: Flags = self.namings != NAMING_UNSPECIFIED
-        homes = np.array([each.hit.document_id for each in self.reply.passages], object)
-        owners = np.array([each.document_id for each in self.reply.things], object)
-        passage = _indices(each.passage for each in sentences)[self.tie_sentences]
+        homes = np.array([passage.hit.document_id for passage in self.reply.passages], object)
+        owners = np.array([thing.document_id for thing in self.reply.things], object)
+        passage = _indices(sentence.passage for sentence in sentences)[self.tie_sentences]
         self.is_own: Flags = homes[passage] == owners[self.tie_things]
         # ties × clues: 1 beside the name, and less with distance
         distances = np.abs(self.positions[self.tie_sentences] - self.tie_positions[:, None])

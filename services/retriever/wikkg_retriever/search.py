@@ -47,7 +47,7 @@ class Searcher:
                 )
                 for r in request.variants
             ],
-            [(await encoder.query(each.text), each.weight) for each in request.context],
+            [(await encoder.query(sense.text), sense.weight) for sense in request.context],
         )
 
         def search() -> RetrieveResponse:
@@ -78,7 +78,11 @@ def _search(candidates: Candidates, request: RetrieveRequest) -> RetrieveRespons
 
     shown = sorted({*best.values(), *passages})
     hits = dict(
-        zip(shown, candidates.view.hits([candidates.refs[each] for each in shown]), strict=True)
+        zip(
+            shown,
+            candidates.view.hits([candidates.refs[position] for position in shown]),
+            strict=True,
+        )
     )
     for position, hit in hits.items():
         hit.score = scores[position]
@@ -103,7 +107,9 @@ def _matches(candidates: Candidates, position: int) -> bool:
 
 def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
     names = []
-    for title, passage in candidates.view.passages([candidates.refs[each] for each in positions]):
+    for title, passage in candidates.view.passages(
+        [candidates.refs[position] for position in positions]
+    ):
         names += [bare_title(title), *(name.text for name in passage.names)]
     return list(dict.fromkeys(filter(None, names)))
 

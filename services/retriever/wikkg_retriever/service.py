@@ -177,7 +177,7 @@ class CollectionServicer:
         if not (found := await until_fresh(read)):
             raise NotFound(f"The collection {request.collection!r} has no document {request.id!r}.")
         ((document, encoded),) = found
-        passages = [each.passage for each in encoded.passages]
+        passages = [stored.passage for stored in encoded.passages]
         return collection.GetDocumentResponse(document=document, passages=passages)
 
     async def list_documents(

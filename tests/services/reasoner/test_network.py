@@ -15,7 +15,7 @@ from wikkg_reasoner import network
 from wikkg_reasoner.graph import Graph
 from wikkg_reasoner.model import Delft, load
 from wikkg_reasoner.network import Batch
-from wikkg_reasoner.training.examples import Lesson
+from wikkg_reasoner.training.examples import TrainingExample
 from wikkg_reasoner.training.optimiser import answering, fit
 from wikkg_runtime.storage.cache import Cache
 
@@ -117,7 +117,7 @@ def two_clues(seed):
     linked = (pairs[None] == np.arange(4)[:, None, None]).any(axis=2)
     made = graph(linked, [1] * linked.sum(), np.zeros)
     made.sources[[0, 1], [0, 1]] = 3
-    return Lesson(made, linked[0] & linked[1])
+    return TrainingExample(made, linked[0] & linked[1])
 
 
 LESSONS = list(map(two_clues, range(360)))
@@ -150,9 +150,9 @@ def test_a_training_that_resumes_ends_as_one_that_never_stopped(tmp_path):
 
 def test_a_tie_and_a_pruned_answer_count_as_wrong():
     tied = graph(np.ones((1, 2), bool), [0, 0], np.zeros)
-    lessons = [Lesson(tied, np.array(right)) for right in ([1, 0], [0, 0], [1, 1])]
-    lessons = [each._replace(right=each.right > 0) for each in lessons]
-    assert answering(fresh().network).successes(lessons) == [False, False, True]
+    instances = [TrainingExample(tied, np.array(right)) for right in ([1, 0], [0, 0], [1, 1])]
+    instances = [each._replace(right=each.right > 0) for each in instances]
+    assert answering(fresh().network).successes(instances) == [False, False, True]
 
 
 def test_weights_load_as_saved_and_a_wrong_file_names_its_cause(tmp_path):

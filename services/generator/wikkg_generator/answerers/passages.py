@@ -25,18 +25,18 @@ def context_of(request: GenerateRequest, at_least: int = 0) -> list[Hit]:
 def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:
     """Take the best few and, with each, both ends of its hop."""
     chosen: dict[str, Hit] = {}
-    for rank, each in enumerate(ranked[:_HOP_PASSAGES]):
-        behind = ranked[0].score - each.score
-        start = each.hop.from_passage_id
-        named = each.HasField("hop") and not start
+    for rank, hit in enumerate(ranked[:_HOP_PASSAGES]):
+        behind = ranked[0].score - hit.score
+        start = hit.hop.from_passage_id
+        named = hit.HasField("hop") and not start
         close = rank < _CLOSE_PASSAGES and behind <= _CLOSE_MARGIN
         if close or (behind <= _HOP_MARGIN and (named or start in chosen)):
             chosen |= {other.passage_id: other for other in ranked if other.passage_id == start}
-            chosen[each.passage_id] = each
+            chosen[hit.passage_id] = hit
     return list(chosen.values())
 
 
 def ensemble_weights(ranked: Sequence[Hit]) -> list[float]:
     """REPLUG's softmax of the retriever's own scores, short of dividing by the sum."""
-    raw = [sum(each.weight * each.raw for each in hit.channels) for hit in ranked]
+    raw = [sum(score.weight * score.raw for score in hit.channels) for hit in ranked]
     return [math.exp(max(score - max(raw), _LEAST_LOG_WEIGHT)) for score in raw]

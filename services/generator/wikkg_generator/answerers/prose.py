@@ -29,7 +29,9 @@ _MIN_SHARE = 0.7
 
 
 def prose_prompt(question: str, passages: Sequence[Hit]) -> str:
-    blocks = [f"[{n}] {each.title[:200]}\n{each.text}" for n, each in enumerate(passages, 1)]
+    blocks = [
+        f"[{n}] {passage.title[:200]}\n{passage.text}" for n, passage in enumerate(passages, 1)
+    ]
     return _TEMPLATE.format(context="\n\n".join(blocks), unknown=_UNKNOWN, question=question)
 
 
@@ -45,13 +47,13 @@ def checked(question: str, written: str, passages: Sequence[Hit]) -> tuple[str, 
     for start, end in sentence_spans(text):
         marks = " ".join(_MARKS.findall(text, start, end))
         sentence = without_marks(text[start:end])
-        named = [each for n, each in enumerate(passages, 1) if re.search(rf"\b{n}\b", marks)]
+        named = [passage for n, passage in enumerate(passages, 1) if re.search(rf"\b{n}\b", marks)]
         # Models miscount, so a mark is only a hint of where to look first.
-        tries = [*([each] for each in named), named, *([each] for each in passages)]
+        tries = [*([passage] for passage in named), named, *([passage] for passage in passages)]
         if found := next(
-            filter(None, (_support(question, sentence, each) for each in tries)), None
+            filter(None, (_support(question, sentence, sources) for sources in tries)), None
         ):
-            citations += [each for each in found if each not in citations]
+            citations += [cited for cited in found if cited not in citations]
             kept.append(sentence + " " + "".join(f"[{citations.index(c) + 1}]" for c in found))
     return " ".join(kept) or without_marks(text), citations
 
@@ -67,7 +69,9 @@ def without_marks(text: str) -> str:
 def _support(question: str, sentence: str, passages: Sequence[Hit]) -> list[Citation]:
     """Every name and number of the sentence must be in the passages, and most other new words."""
     said, asked = content_stems(sentence) - _FILLER, content_stems(question)
-    held = content_stems(read := " ".join(f"{each.title} {each.text}" for each in passages))
+    held = content_stems(
+        read := " ".join(f"{passage.title} {passage.text}" for passage in passages)
+    )
     new = said - asked or said
     exact = content_stems(" ".join(re.findall(r"\w*\d\w*|(?<=\s)[A-Z]\w+", sentence))) & new
     if not new or exact - held or len(new & held) < _MIN_SHARE * len(new):

@@ -32,8 +32,8 @@ def _by_best_passage(
     question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
 ) -> tuple[Support, str]:
     cited = citations[0]
-    (passage,) = [each for each in found.passages if each.passage_id == cited.passage_id]
-    sources = [each for each in found.passages if each.passage_id == passage.hop.from_passage_id]
+    (passage,) = [hit for hit in found.passages if hit.passage_id == cited.passage_id]
+    sources = [hit for hit in found.passages if hit.passage_id == passage.hop.from_passage_id]
     evidence = _joined([*sources, passage])
     support = _by_words(question, answer, evidence, found.passages)
     if found.query_vectors:
@@ -47,7 +47,9 @@ def _by_best_passage(
 def _by_sentences(
     question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
 ) -> tuple[Support, str]:
-    sentences = " ".join(f"{each.title}: {each.text[each.start : each.end]}" for each in citations)
+    sentences = " ".join(
+        f"{cited.title}: {cited.text[cited.start : cited.end]}" for cited in citations
+    )
     return _by_words(question, answer, _joined(citations), found.passages), sentences
 
 
@@ -90,8 +92,11 @@ def _share(stems: set[str], among: set[str]) -> float:
 
 
 def _joined(passages: Iterable[Hit | Citation]) -> str:
-    return "\n".join(f"{each.title}: {each.text}" if each.title else each.text for each in passages)
+    return "\n".join(
+        f"{passage.title}: {passage.text}" if passage.title else passage.text
+        for passage in passages
+    )
 
 
 def _max_sim(passage: Hit) -> float:
-    return sum(each.raw for each in passage.channels if each.channel == CHANNEL_COLBERT)
+    return sum(score.raw for score in passage.channels if score.channel == CHANNEL_COLBERT)

@@ -12,16 +12,16 @@ _MAX_ACRONYMS = 16
 
 async def acronym_proposals(text: Text, corpus: Corpus) -> list[Proposal]:
     by_name: dict[str, Span] = {}
-    for each in spans(text):
-        for name in each.names():
-            by_name.setdefault(name, each)
+    for stretch in spans(text):
+        for name in stretch.names():
+            by_name.setdefault(name, stretch)
     proposals: list[Proposal] = []
     for acronym in await corpus.acronyms(list(by_name)) if by_name else ():
         short, long = (by_name.get(name_key(side)) for side in (acronym.short, acronym.long))
         # "act" is a word, even where the documents define ACT.
         if short and short.text.islower() and lexicon.is_word(short.key):
             short = None
-        if (span := long or short) and all(each.span != span for each in proposals):
+        if (span := long or short) and all(proposal.span != span for proposal in proposals):
             named = Entity(id=f"local:{name_key(acronym.long)}", label=acronym.long)
             expansion = expansion_of(span, acronym.short if long else acronym.long, named)
             expansion.alias = True

@@ -24,8 +24,8 @@ def matches_already(span: Span, best: Sequence[str]) -> bool:
     own, rest = content_stems(span.key), content_stems(" ".join(span.of.content - set(span.words)))
     held = [content_stems(text) for text in best]
     if not rest:
-        return sum(own <= each for each in held) >= LIST_LENGTH
-    return any(own <= each and 2 * len(rest & each) >= len(rest) for each in held[:1])
+        return sum(own <= stems for stems in held) >= LIST_LENGTH
+    return any(own <= stems and 2 * len(rest & stems) >= len(rest) for stems in held[:1])
 
 
 def objection(proposal: Proposal, counts: Counts, settled: bool) -> str:

@@ -80,18 +80,16 @@ def aliases(linked: Linked) -> Iterator[Proposal]:
     # A noun cannot take a verb's place, and "coding" is linked to "code" only by its stem.
     is_verb = span.key.endswith(("ing", "ed")) and span.key not in map(name_key, names)
     for name in names[: 0 if is_verb else _MAX_ALIASES]:
-        if name_key(name).removesuffix("s") not in {
-            each.removesuffix("s") for each in span.names()
-        }:
+        if name_key(name).removesuffix("s") not in {own.removesuffix("s") for own in span.names()}:
             expansion = expansion_of(span, name, entity(linked.item))
             expansion.alias = True
             yield Proposal(Kind.ALIAS, span, expansion, linked, linked.item)
 
 
 def neighbours(linked: Linked, found: Iterable[kg.Neighbour]) -> Iterator[Proposal]:
-    for each in found:
-        if each.of == linked.item.id and item_names(each.item):
-            yield over_edge(linked, each, item_names(each.item)[0])
+    for neighbour in found:
+        if neighbour.of == linked.item.id and item_names(neighbour.item):
+            yield over_edge(linked, neighbour, item_names(neighbour.item)[0])
 
 
 def over_edge(linked: Linked, edge: kg.Neighbour, name: str) -> Proposal:
@@ -104,7 +102,11 @@ def over_edge(linked: Linked, edge: kg.Neighbour, name: str) -> Proposal:
 def distinct(proposals: Iterable[Proposal]) -> list[Proposal]:
     """Keep a mention's first proposal of each alias, and of each other item."""
     first: dict[tuple[int, str], Proposal] = {}
-    for each in proposals:
-        same = name_key(each.expansion.text) if each.expansion.alias else each.expansion.entity.id
-        first.setdefault((each.span.first, same), each)
+    for proposal in proposals:
+        same = (
+            name_key(proposal.expansion.text)
+            if proposal.expansion.alias
+            else proposal.expansion.entity.id
+        )
+        first.setdefault((proposal.span.first, same), proposal)
     return list(first.values())

@@ -23,13 +23,13 @@ Shown = TypeVar("Shown", Floats, Graph)
 _NEGATIVES = 150
 
 
-class Example(NamedTuple):
+class LabelledQuestion(NamedTuple):
     collection: str
     question: str
     answers: tuple[str, ...]
 
 
-class Lesson(NamedTuple, Generic[Shown]):
+class TrainingExample(NamedTuple, Generic[Shown]):
     shown: Shown
     # For each candidate, whether it is the answer. None may be.
     right: Flags
@@ -37,16 +37,16 @@ class Lesson(NamedTuple, Generic[Shown]):
 
 def right_things(things: Sequence[Thing], answers: Sequence[str]) -> Flags:
     """A document with the very title comes first, so "Mercury" is not "Mercury (planet)" too."""
-    exact = np.array([bool(each.document_id) and each.name in answers for each in things], bool)
+    exact = np.array([bool(thing.document_id) and thing.name in answers for thing in things], bool)
     if exact.any():
         return exact
     wanted = {_plain(answer) for answer in answers} - {""}
-    return np.array([_plain(bare_title(each.name)) in wanted for each in things], bool)
+    return np.array([_plain(bare_title(thing.name)) in wanted for thing in things], bool)
 
 
-def pruning_lesson(
-    sources: Sources, example: Example, random: Random | None
-) -> Lesson[Floats] | None:
+def pruning_example(
+    sources: Sources, example: LabelledQuestion, random: Random | None
+) -> TrainingExample[Floats] | None:
     """With `random`, only a sample of the wrong candidates is kept."""
     tables = sources.tables(example.collection, example.question)
     right = right_things(tables.reply.things, example.answers)
@@ -56,17 +56,19 @@ def pruning_lesson(
     if random:
         kept[random.sample(range(len(right)), min(_NEGATIVES, len(right)))] = True
     kept |= right
-    return Lesson(candidate_features(tables)[kept].astype(np.float16), right[kept])
+    return TrainingExample(candidate_features(tables)[kept].astype(np.float16), right[kept])
 
 
-async def graph_lesson(sources: Sources, example: Example, prune: Prune) -> Lesson[Graph] | None:
+async def graph_lesson(
+    sources: Sources, example: LabelledQuestion, prune: Prune
+) -> TrainingExample[Graph] | None:
     tables = sources.tables(example.collection, example.question)
     if not tables.is_answerable:
         return None
     kept = await shortlist(tables, prune)
     grounded = await ground(tables, kept, partial(sources.openings, example.collection), sources)
     right = right_things(tables.reply.things, example.answers)
-    return Lesson(halved(grounded.graph), right[grounded.things])
+    return TrainingExample(halved(grounded.graph), right[grounded.things])
 
 
 def halved(graph: Graph) -> Graph:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from wikkg_reasoner.candidates import CANDIDATES
 from wikkg_reasoner.graph import Graph
 from wikkg_reasoner.network import Batch, Network, Pruner, grouped_log_softmax
-from wikkg_reasoner.training.examples import Lesson, Shown
+from wikkg_reasoner.training.examples import Shown, TrainingExample
 from wikkg_runtime.models import Floats
 from wikkg_runtime.storage.cache import Cache, Key
 
@@ -25,29 +25,31 @@ _BATCH, _RATE, _WEIGHT_DECAY, _WARM_UP = 32, 2e-3, 0.05, 0.05
 @dataclass(frozen=True)
 class Task(Generic[Shown]):
     module: nn.Module
-    # For some lessons: the logarithm of each candidate's probability, and of "none of them".
+    # For some examples: the logarithm of each candidate's probability, and of "none of them".
     logs: Callable[[Sequence[Shown]], tuple[Tensor, Tensor]]
     # A question is got right if its answer is among this many of the best.
     depth: int
 
-    def loss(self, lessons: Sequence[Lesson[Shown]]) -> Tensor:
+    def loss(self, instances: Sequence[TrainingExample[Shown]]) -> Tensor:
         """Minus the logarithm of the probability of any right candidate, or else of none."""
-        candidates, none = self.logs([each.shown for each in lessons])
-        parts = torch.split(candidates, [len(each.right) for each in lessons])
+        candidates, none = self.logs([instance.shown for instance in instances])
+        parts = torch.split(candidates, [len(instance.right) for instance in instances])
         right = [
-            part[torch.from_numpy(lesson.right)].logsumexp(0) if lesson.right.any() else none[index]
-            for index, (lesson, part) in enumerate(zip(lessons, parts, strict=True))
+            part[torch.from_numpy(instance.right)].logsumexp(0)
+            if instance.right.any()
+            else none[index]
+            for index, (instance, part) in enumerate(zip(instances, parts, strict=True))
         ]
         return -torch.stack(right).mean()
 
-    def successes(self, lessons: Sequence[Lesson[Shown]]) -> list[bool]:
+    def successes(self, instances: Sequence[TrainingExample[Shown]]) -> list[bool]:
         """A tie with a wrong candidate is lost."""
         self.module.eval()
         found = []
         with torch.inference_mode():
-            for batch in _batches(lessons):
-                candidates, _ = self.logs([each.shown for each in batch])
-                parts = torch.split(candidates, [len(each.right) for each in batch])
+            for batch in _batches(instances):
+                candidates, _ = self.logs([instance.shown for instance in batch])
+                parts = torch.split(candidates, [len(instance.right) for instance in batch])
                 for (_, right), part in zip(batch, map(Tensor.numpy, parts), strict=True):
                     ahead = part[~right] >= part[right].max(initial=-np.inf)
                     found.append(bool(right.any() and ahead.sum() < self.depth))
@@ -56,7 +58,7 @@ class Task(Generic[Shown]):
 
 def pruning(pruner: Pruner) -> Task[Floats]:
     def logs(tables: Sequence[Floats]) -> tuple[Tensor, Tensor]:
-        owners = torch.repeat_interleave(torch.tensor([len(each) for each in tables]))
+        owners = torch.repeat_interleave(torch.tensor([len(table) for table in tables]))
         logits = pruner(torch.from_numpy(np.concatenate(tables)).float())
         return grouped_log_softmax(logits, owners, len(tables)), torch.empty(0)
 
@@ -69,8 +71,8 @@ def answering(network: Network) -> Task[Graph]:
 
 def fit(
     task: Task[Shown],
-    train: Sequence[Lesson[Shown]],
-    dev: Sequence[Lesson[Shown]],
+    train: Sequence[TrainingExample[Shown]],
+    dev: Sequence[TrainingExample[Shown]],
     *,
     epochs: int,
     seed: int,
@@ -117,5 +119,7 @@ def fit(
     module.eval()
 
 
-def _batches(lessons: Sequence[Lesson[Shown]]) -> Iterator[Sequence[Lesson[Shown]]]:
-    return (lessons[start : start + _BATCH] for start in range(0, len(lessons), _BATCH))
+def _batches(
+    instances: Sequence[TrainingExample[Shown]],
+) -> Iterator[Sequence[TrainingExample[Shown]]]:
+    return (instances[start : start + _BATCH] for start in range(0, len(instances), _BATCH))

@@ -12,7 +12,13 @@ from wikkg.errors import FailedPrecondition
 from wikkg_reasoner.candidates import PROBE
 from wikkg_reasoner.graph import Graph
 from wikkg_reasoner.model import Delft, load
-from wikkg_reasoner.training.examples import Example, Lesson, Shown, graph_lesson, pruning_lesson
+from wikkg_reasoner.training.examples import (
+    LabelledQuestion,
+    Shown,
+    TrainingExample,
+    graph_lesson,
+    pruning_example,
+)
 from wikkg_reasoner.training.optimiser import Task, answering, fit, pruning
 from wikkg_reasoner.training.sources import Sources
 from wikkg_runtime.storage.cache import Cache, Key
@@ -30,8 +36,8 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class Plan:
-    train: Sequence[Example]
-    dev: Sequence[Example]
+    train: Sequence[LabelledQuestion]
+    dev: Sequence[LabelledQuestion]
     epochs: int
     seed: int
     # The weights to go on from, or None to start from random ones.
@@ -57,8 +63,8 @@ class Trainer:
         plan, track = self._plan, self._progress.track
         random = Random(plan.seed)
         train = [
-            pruning_lesson(self._sources, each, random)
-            for each in track(plan.train, "Reading training evidence", "questions")
+            pruning_example(self._sources, question, random)
+            for question in track(plan.train, "Reading training evidence", "questions")
         ]
         found = sum(map(bool, train))
         if not found:
@@ -68,31 +74,31 @@ class Trainer:
             )
         self._progress.tell(f"The answer is a candidate for {found:,} of {len(train):,} questions.")
         dev = [
-            pruning_lesson(self._sources, each, None)
-            for each in track(plan.dev, "Reading dev evidence", "questions")
+            pruning_example(self._sources, question, None)
+            for question in track(plan.dev, "Reading dev evidence", "questions")
         ]
         self._fit(model, pruning(model.pruner), train, dev, _PRUNER_EPOCHS, "Dev answers kept")
 
     async def graphs(
-        self, model: Delft, examples: Sequence[Example], doing: str
-    ) -> list[Lesson[Graph] | None]:
+        self, model: Delft, examples: Sequence[LabelledQuestion], doing: str
+    ) -> list[TrainingExample[Graph] | None]:
         return [
-            await graph_lesson(self._sources, each, model.pruner.score)
-            for each in self._progress.track(examples, doing, "questions")
+            await graph_lesson(self._sources, question, model.pruner.score)
+            for question in self._progress.track(examples, doing, "questions")
         ]
 
     def _fit(
         self,
         model: Delft,
         task: Task[Shown],
-        train: Sequence[Lesson[Shown] | None],
-        dev: Sequence[Lesson[Shown] | None],
+        train: Sequence[TrainingExample[Shown] | None],
+        dev: Sequence[TrainingExample[Shown] | None],
         epochs: int,
         measure: str,
     ) -> None:
-        """A dev question that gave no lesson counts as wrong."""
+        """A dev question that gave no example counts as wrong."""
         checkpoint = self._kept, self._key(measure, model)
-        usable = [list(filter(None, lessons)) for lessons in (train, dev)]
+        usable = [list(filter(None, instances)) for instances in (train, dev)]
         run = fit(task, *usable, epochs=epochs, seed=self._plan.seed, checkpoint=checkpoint)
         scores = []
         for epoch, successes in enumerate(run):
@@ -103,5 +109,5 @@ class Trainer:
 
     def _key(self, stage: str, model: Delft) -> Key:
         """Only the very same run, from the same weights and on the same collections, is resumed."""
-        names = sorted({each.collection for each in (*self._plan.train, *self._plan.dev)})
+        names = sorted({question.collection for question in (*self._plan.train, *self._plan.dev)})
         return stage, repr(self._plan), *map(self._sources.state, names), model.to_bytes()

@@ -37,7 +37,7 @@ def score(
     by_token = None
     if dense := [query.token_vectors for query in queries if query.token_vectors is not None]:
         matches = colbert.maxsim(np.concatenate(dense), token_vectors())
-        by_token = np.split(matches, np.cumsum([len(each) for each in dense[:-1]]), axis=1)
+        by_token = np.split(matches, np.cumsum([len(vectors) for vectors in dense[:-1]]), axis=1)
     scored = []
     for index, query in enumerate(queries):
         phrases = by_phrase(query.phrases)

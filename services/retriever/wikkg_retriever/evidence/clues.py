@@ -23,7 +23,7 @@ class Clues(NamedTuple):
 
     def positions(self, *, entities: bool) -> dict[Phrase, int]:
         pairs = enumerate(zip(self.phrases, self.messages, strict=True))
-        return {each: index for index, (each, clue) in pairs if clue.is_entity == entities}
+        return {words: index for index, (words, clue) in pairs if clue.is_entity == entities}
 
 
 def find_clues(view: View, question: str) -> Clues:
@@ -40,15 +40,15 @@ def find_clues(view: View, question: str) -> Clues:
 
     every = list((words | entities).keys() - {()})
     holders, size = (
-        dict(zip(every, view.count([[each] for each in every], [])[0], strict=True)),
+        dict(zip(every, view.count([[words] for words in every], [])[0], strict=True)),
         view.size,
     )
     titles, clues = view.titles(entities), Clues([], [])
     for kind, limit in ((words, _MAX_WORDS), (entities, _MAX_ENTITIES)):
         rarest = set(sorted(filter(holders.get, kind), key=holders.__getitem__)[:limit])
-        for each in filter(rarest.__contains__, kind):
-            kind[each].rarity = idf(holders[each], size)
-            kind[each].has_document = each in titles
-            clues.phrases.append(each)
-            clues.messages.append(kind[each])
+        for clue_phrase in filter(rarest.__contains__, kind):
+            kind[clue_phrase].rarity = idf(holders[clue_phrase], size)
+            kind[clue_phrase].has_document = clue_phrase in titles
+            clues.phrases.append(clue_phrase)
+            clues.messages.append(kind[clue_phrase])
     return clues

@@ -51,8 +51,8 @@ def find_evidence(view: View, question: str) -> evidence.FindEvidenceResponse:
     passages = dict(zip(read, view.passages(read), strict=True))
     sentences = _nearest_sentences(passages, clues, scores)
 
-    runs = [_runs(each.terms) for each in sentences]
-    titled = view.titled({run for each in runs for run in each}, _NAMESAKES)
+    runs = [_runs(sentence.terms) for sentence in sentences]
+    titled = view.titled({run for of_sentence in runs for run in of_sentence}, _NAMESAKES)
     best: dict[str, float] = {id: 0 for ids in titled.values() for id in ids}
     for ref, score in scores.items():
         best[ref.document_id] = max(score, best.get(ref.document_id, 0))
@@ -83,7 +83,7 @@ def find_evidence(view: View, question: str) -> evidence.FindEvidenceResponse:
 
 def read_openings(view: View, ids: Sequence[str]) -> evidence.GetOpeningsResponse:
     refs = view.openings(list(dict.fromkeys(ids)))
-    hits = [_bare_hit(ref, *each) for ref, each in zip(refs, view.passages(refs), strict=True)]
+    hits = [_bare_hit(ref, *stored) for ref, stored in zip(refs, view.passages(refs), strict=True)]
     mentions, _ = view.count([[_subject(hit.title)] for hit in hits], [])
     return evidence.GetOpeningsResponse(
         openings=[
@@ -129,8 +129,8 @@ def _nearest_sentences(
     scores: Mapping[PassageRef, float],
 ) -> list[_Sentence]:
     beginning: dict[int, list[tuple[int, Phrase]]] = defaultdict(list)
-    for index, each in enumerate(clues.phrases):
-        beginning[each[0]].append((index, each))
+    for index, words in enumerate(clues.phrases):
+        beginning[words[0]].append((index, words))
     # An entity's words count already, so it adds only a part of its own weight.
     weights = [clue.rarity * (0.5 if clue.is_entity else 1) for clue in clues.messages]
     sentences = []
@@ -146,7 +146,7 @@ def _nearest_sentences(
                 found = dict(sorted(found.items()))
                 nearness = sum(weights[index] for index in found) + scores[ref]
                 sentences.append(_Sentence(ref, span, terms, found, nearness))
-    nearest = sorted(sentences, key=lambda each: -each.nearness)[:_SENTENCES]
+    nearest = sorted(sentences, key=lambda sentence: -sentence.nearness)[:_SENTENCES]
     for sentence in nearest:
         start, end = sentence.span.start, sentence.span.end
         inside = (n.text for n in passages[sentence.ref][1].names if start <= n.span.start < end)

@@ -59,22 +59,26 @@ class Encoder:
         self, documents: Sequence[Document], earlier: Sequence[EncodedDocument] = ()
     ) -> list[EncodedDocument]:
         """`earlier` has the same documents under other encoders. What still holds is reused."""
-        analysed = await asyncio.to_thread(lambda: [self._analyse(each) for each in documents])
+        analysed = await asyncio.to_thread(
+            lambda: [self._analyse(document) for document in documents]
+        )
         for pairs, old in zip(analysed, earlier, strict=False):
             self._reuse([passage for _, passage in pairs], old)
         pending = [pair for pairs in analysed for pair in pairs]
         for first in range(0, len(pending), _PASSAGES_AT_ONCE):
             await self._add_vectors(pending[first : first + _PASSAGES_AT_ONCE])
-        return [EncodedDocument(self.names, [each for _, each in pairs]) for pairs in analysed]
+        return [
+            EncodedDocument(self.names, [encoded for _, encoded in pairs]) for pairs in analysed
+        ]
 
     def _analyse(self, document: Document) -> list[tuple[str, EncodedPassage]]:
         """Return each passage, without vectors yet, beside the text that the models are to read."""
         cut = split(document.title, document.text, self.counters)
         passages = analyse(document, cut.spans)
-        return [(f"{cut.heading} {each.passage.text}".strip(), each) for each in passages]
+        return [(f"{cut.heading} {encoded.passage.text}".strip(), encoded) for encoded in passages]
 
     def _reuse(self, passages: Sequence[EncodedPassage], old: EncodedDocument) -> None:
-        by_text = {each.passage.text: each for each in old.passages}
+        by_text = {encoded.passage.text: encoded for encoded in old.passages}
         for new in passages:
             if same := by_text.get(new.passage.text):
                 if old.encoders.dense == self.names.dense:

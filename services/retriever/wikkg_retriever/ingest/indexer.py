@@ -31,7 +31,9 @@ class Indexer:
         if changed := await asyncio.to_thread(self._changed, name, documents, replace):
             names = await asyncio.to_thread(self._store.encoders, name)
             made = await (await Encoder.load(self._models, names)).documents(changed)
-            encoded = {each.id: encoding for each, encoding in zip(changed, made, strict=True)}
+            encoded = {
+                document.id: encoding for document, encoding in zip(changed, made, strict=True)
+            }
         writes = [(document, encoded.get(document.id)) for document in documents]
         statuses = await asyncio.to_thread(self._store.put, name, writes, replace)
         for status in filter(is_write, statuses):

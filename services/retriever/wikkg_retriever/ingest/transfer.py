@@ -39,7 +39,7 @@ _MOST_BYTES_A_BYTE, _SPARE_BYTES = 200, 1_000_000
 async def export(store: Store, name: str) -> AsyncIterator[EncodedPart]:
     encoders, after = await asyncio.to_thread(store.encoders, name), ""
     while page := await asyncio.to_thread(store.documents, name, "", after, _DOCUMENTS_AT_ONCE):
-        read = partial(asyncio.to_thread, store.read, name, [each.id for each in page])
+        read = partial(asyncio.to_thread, store.read, name, [document.id for document in page])
         for document, encoded in await until_fresh(read):
             if encoded.encoders != encoders:
                 raise FailedPrecondition(f"{name!r} was reindexed meanwhile. Copy it again.")
@@ -88,10 +88,10 @@ def _parts(document: Document, passages: Sequence[EncodedPassage]) -> Iterator[E
     for first in range(0, len(passages), _PASSAGES_IN_A_PART):
         last = first + _PASSAGES_IN_A_PART
         part = EncodedPart(document=None if first else document, continued=last < len(passages))
-        for each in passages[first:last]:
-            packed = pack(each)
+        for passage in passages[first:last]:
+            packed = pack(passage)
             part.passages.add(
-                passage=each.passage,
+                passage=passage.passage,
                 token_vectors=packed.token_vectors,
                 pooled=packed.pooled,
                 sparse=packed.sparse,
@@ -114,7 +114,7 @@ class _Importer:
                 f"sparse={present.sparse}. Copy to another name, or drop it first."
             )
         sample = store.read(
-            self._name, [each.id for each in store.documents(self._name, "", "", 1)]
+            self._name, [document.id for document in store.documents(self._name, "", "", 1)]
         )
         pooled = sample[0][1].passages[0].pooled if sample else None
         self._dimensions = 0 if pooled is None else len(pooled)
@@ -132,46 +132,50 @@ class _Importer:
                 writes.append(self._whole(parts))
             except ValueError as error:
                 statuses[id] = DocumentStatus(id=id, outcome=OUTCOME_FAILED, error=str(error))
-        statuses |= {each.id: each for each in self._store.put(self._name, writes, replace=True)}
+        statuses |= {
+            status.id: status for status in self._store.put(self._name, writes, replace=True)
+        }
         return [statuses[id] for id in batch]
 
     def _whole(self, parts: Sequence[EncodedPart]) -> Whole:
         document = parts[0].document
-        encodings = [each for part in parts for each in part.passages]
+        encodings = [encoding for part in parts for encoding in part.passages]
         if not encodings:
             raise ValueError("It has no passages. Export it again.")
         text, passages = document.text, []
-        for ordinal, each in enumerate(encodings):
-            passage = each.passage
+        for ordinal, encoding in enumerate(encodings):
+            passage = encoding.passage
             expected = (
                 PassageRef(document.id, ordinal).id,
                 text[passage.span.start : passage.span.end],
             )
-            if (passage.id, passage.text) != expected or not self._is_sound(each):
+            if (passage.id, passage.text) != expected or not self._is_sound(encoding):
                 raise ValueError(f"Its passage {ordinal} is damaged. Export it again.")
             packed = Packed(
                 passage.SerializeToString(),
                 passage_terms(document.title, passage.text).astype(TERM).tobytes(),
-                each.token_vectors or None,
-                each.pooled or None,
-                None if self._encoders.sparse == NONE else each.sparse,
+                encoding.token_vectors or None,
+                encoding.pooled or None,
+                None if self._encoders.sparse == NONE else encoding.sparse,
             )
             passages.append(unpack(packed))
         return document, EncodedDocument(self._encoders, passages)
 
-    def _is_sound(self, each: PassageEncoding) -> bool:
-        if len(each.sparse) % SPARSE_ENTRY.itemsize or len(each.pooled) % (2 * POOLED.itemsize):
+    def _is_sound(self, encoded: PassageEncoding) -> bool:
+        if len(encoded.sparse) % SPARSE_ENTRY.itemsize or len(encoded.pooled) % (
+            2 * POOLED.itemsize
+        ):
             return False
-        weights = np.frombuffer(each.sparse, SPARSE_ENTRY)["weight"]
+        weights = np.frombuffer(encoded.sparse, SPARSE_ENTRY)["weight"]
         if not (np.isfinite(weights) & (weights > 0)).all():
             return False
         if self._encoders.dense == NONE:
-            return not each.pooled and not each.token_vectors
-        pooled = np.frombuffer(each.pooled, POOLED)
+            return not encoded.pooled and not encoded.token_vectors
+        pooled = np.frombuffer(encoded.pooled, POOLED)
         if not pooled.any() or not np.isfinite(pooled).all():
             return False
         if self._dimensions not in (0, len(pooled)):
             return False
-        if sound := colbert.is_sound(each.token_vectors, len(pooled)):
+        if sound := colbert.is_sound(encoded.token_vectors, len(pooled)):
             self._dimensions = len(pooled)
         return sound

@@ -69,7 +69,10 @@ class Candidates:
         self.refs += new
         old, more = self.scored, self._score(new)
         self.scored = Scored(
-            {each: np.append(old.channels[each], more.channels[each]) for each in old.channels},
+            {
+                channel: np.append(old.channels[channel], more.channels[channel])
+                for channel in old.channels
+            },
             np.concatenate([old.by_phrase, more.by_phrase]),
             np.concatenate([old.by_token, more.by_token]),
         )
@@ -101,6 +104,8 @@ class Candidates:
 
     def _rows_for(self, variant: QueryVariant, refs: Sequence[PassageRef]) -> list[int]:
         phrases = [EncodedQuery({words: 1}) for words in (variant.substitute, variant.replaced)]
-        has_new, has_old = (each.by_phrase[:, 0] > 0 for each in self.view.scores(phrases, refs))
+        has_new, has_old = (
+            scored.by_phrase[:, 0] > 0 for scored in self.view.scores(phrases, refs)
+        )
         rows: list[int] = np.flatnonzero(has_new & ~has_old).tolist()
         return rows

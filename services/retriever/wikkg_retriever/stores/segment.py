@@ -48,33 +48,35 @@ class Postings:
 
 class Segment:
     def __init__(self, passages: Sequence[StoredPassage]) -> None:
-        self.keys = np.array([each.key for each in passages])
-        self.documents = np.array([each.document for each in passages])
-        self.refs = [PassageRef(each.document_id, each.ordinal) for each in passages]
+        self.keys = np.array([passage.key for passage in passages])
+        self.documents = np.array([passage.document for passage in passages])
+        self.refs = [PassageRef(passage.document_id, passage.ordinal) for passage in passages]
         rows = np.arange(len(passages), dtype=np.int32)
 
-        self.lengths = np.array([len(each.terms) // TERM.itemsize for each in passages], np.int64)
-        terms = np.frombuffer(b"".join(each.terms for each in passages), TERM)
+        self.lengths = np.array(
+            [len(passage.terms) // TERM.itemsize for passage in passages], np.int64
+        )
+        terms = np.frombuffer(b"".join(passage.terms for passage in passages), TERM)
         self._words = Postings(terms)
         self._row_of_word = np.repeat(rows, self.lengths)
 
         self._firsts = np.cumsum(self.lengths) - self.lengths
         breaks = np.flatnonzero(terms == BREAK).reshape(-1, 3) - self._firsts[:, None]
         self.title_lengths, self.text_starts = breaks[:, 0], breaks[:, 1] + 1
-        self.ordinals = np.array([each.ordinal for each in passages])
+        self.ordinals = np.array([passage.ordinal for passage in passages])
         # By the hash of a title, the first row of each document that has it.
         self.titled: dict[int, list[int]] = {}
         for row in np.flatnonzero((self.ordinals == 0) & (self.title_lengths > 0)).tolist():
             title = terms[self._firsts[row] : self._firsts[row] + self.title_lengths[row]]
             self.titled.setdefault(hash(tuple(title.tolist())), []).append(row)
 
-        pooled = np.frombuffer(b"".join(each.pooled or b"" for each in passages), POOLED)
+        pooled = np.frombuffer(b"".join(passage.pooled or b"" for passage in passages), POOLED)
         self.pooled: Floats = pooled.astype(np.float32).reshape(len(passages) or 1, -1)
 
-        sparse = [each.sparse or b"" for each in passages]
+        sparse = [passage.sparse or b"" for passage in passages]
         entries = np.frombuffer(b"".join(sparse), SPARSE_ENTRY)
         self._sparse, self._weights = Postings(entries["term"]), entries["weight"].copy()
-        sizes = np.array([len(each) // SPARSE_ENTRY.itemsize for each in sparse], np.int64)
+        sizes = np.array([len(weights) // SPARSE_ENTRY.itemsize for weights in sparse], np.int64)
         self._row_of_weight = np.repeat(rows, sizes)
 
     def __len__(self) -> int:

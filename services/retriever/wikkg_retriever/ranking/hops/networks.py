@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from wikkg_retriever.ranking.hops.features import ENTRY_FEATURES, LINK_FEATURES
 from wikkg_runtime.models import Floats
 
+FEATURES = {"entry_bonus": ENTRY_FEATURES, "link_cost": LINK_FEATURES}
 # Hides the noise of BLAS, so that equal links cost the same.
 _DECIMALS = 4
 
@@ -37,12 +39,15 @@ class Networks:
 
     @classmethod
     def parse(cls, saved: dict[str, dict[str, Any]]) -> "Networks":
-        return cls(
-            **{
-                name: Network(**{key: np.array(value, np.float32) for key, value in arrays.items()})
-                for name, arrays in saved.items()
+        """A hidden layer is saved as a row of weights under each feature's name."""
+
+        def network(name: str) -> Network:
+            arrays = saved[name] | {
+                "hidden": [saved[name]["hidden"][key] for key in FEATURES[name]]
             }
-        )
+            return Network(**{key: np.array(value, np.float32) for key, value in arrays.items()})
+
+        return cls(*map(network, FEATURES))
 
 
 @cache

@@ -63,7 +63,9 @@ def explore(candidates: Candidates, texts: Sequence[str], networks: Networks) ->
     for count in _SOURCES_BY_ROUND:
         best = candidates.ranked(relax(candidates, fans, networks)[0])[:count]
         leaving = {
-            each: _links_from_passage(candidates, each, asked) for each in best if each not in tried
+            position: _links_from_passage(candidates, position, asked)
+            for position in best
+            if position not in tried
         }
         tried.update(best)
         candidates.add(link.place.ref for links in leaving.values() for link in links)

@@ -100,7 +100,7 @@ async def seal(
 
 def _by_channel(given: Given) -> dict[str, LuceneIndex]:
     indexes = [LuceneIndex(path) for path in given.lucene]
-    channels = {"splade" if each.holds_impacts else "bm25": each for each in indexes}
+    channels = {"splade" if index.holds_impacts else "bm25": index for index in indexes}
     if len(channels) < len(indexes):
         raise InvalidArgument("Give at most one Lucene index for BM25, and one of impacts.")
     if given.sparse and "splade" not in channels:

@@ -56,7 +56,7 @@ class Attachment:
                 f"{folder} has format {found}, and this WikKG reads format {FORMAT_VERSION}. "
                 "Upgrade WikKG; the folder has not been touched."
             )
-        indexes = {channel: Pinned(**each) for channel, each in fields.pop("indexes").items()}
+        indexes = {channel: Pinned(**pinned) for channel, pinned in fields.pop("indexes").items()}
         return cls(**fields, indexes=indexes)
 
 

@@ -48,8 +48,10 @@ async def build(
         names = new_encoders(settings, asked)
         encoder = await Encoder.load(models, names)
         counters, room = encoder.counters, _POSITIONS - _SPECIAL_TOKENS
-        passages.add(corpus, lambda each: split(each.title, each.text, counters, room).spans)
-        ids, texts = passages.lucene_ids(), [" ".join(each).strip() for each in passages.texts()]
+        passages.add(
+            corpus, lambda document: split(document.title, document.text, counters, room).spans
+        )
+        ids, texts = passages.lucene_ids(), [" ".join(parts).strip() for parts in passages.texts()]
         if not any(texts):
             raise FailedPrecondition("The corpus is empty. Give one that has text.")
         if encoder.dense and sum(map(encoder.dense.count_tokens, texts[:1000])) < _FEWEST_TOKENS:
@@ -63,7 +65,9 @@ async def build(
         _index_in_lucene(folder / "bm25", records, "JsonCollection", "-storeRaw")
         if encoder.sparse:
             vectors = await _impacts_of(texts, encoder.sparse, names.sparse, tell)
-            weighted = ({"id": id, "vector": each} for id, each in zip(ids, vectors, strict=True))
+            weighted = (
+                {"id": id, "vector": weights} for id, weights in zip(ids, vectors, strict=True)
+            )
             options = "-impact", "-pretokenized"
             _index_in_lucene(folder / "splade", weighted, "JsonVectorCollection", *options)
             given = given._replace(lucene=[*given.lucene, folder / "splade"], sparse=names.sparse)
@@ -126,7 +130,9 @@ class _Feed:
             batch = missing[first : first + _AT_ONCE]
             work = self._model.encode_passages(batch, _POSITIONS)
             encoded = asyncio.run_coroutine_threadsafe(work, self._loop).result()
-            vectors.update(zip(batch, (each.astype(np.float16) for each in encoded), strict=True))
+            vectors.update(
+                zip(batch, (tokens.astype(np.float16) for tokens in encoded), strict=True)
+            )
             self._done += len(batch)
             self._tell("Encoding", self._done, max(self._done, self.total))
         if len(texts) == self.total:

@@ -116,7 +116,7 @@ def _suspects(index: PlaidIndex, passages: Passages, model: DenseEncoder) -> dic
     tokens = np.array([model.count_tokens(" ".join(text)) + 3 for text in measured.values()])
     ratios = np.log(tokens.clip(max=index.config["doc_maxlen"]) / index.lengths[rows])
     odd = np.argsort(-np.abs(ratios - np.median(ratios)))[:_PROBES].tolist() if rows else []
-    return _sample(passages, _PROBES) | {rows[each]: measured[rows[each]] for each in odd}
+    return _sample(passages, _PROBES) | {rows[index]: measured[rows[index]] for index in odd}
 
 
 def _sample(passages: Passages, count: int) -> dict[int, Text]:

@@ -61,7 +61,7 @@ class LuceneIndex:
             raise FailedPrecondition(
                 f"Lucene cannot open the index in {folder} ({cause}). Copy or build it again."
             ) from None
-        self._leaves = [(each.docBase, each) for each in self._reader.leaves().toArray()]
+        self._leaves = [(leaf.docBase, leaf) for leaf in self._reader.leaves().toArray()]
         english = java_class("io.anserini.analysis.DefaultEnglishAnalyzer")
         self._analyser = english.newDefaultInstance()
         self.size: int = self._reader.numDocs()

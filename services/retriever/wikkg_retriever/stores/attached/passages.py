@@ -28,7 +28,10 @@ class Passages:
     def add(self, documents: Iterable[Document], cut: Callable[[Document], Sequence[Span]]) -> None:
         waiting = iter(documents)
         while batch := list(islice(waiting, _AT_ONCE)):
-            writes = [(each, EncodedDocument(LEXICAL, analyse(each, cut(each)))) for each in batch]
+            writes = [
+                (document, EncodedDocument(LEXICAL, analyse(document, cut(document))))
+                for document in batch
+            ]
             statuses = self._store.put(PASSAGES, writes, replace=False)
             for status, (_, encoded) in zip(statuses, writes, strict=True):
                 if status.outcome != OUTCOME_ADDED:
@@ -41,7 +44,10 @@ class Passages:
         refs = iter(self.refs) if rows is None else (self.refs[row] for row in rows)
         while batch := list(islice(refs, _AT_ONCE)):
             ids = list({ref.document_id for ref in batch})
-            found = {each.id: (each, encoded) for each, encoded in self._store.read(PASSAGES, ids)}
+            found = {
+                document.id: (document, encoded)
+                for document, encoded in self._store.read(PASSAGES, ids)
+            }
             for ref in batch:
                 document, encoded = found[ref.document_id]
                 yield Text(document.title, encoded.passages[ref.ordinal].passage.text)

@@ -53,7 +53,7 @@ class WithAttached:
 
     def names(self) -> list[str]:
         manifests = attachment.root_of(self._settings.home).glob(f"[!.]*/{MANIFEST}")
-        return sorted({*self.own.names(), *(each.parent.name for each in manifests)})
+        return sorted({*self.own.names(), *(manifest.parent.name for manifest in manifests)})
 
     def encoders(self, name: str) -> EncoderNames:
         attached = self._attached(name)

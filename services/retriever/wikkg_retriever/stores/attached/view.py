@@ -86,7 +86,7 @@ class AttachedView(EmbeddedView):
         if indexes.bm25 and query.text:
             # Expansions are phrases, which Lucene can match only if it was told to keep positions.
             typed = query_phrases(query.text)
-            added = own.by_phrase[:, [each not in typed for each in query.phrases]].sum(axis=1)
+            added = own.by_phrase[:, [words not in typed for words in query.phrases]].sum(axis=1)
             channels[CHANNEL_BM25] = indexes.bm25.scores(query.text, rows) + added
         if indexes.splade and query.sparse is not None:
             channels[CHANNEL_SPLADE] = indexes.splade.scores(query.sparse, rows)
@@ -102,7 +102,7 @@ class AttachedView(EmbeddedView):
             rows = search(asked, reach, self._allowed)
             firsts = np.unique(self._snapshot.documents[rows], return_index=True)[1]
             if len(firsts) >= depth or len(rows) < reach:
-                return rows[:depth] + [rows[each] for each in np.sort(firsts)[:depth]]
+                return rows[:depth] + [rows[first] for first in np.sort(firsts)[:depth]]
             reach *= 4
 
     def _as_candidates(self, rows: Sequence[int]) -> set[PassageRef]:

@@ -21,16 +21,18 @@ def passing_documents(
         listed = "SELECT value FROM json_each(?)"
         selects.append(f"SELECT key FROM documents WHERE collection = ? AND id IN ({listed})")
         parameters += [collection, json.dumps(list(ids))]
-    for each in filters:
+    for condition in filters:
         conditions: list[tuple[str, list[object]]] = [
-            ("collection = ? AND name = ?", [collection, each.key])
+            ("collection = ? AND name = ?", [collection, condition.key])
         ]
-        if each.any_of:
-            texts = json.dumps([operand(each.key, value).text for value in each.any_of])
+        if condition.any_of:
+            texts = json.dumps([operand(condition.key, value).text for value in condition.any_of])
             conditions.append(("text IN (SELECT value FROM json_each(?))", [texts]))
         for name, operator in _OPERATORS.items():
-            if each.HasField(name):  # type: ignore[arg-type]
-                conditions.append(_bounded(operator, operand(each.key, getattr(each, name))))
+            if condition.HasField(name):  # type: ignore[arg-type]
+                conditions.append(
+                    _bounded(operator, operand(condition.key, getattr(condition, name)))
+                )
         where = " AND ".join(f"({sql})" for sql, _ in conditions)
         selects.append(f"SELECT document FROM attributes WHERE {where}")
         parameters += [value for _, values in conditions for value in values]

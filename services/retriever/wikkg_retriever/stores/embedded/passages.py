@@ -9,8 +9,8 @@ from wikkg_retriever.stores.codec import Packed, acronym_rows, pack, unpack
 def add_passages(
     db: sqlite3.Connection, encoding: int, document: int | None, encoded: EncodedDocument
 ) -> None:
-    for ordinal, each in enumerate(encoded.passages):
-        packed = pack(each)
+    for ordinal, passage in enumerate(encoded.passages):
+        packed = pack(passage)
         key = db.execute(
             """INSERT INTO passages (encoding, document, ordinal, terms, pooled, sparse)
                VALUES (?, ?, ?, ?, ?, ?)""",
@@ -20,7 +20,7 @@ def add_passages(
         db.execute("INSERT INTO contents VALUES (?, ?, ?)", contents)
         db.executemany(
             "INSERT OR IGNORE INTO acronyms VALUES (?, ?, ?, ?, ?)",
-            [(key, encoding, *row) for row in acronym_rows(each.passage)],
+            [(key, encoding, *row) for row in acronym_rows(passage.passage)],
         )
 
 

@@ -43,7 +43,7 @@ class Snapshot:
         """Return the row of each live occurrence of a phrase, and its position in that passage."""
         found = [segment.occurrences(phrase) for segment in self.segments]
         shifted = [rows + first for (rows, _), first in zip(found, self._firsts, strict=True)]
-        rows, positions = _joined(shifted, _ROWS), _joined([each for _, each in found], _ROWS)
+        rows, positions = _joined(shifted, _ROWS), _joined([starts for _, starts in found], _ROWS)
         live = self.live[rows]
         return rows[live], positions[live]
 
@@ -61,11 +61,13 @@ class Snapshot:
         return found
 
     def splade(self, query: SparseVector) -> Floats:
-        return _joined([each.sparse_scores(query) for each in self.segments], np.dtype(np.float32))
+        return _joined(
+            [segment.sparse_scores(query) for segment in self.segments], np.dtype(np.float32)
+        )
 
     def cosines(self, pooled: Floats) -> Floats:
         # einsum, unlike BLAS, gives a row the same result wherever it stands in the matrix.
-        products = [np.einsum("ij,j->i", each.pooled, pooled) for each in self.segments]
+        products = [np.einsum("ij,j->i", segment.pooled, pooled) for segment in self.segments]
         return _joined(products, np.dtype(np.float32))
 
 

@@ -58,7 +58,9 @@ class EmbeddedView:
         if query.sparse is not None:
             sparse.append(self._splade(query.sparse))
         found = {
-            ref for each in sparse for ref in self._top(each, self._visible & (each > 0), depth)
+            ref
+            for scores in sparse
+            for ref in self._top(scores, self._visible & (scores > 0), depth)
         }
         if query.token_vectors is not None:
             cosines = self._snapshot.cosines(colbert.pool(query.token_vectors))
@@ -133,7 +135,7 @@ class EmbeddedView:
     ) -> tuple[list[int], list[int]]:
         rows = [self._holders(phrases) for phrases in topics]
         both = [len(np.intersect1d(rows[a], rows[b], assume_unique=True)) for a, b in pairs]
-        return [len(each) for each in rows], both
+        return [len(holders) for holders in rows], both
 
     def _first_rows(self, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
         """Return the first row and the title of each document that is in view."""
@@ -149,8 +151,8 @@ class EmbeddedView:
         return {id: (row, title) for (id, _, title), row in pairs if self._visible[row]}
 
     def _holders(self, phrases: Sequence[Phrase]) -> Rows:
-        each = [self._weights(phrase)[0] for phrase in phrases or [()]]
-        rows = each[0] if len(each) == 1 else np.unique(np.concatenate(each))
+        postings = [self._weights(phrase)[0] for phrase in phrases or [()]]
+        rows = postings[0] if len(postings) == 1 else np.unique(np.concatenate(postings))
         return rows[self._visible[rows]]
 
     def _occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:

@@ -123,7 +123,9 @@ class Cluster:
             target = f"POST /{alias}/_bulk"
             reply = self.request("bulk", target, body, require_alias=True, refresh=refresh)
             results += [result for item in reply["items"] for result in item.values()]
-        if failed := [each for each in results if "error" in each and each["status"] != CONFLICT]:
+        if failed := [
+            result for result in results if "error" in result and result["status"] != CONFLICT
+        ]:
             share = f"{len(failed)} of {len(results)} writes"
             raise self.failure(failed[0]["error"], failed[0]["status"], share)
         return results

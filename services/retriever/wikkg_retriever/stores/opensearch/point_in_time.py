@@ -19,7 +19,7 @@ LIVE_RECORDS = {"exists": {"field": "live"}}
 _KEEP_ALIVE = "2m"
 
 
-class Moment:
+class PointInTime:
     def __init__(self, cluster: Cluster, id: str) -> None:
         self._cluster, self._id = cluster, id
         unsettled = [{"exists": {"field": field}} for field in ("pending", "retired")]
@@ -35,7 +35,7 @@ class Moment:
 
     def search(self, searches: Sequence[Json]) -> list[Json]:
         common = {"pit": {"id": self._id, "keep_alive": _KEEP_ALIVE}, "track_total_hits": False}
-        return self._cluster.search([common | each for each in searches])
+        return self._cluster.search([common | search for search in searches])
 
     def count(self, conditions: Sequence[Sequence[Json]]) -> list[int]:
         """Count the entries that meet all the clauses, for each list of clauses."""
@@ -75,12 +75,12 @@ class Moment:
 
 
 @contextmanager
-def open_moment(cluster: Cluster, alias: str) -> Iterator[Moment]:
+def open_moment(cluster: Cluster, alias: str) -> Iterator[PointInTime]:
     target = f"POST /{alias}/_search/point_in_time"
     opened = cluster.request("open", target, keep_alive=_KEEP_ALIVE)
     try:
         cluster.check_shards(opened)
-        yield Moment(cluster, opened["pit_id"])
+        yield PointInTime(cluster, opened["pit_id"])
     finally:
         # A node allows only so many, so it is closed even after the caller's deadline.
         with suppress(WikKGError), deadlines.of_its_own(5):

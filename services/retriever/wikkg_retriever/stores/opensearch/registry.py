@@ -59,8 +59,8 @@ class Registry:
                 f"format {FORMAT_VERSION}. Upgrade WikKG; the collection has not been touched."
             )
         live, staged = (
-            each and Encoding(each[0], EncoderNames(*each[1:]))
-            for each in (source["live"], source["staged"])
+            encoding and Encoding(encoding[0], EncoderNames(*encoding[1:]))
+            for encoding in (source["live"], source["staged"])
         )
         closing, obsolete = source["closing"], tuple(source["obsolete"])
         return Entry(name, source["description"], live, staged, closing, obsolete, unchanged(found))

@@ -97,10 +97,10 @@ def passage_entries(document: Document, encoded: EncodedDocument, version: str) 
         "document_key": int(key(document.id)[:15], 16),
         "attributes": attribute_entries(document.metadata),
     }
-    for ordinal, each in enumerate(encoded.passages):
-        terms: Phrase = tuple(each.terms.tolist())
-        acronyms = acronym_rows(each.passage)
-        blobs = pack(each)._asdict() | {"heading": document.title.encode()}
+    for ordinal, passage in enumerate(encoded.passages):
+        terms: Phrase = tuple(passage.terms.tolist())
+        acronyms = acronym_rows(passage.passage)
+        blobs = pack(passage)._asdict() | {"heading": document.title.encode()}
         entry = shared | {
             "passage": PassageRef(document.id, ordinal).id,
             "ordinal": ordinal,
@@ -113,10 +113,10 @@ def passage_entries(document: Document, encoded: EncodedDocument, version: str) 
         }
         if ordinal == 0:
             entry |= {"text": document.text, "openings": _openings(terms)}
-        if each.sparse is not None:
-            entry["splade"] = features(each.sparse)
-        if each.pooled is not None:
-            entry["hashed"] = features(hashed(each.pooled))
+        if passage.sparse is not None:
+            entry["splade"] = features(passage.sparse)
+        if passage.pooled is not None:
+            entry["hashed"] = features(hashed(passage.pooled))
         yield entry
 
 

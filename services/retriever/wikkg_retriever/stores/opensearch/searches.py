@@ -10,7 +10,7 @@ from wikkg_retriever.records import EncodedQuery, PassageRef
 from wikkg_retriever.stores.codec import POOLED
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
-from wikkg_retriever.stores.opensearch.point_in_time import Moment
+from wikkg_retriever.stores.opensearch.point_in_time import PointInTime
 from wikkg_retriever.stores.opensearch.vector_terms import hashed
 from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT
 from wikkg_runtime.models import Floats, SparseVector
@@ -33,7 +33,7 @@ def having(phrase: Phrase, weight: float = 1) -> Json:
 
 
 def find_candidates(
-    moment: Moment, visible: Sequence[Json], query: EncodedQuery, depth: int
+    point_in_time: PointInTime, visible: Sequence[Json], query: EncodedQuery, depth: int
 ) -> set[PassageRef]:
     channels = [[having(*entry) for entry in query.phrases.items()]]
     if query.sparse is not None:
@@ -45,12 +45,12 @@ def find_candidates(
         searches.append(nearby | {"docvalue_fields": ["pooled"]})
 
     size, found = min(_REACH * depth, _WINDOW), set[PassageRef]()
-    replies = moment.search([search | {"size": size} for search in searches])
+    replies = point_in_time.search([search | {"size": size} for search in searches])
     for search, reply in zip(searches, replies, strict=True):
         hits = reply["hits"]["hits"]
         if len(hits) == size and len({ref_of(hit).document_id for hit in hits}) < depth:
             each_document = {"collapse": {"field": "document_key"}, "size": min(depth, _WINDOW)}
-            hits += moment.search([search | each_document])[0]["hits"]["hits"]
+            hits += point_in_time.search([search | each_document])[0]["hits"]["hits"]
         found |= scorer.shortlist({ref_of(hit): _score(hit, pooled) for hit in hits}, depth)
     return found
 

@@ -56,8 +56,8 @@ class OpenSearchStore:
 
     def describe(self, name: str) -> Collection:
         entry = self._registry.get(name)
-        with open_moment(self._cluster, entry.live.alias) as moment:
-            documents, passages = moment.count([[LIVE_RECORDS], moment.live])
+        with open_moment(self._cluster, entry.live.alias) as point_in_time:
+            documents, passages = point_in_time.count([[LIVE_RECORDS], point_in_time.live])
         return Collection(
             name=name,
             encoders=entry.live.encoders.message(),
@@ -80,8 +80,10 @@ class OpenSearchStore:
         versions = self._versions(entry.live)
         stored = versions.fingerprints([document.id for document, _ in writes])
         statuses = {
-            each.id: status_of(each.id, stored.get(each.id), Fingerprint.of(each), replace)
-            for each, _ in writes
+            document.id: status_of(
+                document.id, stored.get(document.id), Fingerprint.of(document), replace
+            )
+            for document, _ in writes
         }
         if changed := [write for write in writes if is_write(statuses[write[0].id])]:
             statuses |= versions.write(self._encoded(entry.live, changed), replace)
@@ -107,8 +109,8 @@ class OpenSearchStore:
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         entry = self._registry.get(name)
         if entry.staged and entry.staged.encoders == encoders:
-            with open_moment(self._cluster, entry.staged.alias) as moment:
-                return moment.count([[LIVE_RECORDS]])[0]
+            with open_moment(self._cluster, entry.staged.alias) as point_in_time:
+                return point_in_time.count([[LIVE_RECORDS]])[0]
         self._registry.delete_indexes(*entry.obsolete)
         staged = self._registry.new_encoding(name, encoders)
         obsolete = (entry.staged.alias,) if entry.staged else ()
@@ -147,10 +149,10 @@ class OpenSearchStore:
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
         live = self._registry.get(name).live
-        conditions = [passing(each) for each in filters]
+        conditions = [passing(condition) for condition in filters]
         conditions += [{"terms": {"document": list(ids)}}] if ids else []
-        with open_moment(self._cluster, live.alias) as moment:
-            yield OpenSearchView(moment, live.encoders, conditions)
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            yield OpenSearchView(point_in_time, live.encoders, conditions)
 
     def _versions(self, encoding: Encoding) -> Versions:
         return Versions(self._cluster, encoding.alias)
@@ -158,8 +160,8 @@ class OpenSearchStore:
     def _read(self, encoding: Encoding, ids: Sequence[str]) -> list[Whole]:
         if not ids:
             return []
-        with open_moment(self._cluster, encoding.alias) as moment:
-            return moment.read(ids, encoding.encoders)
+        with open_moment(self._cluster, encoding.alias) as point_in_time:
+            return point_in_time.read(ids, encoding.encoders)
 
     def _delete(self, encoding: Encoding, ids: Sequence[str]) -> set[str]:
         versions, deleted = self._versions(encoding), set[str]()
@@ -173,7 +175,9 @@ class OpenSearchStore:
     ) -> list[Whole]:
         """Passages carry their metadata for filters, so new metadata rewrites them."""
         found = self._read(live, [document.id for document, encoded in writes if not encoded])
-        stored = {(each.id, each.title, each.text): encoded for each, encoded in found}
+        stored = {
+            (document.id, document.title, document.text): encoded for document, encoded in found
+        }
         whole = []
         for document, given in writes:
             encoded = given or stored.get((document.id, document.title, document.text))
@@ -195,7 +199,9 @@ class OpenSearchStore:
         while records := self._records(source, after, size):
             copied = self._versions(copy).fingerprints([record["id"] for record in records])
             yield from (
-                each["id"] for each in records if copied.get(each["id"]) != fingerprint(each)
+                record["id"]
+                for record in records
+                if copied.get(record["id"]) != fingerprint(record)
             )
             after, size = records[-1]["id"], PAGE
 

@@ -42,7 +42,9 @@ class Versions:
         self._cluster, self._alias = cluster, alias
 
     def fingerprints(self, ids: Sequence[str]) -> dict[str, Fingerprint]:
-        records = {id: fingerprint(each.get("_source", {})) for id, each in self._get(ids).items()}
+        records = {
+            id: fingerprint(found.get("_source", {})) for id, found in self._get(ids).items()
+        }
         return {id: stored for id, stored in records.items() if stored}
 
     def write(self, documents: Sequence[Whole], replace: bool) -> dict[str, DocumentStatus]:
@@ -102,12 +104,14 @@ class Versions:
         dead: dict[str, list[str]] = {}
 
         def expire(id: str, record: Json) -> None:
-            record["retired"] += [each for each in record["pending"] if each < expired]
-            record["pending"] = [each for each in record["pending"] if each >= expired]
+            record["retired"] += [version for version in record["pending"] if version < expired]
+            record["pending"] = [version for version in record["pending"] if version >= expired]
             dead[id] = record["retired"]
 
         def forget(id: str, record: Json) -> None:
-            record["retired"] = [each for each in record["retired"] if each not in dead[id]]
+            record["retired"] = [
+                version for version in record["retired"] if version not in dead[id]
+            ]
 
         more = True
         while more:
@@ -145,9 +149,9 @@ class Versions:
             return {}
         wanted = {"docs": [_place(id, key(id)) for id in ids]}
         found = self._cluster.request("records", f"POST /{self._alias}/_mget", wanted)["docs"]
-        for each in found:
-            if "error" in each:
-                raise self._cluster.failure(each["error"], 503)
+        for record in found:
+            if "error" in record:
+                raise self._cluster.failure(record["error"], 503)
         return dict(zip(ids, found, strict=True))
 
 

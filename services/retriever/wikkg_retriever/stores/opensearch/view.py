@@ -28,7 +28,7 @@ from wikkg_retriever.records import (
 from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
-from wikkg_retriever.stores.opensearch.point_in_time import PAGE, Moment
+from wikkg_retriever.stores.opensearch.point_in_time import PAGE, PointInTime
 from wikkg_retriever.stores.opensearch.searches import (
     find_candidates,
     having,
@@ -44,24 +44,28 @@ _FIRST_PASSAGES = {"term": {"ordinal": 0}}
 
 
 class OpenSearchView:
-    def __init__(self, moment: Moment, encoders: EncoderNames, conditions: Sequence[Json]) -> None:
+    def __init__(
+        self, point_in_time: PointInTime, encoders: EncoderNames, conditions: Sequence[Json]
+    ) -> None:
         self.encoders = encoders
-        self._moment, self._visible = moment, [*moment.live, *conditions]
+        self._point_in_time, self._visible = point_in_time, [*point_in_time.live, *conditions]
         self._fetched: dict[PassageRef, tuple[str, Packed]] = {}
         self._holders: dict[Phrase, int] = {}
 
     @property
     def size(self) -> int:
-        return self._moment.count([self._visible])[0]
+        return self._point_in_time.count([self._visible])[0]
 
     def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        return find_candidates(self._moment, self._visible, query, depth)
+        return find_candidates(self._point_in_time, self._visible, query, depth)
 
     def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
         passages = [packed for _, packed in self._fetch(refs)]
         segment = _segment(refs, passages)
-        if new := list({each for q in queries for each in q.phrases} - self._holders.keys()):
-            counts = self._moment.count([[having(each), *self._moment.live] for each in new])
+        if new := list({words for q in queries for words in q.phrases} - self._holders.keys()):
+            counts = self._point_in_time.count(
+                [[having(words), *self._point_in_time.live] for words in new]
+            )
             self._holders.update(zip(new, counts, strict=True))
         return scorer.score(
             queries,
@@ -71,7 +75,7 @@ class OpenSearchView:
         )
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
-        records = self._moment.records([ref.document_id for ref in refs])
+        records = self._point_in_time.records([ref.document_id for ref in refs])
         return [
             make_hit(ref.document_id, title, records[ref.document_id]["metadata"], packed.message)
             for ref, (title, packed) in zip(refs, self._fetch(refs), strict=True)
@@ -104,7 +108,7 @@ class OpenSearchView:
         }
         titles = {"terms": {"field": "title_key", "size": len(wanted) or 1}, "aggs": bearers}
         (found,) = self._buckets([clauses], titles)
-        return {wanted[t["key"]]: [each["key"] for each in t["ids"]["buckets"]] for t in found}
+        return {wanted[t["key"]]: [bucket["key"] for bucket in t["ids"]["buckets"]] for t in found}
 
     def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
         among = [{"terms": {"document": list(ids)}}, *self._visible]
@@ -119,12 +123,12 @@ class OpenSearchView:
         counts = np.zeros((len(ids), len(phrases)), np.int64)
         opening = np.zeros_like(counts, bool)
         for column, buckets in enumerate(by_phrase):
-            for each in buckets:
-                cell = rows[each["key"]], column
-                counts[cell], opening[cell] = each["doc_count"], each["first"]["value"] == 0
+            for bucket in buckets:
+                cell = rows[bucket["key"]], column
+                counts[cell], opening[cell] = bucket["doc_count"], bucket["first"]["value"] == 0
         sizes, records = (
-            {each["key"]: each["doc_count"] for each in whole},
-            self._moment.records(ids),
+            {bucket["key"]: bucket["doc_count"] for bucket in whole},
+            self._point_in_time.records(ids),
         )
         return Survey(
             [records[id]["title"] for id in ids], [sizes[id] for id in ids], counts, opening
@@ -137,8 +141,8 @@ class OpenSearchView:
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
     ) -> list[Mentions]:
-        searches = [mentions_search(each, self._visible, prefer, limit) for each in phrases]
-        return list(map(_mentions, phrases, self._moment.search(searches)))
+        searches = [mentions_search(words, self._visible, prefer, limit) for words in phrases]
+        return list(map(_mentions, phrases, self._point_in_time.search(searches)))
 
     def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
         defining = {"terms": {"acronym_keys": [schema.key(key) for key in keys]}}
@@ -153,9 +157,11 @@ class OpenSearchView:
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
     ) -> tuple[list[int], list[int]]:
         clauses = [{"bool": {"should": [*map(having, phrases or [()])]}} for phrases in topics]
-        alone = self._moment.count([[clause, *self._visible] for clause in clauses])
+        alone = self._point_in_time.count([[clause, *self._visible] for clause in clauses])
         possible = [(a, b) for a, b in dict.fromkeys(pairs) if alone[a] and alone[b]]
-        counts = self._moment.count([[clauses[a], clauses[b], *self._visible] for a, b in possible])
+        counts = self._point_in_time.count(
+            [[clauses[a], clauses[b], *self._visible] for a, b in possible]
+        )
         together = dict(zip(possible, counts, strict=True))
         return alone, [together.get(pair, 0) for pair in pairs]
 
@@ -163,8 +169,12 @@ class OpenSearchView:
     def _statistics(self) -> tuple[int, float]:
         """Return how many passages are live, and their mean length."""
         lengths = {"lengths": {"stats": {"field": "length"}}}
-        search = {"query": {"bool": {"filter": self._moment.live}}, "size": 0, "aggs": lengths}
-        found = self._moment.search([search])[0]["aggregations"]["lengths"]
+        search = {
+            "query": {"bool": {"filter": self._point_in_time.live}},
+            "size": 0,
+            "aggs": lengths,
+        }
+        found = self._point_in_time.search([search])[0]["aggregations"]["lengths"]
         return found["count"], found["avg"] or 1
 
     def _by_phrase(self, segment: Segment, phrases: Mapping[Phrase, float]) -> Floats:
@@ -191,20 +201,23 @@ class OpenSearchView:
             {"query": {"bool": {"filter": clauses}}, "size": 0, "aggs": {"values": terms}}
             for clauses in conditions
         ]
-        return [each["aggregations"]["values"]["buckets"] for each in self._moment.search(searches)]
+        return [
+            reply["aggregations"]["values"]["buckets"]
+            for reply in self._point_in_time.search(searches)
+        ]
 
     def _fetch(self, refs: Sequence[PassageRef]) -> list[tuple[str, Packed]]:
         missing = [ref.id for ref in refs if ref not in self._fetched]
         for first in range(0, len(missing), PAGE):
             named = {"terms": {"passage": missing[first : first + PAGE]}}
             search = {
-                "query": {"bool": {"filter": [named, *self._moment.live]}},
+                "query": {"bool": {"filter": [named, *self._point_in_time.live]}},
                 "size": PAGE,
                 "sort": ["document", "ordinal"],
                 "stored_fields": "_none_",
                 "docvalue_fields": [*Packed._fields, "heading"],
             }
-            for hit in self._moment.search([search])[0]["hits"]["hits"]:
+            for hit in self._point_in_time.search([search])[0]["hits"]["hits"]:
                 title = (schema.blob(hit, "heading") or b"").decode()
                 self._fetched[ref_of(hit)] = title, schema.packed(hit)
         return [self._fetched[ref] for ref in refs]

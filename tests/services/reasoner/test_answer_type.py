@@ -1,6 +1,6 @@
 import pytest
 
-from wikkg_reasoner.answer_type import find_wanted
+from wikkg_reasoner.answer_type import answer_type_of
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ from wikkg_reasoner.answer_type import find_wanted
     ],
 )
 def test_the_kind_of_answer_is_read_from_the_question(question, kind):
-    wanted = find_wanted(question)
+    wanted = answer_type_of(question)
     assert (wanted.text, wanted.is_entity) == (kind, True)
 
 
@@ -30,7 +30,7 @@ def test_the_kind_of_answer_is_read_from_the_question(question, kind):
     ],
 )
 def test_dates_numbers_reasons_definitions_and_yes_or_no_are_the_readers(question):
-    assert not find_wanted(question).is_entity
+    assert not answer_type_of(question).is_entity
 
 
 @pytest.mark.parametrize(
@@ -45,4 +45,4 @@ def test_dates_numbers_reasons_definitions_and_yes_or_no_are_the_readers(questio
     ],
 )
 def test_not_every_this_is_a_clue(question, in_clues):
-    assert find_wanted(question).in_clues == in_clues
+    assert answer_type_of(question).in_clues == in_clues

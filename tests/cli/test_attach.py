@@ -9,7 +9,7 @@ from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg_cli.collections import attach
 from wikkg_cli.collections.corpora import read_corpus
 from wikkg_cli.index.run import IndexOptions
-from wikkg_retriever.stores.attached.attach import Given
+from wikkg_retriever.attach.indexes import Given
 from wikkg_runtime.settings import Settings
 
 

@@ -10,9 +10,10 @@ from wikkg.v1.collection_pb2 import Collection, Document, Encoders
 from wikkg_cli.collections.corpora import read_corpus
 from wikkg_cli.index.run import IndexOptions
 from wikkg_cli.terminal import Meter, meter
-from wikkg_retriever.service import open_store
-from wikkg_retriever.stores.attached import builder, plaid
-from wikkg_retriever.stores.attached.attach import Given, attach_indexes
+from wikkg_retriever.attach import builder
+from wikkg_retriever.attach.indexes import Given, attach_indexes
+from wikkg_retriever.stores.attached import plaid
+from wikkg_retriever.stores.factory import open_store
 from wikkg_runtime.settings import Settings
 
 

@@ -146,7 +146,7 @@ def attach(
     from wikkg_cli.collections.attach import attach as attach_collection
     from wikkg_cli.launch.connection import prepare
     from wikkg_cli.queries import views
-    from wikkg_retriever.stores.attached.attach import Given
+    from wikkg_retriever.attach.indexes import Given
     from wikkg_runtime.settings import canonical_name
 
     given = Given(

@@ -48,7 +48,7 @@ async def run(settings: Settings, names: Collection[str], *, public: bool) -> As
             sockets = {f"{name}_address": f"unix:{folder}/{name}" for name in SERVICES[:-1]}
             settings = settings.model_copy(update=sockets)
         if public and settings.metrics:
-            from wikkg_runtime.observability.endpoints import serve_monitoring
+            from wikkg_runtime.rpc.monitor import serve_monitoring
 
             monitoring = serve_monitoring(settings.metrics, settings, mesh.is_ready)
             mesh.addresses["metrics"] = await stack.enter_async_context(monitoring)

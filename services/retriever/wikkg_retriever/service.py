@@ -19,7 +19,7 @@ from wikkg_retriever.ingest.indexer import Indexer
 from wikkg_retriever.records import EncoderNames
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.stores.attached import WithAttached
-from wikkg_retriever.stores.embedded import EmbeddedStore
+from wikkg_retriever.stores.factory import open_store
 from wikkg_retriever.stores.protocols import Store, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.rpc.server import Service, handlers_of
@@ -57,15 +57,6 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
         yield Service(handlers, [load_collections], lambda: asyncio.to_thread(store.names))
     finally:
         store.close()
-
-
-def open_store(settings: Settings) -> WithAttached:
-    if settings.opensearch_url:
-        from wikkg_retriever.stores.opensearch import OpenSearchStore
-
-        return WithAttached(OpenSearchStore(settings.opensearch_url, settings), settings)
-    own = EmbeddedStore(settings.home / "retriever.sqlite", settings.lock_timeout_seconds)
-    return WithAttached(own, settings)
 
 
 class RetrieverServicer:

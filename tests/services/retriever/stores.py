@@ -5,11 +5,11 @@ import asyncio
 from wikkg import document
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, DocumentStatus
 from wikkg.v1.retriever_pb2 import CHANNEL_BM25
+from wikkg_retriever.attach.builder import build
 from wikkg_retriever.channels.terms import query_phrases
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.records import EncodedQuery, EncoderNames
-from wikkg_retriever.service import open_store
-from wikkg_retriever.stores.attached.builder import build
+from wikkg_retriever.stores.factory import open_store
 
 LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
 

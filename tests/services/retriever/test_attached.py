@@ -16,8 +16,8 @@ from wikkg.v1.kg_pb2 import Term
 from wikkg_cli.collections import attach
 from wikkg_cli.index.run import IndexOptions
 from wikkg_cli.launch.mesh import in_background
+from wikkg_retriever.attach.indexes import Given
 from wikkg_retriever.stores.attached import colbert_library
-from wikkg_retriever.stores.attached.attach import Given
 from wikkg_runtime.settings import Settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("jdk")]

@@ -13,7 +13,7 @@ from tests.services.retriever.stores import LEXICAL, OTHER, encode, put, search
 from tests.support import free_address
 from wikkg import document
 from wikkg.errors import FailedPrecondition, ResourceExhausted, Unavailable, WikKGError
-from wikkg_retriever.service import open_store
+from wikkg_retriever.stores.factory import open_store
 from wikkg_retriever.stores.opensearch import versions
 from wikkg_retriever.stores.opensearch.cluster import Cluster
 from wikkg_retriever.stores.opensearch.vector_terms import hashed

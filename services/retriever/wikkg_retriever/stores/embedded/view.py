@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
-from wikkg_retriever.channels import colbert, scorer
+from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
     OPENING_WORDS,
@@ -23,6 +23,7 @@ from wikkg_retriever.records import (
     Scored,
     Survey,
 )
+from wikkg_retriever.stores import scorer
 from wikkg_retriever.stores.codec import make_hit, most_used_first
 from wikkg_retriever.stores.embedded.snapshot import Snapshot
 from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT, first_places

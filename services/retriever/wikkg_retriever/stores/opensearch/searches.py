@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wikkg_retriever.channels import colbert, scorer
+from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import EncodedQuery, PassageRef
+from wikkg_retriever.stores import scorer
 from wikkg_retriever.stores.codec import POOLED
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json

@@ -14,7 +14,7 @@ import numpy as np
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
-from wikkg_retriever.channels import bm25, scorer
+from wikkg_retriever.channels import bm25
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
     EncodedQuery,
@@ -25,6 +25,7 @@ from wikkg_retriever.records import (
     Scored,
     Survey,
 )
+from wikkg_retriever.stores import scorer
 from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json

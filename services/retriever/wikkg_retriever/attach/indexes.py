@@ -9,13 +9,14 @@ import numpy as np
 
 from wikkg.errors import FailedPrecondition, InvalidArgument, WikKGError
 from wikkg.v1.collection_pb2 import Document, Span
+from wikkg_retriever.attach import checks
+from wikkg_retriever.attach.passages import Passages
 from wikkg_retriever.records import NONE
-from wikkg_retriever.service import open_store
-from wikkg_retriever.stores.attached import attachment, checks, colbert_library, java, lucene, plaid
+from wikkg_retriever.stores.attached import attachment, colbert_library, java, lucene, plaid
 from wikkg_retriever.stores.attached.attachment import Attachment, Pinned
 from wikkg_retriever.stores.attached.lucene import LuceneIndex
-from wikkg_retriever.stores.attached.passages import Passages
 from wikkg_retriever.stores.attached.plaid import PlaidIndex
+from wikkg_retriever.stores.factory import open_store
 from wikkg_runtime.models import Models
 from wikkg_runtime.models.hub import locate
 from wikkg_runtime.settings import Settings, canonical_name

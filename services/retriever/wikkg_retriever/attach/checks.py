@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikkg.errors import FailedPrecondition
+from wikkg_retriever.attach.passages import Passages, Text
 from wikkg_retriever.stores.attached.lucene import LuceneIndex, impacts
-from wikkg_retriever.stores.attached.passages import Passages, Text
 from wikkg_retriever.stores.attached.plaid import PlaidIndex
 from wikkg_runtime.models import DenseEncoder, Floats, SparseEncoder
 from wikkg_runtime.models.tokenizer import read_vocabulary

@@ -14,12 +14,12 @@ import numpy as np
 
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg.v1.collection_pb2 import Document, Encoders
+from wikkg_retriever.attach.indexes import Given, new_collection, seal
 from wikkg_retriever.ingest.catalogue import new_encoders
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.splitter import split
 from wikkg_retriever.records import NONE
 from wikkg_retriever.stores.attached import attachment, colbert_library, java
-from wikkg_retriever.stores.attached.attach import Given, new_collection, seal
 from wikkg_retriever.stores.attached.lucene import impacts
 from wikkg_runtime.models import DenseEncoder, Floats, Models, SparseEncoder
 from wikkg_runtime.models.tokenizer import read_vocabulary

@@ -137,7 +137,7 @@ def test_passages_carry_their_sentences_and_names(client):
 
 def test_reindex_adds_splade_whose_scores_are_the_references(client, name, splade):
     client.ingest(notes("abcd"), collection=name)
-    with pytest.raises(FailedPrecondition, match=f"reindex {name} --sparse"):
+    with pytest.raises(FailedPrecondition, match=f"reindex {name} --splade"):
         client.search("rates", collection=name, channels=["splade"])
     with pytest.raises(FailedPrecondition, match="collection reindex"):
         client.create_collection(name, sparse=splade)

@@ -1,11 +1,13 @@
 """The blocking client."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Self, TypeVar, Unpack
+from functools import wraps
+from typing import Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 import grpc
 
-from wikkg import channels
+from wikkg import calls
+from wikkg.calls import Call, Connection, Result
 from wikkg.errors import calling
 from wikkg.messages import (
     DEFAULT_COLLECTION,
@@ -15,46 +17,47 @@ from wikkg.messages import (
     SearchOptions,
     ask_request,
     import_request,
-    with_options,
 )
-from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
+from wikkg.v1 import collection_pb2, gateway_pb2
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
-from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
-from wikkg.v1.evidence_pb2_grpc import EvidenceServiceStub
-from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
-from wikkg.v1.kg_pb2_grpc import GraphServiceStub
 
-Request = TypeVar("Request")
 Reply = TypeVar("Reply")
+Arguments = ParamSpec("Arguments")
 
 
-class Client:
-    """A connection to a gateway. Threads may share it. Calls raise `wikkg.WikKGError`.
+def _blocking(
+    describe: Callable[Concatenate[Connection, Arguments], Call[Result]],
+) -> Callable[Concatenate[Connection, Arguments], Result]:
+    @wraps(describe)
+    def method(self: Connection, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        call = describe(self, *args, **kwargs)
+        with calling("gateway", self._address):
+            return call.result(self._start(call))
 
-    `timeout` is the deadline in seconds of each call, except those that stream. The connection
-    uses TLS beyond loopback, or if `ca_file` names the authority that signed the gateway's
-    certificate.
-    """
+    return method
 
-    def __init__(
-        self,
-        address: str = channels.DEFAULT_ADDRESS,
-        *,
-        timeout: float | None = None,
-        api_key: str | None = None,
-        ca_file: channels.FilePath | None = None,
-    ) -> None:
-        self._address, self._timeout = address, timeout
-        self._key = channels.key_metadata(api_key)
-        target, options = channels.target(address), channels.CHANNEL_OPTIONS
-        if credentials := channels.gateway_credentials(address, ca_file):
-            self._channel = grpc.secure_channel(target, credentials, options)
-        else:
-            self._channel = grpc.insecure_channel(target, options)
-        self._gateway = GatewayServiceStub(self._channel)
-        self._collections = CollectionServiceStub(self._channel)
-        self._evidence = EvidenceServiceStub(self._channel)
-        self._graph = GraphServiceStub(self._channel)
+
+class Client(Connection):
+    """A connection to a gateway. Threads may share it. Calls raise `wikkg.WikKGError`."""
+
+    _grpc = grpc
+
+    search = _blocking(calls.search)
+    ask = _blocking(calls.ask)
+    link = _blocking(calls.link)
+    delete = _blocking(calls.delete)
+    get_document = _blocking(calls.get_document)
+    create_collection = _blocking(calls.create_collection)
+    get_collection = _blocking(calls.get_collection)
+    list_collections = _blocking(calls.list_collections)
+    drop_collection = _blocking(calls.drop_collection)
+    find_evidence = _blocking(calls.find_evidence)
+    get_openings = _blocking(calls.get_openings)
+    get_graph = _blocking(calls.get_graph)
+    put_items = _blocking(calls.put_items)
+    rank_items = _blocking(calls.rank_items)
+    put_glossary = _blocking(calls.put_glossary)
+    get_glossary = _blocking(calls.get_glossary)
 
     def __enter__(self) -> Self:
         return self
@@ -64,23 +67,6 @@ class Client:
 
     def close(self) -> None:
         self._channel.close()
-
-    def search(self, query: str, **options: Unpack[SearchOptions]) -> gateway_pb2.SearchResponse:
-        """Find the documents that best match a query."""
-        request = with_options(gateway_pb2.SearchRequest(query=query), options)
-        return self._call(self._gateway.Search, request)
-
-    def ask(
-        self,
-        question: str,
-        *,
-        always_answer: bool = False,
-        answerer: Answerers = "auto",
-        **options: Unpack[SearchOptions],
-    ) -> gateway_pb2.AskResponse:
-        """Answer a question, with citations."""
-        request = ask_request(question, always_answer, answerer, options)
-        return self._call(self._gateway.Ask, request)
 
     def stream_ask(
         self,
@@ -92,16 +78,7 @@ class Client:
     ) -> Iterator[gateway_pb2.StreamAskResponse]:
         """Yield what was `found`, any `draft` text, and then the whole reply as `answered`."""
         request = ask_request(question, always_answer, answerer, options)
-        return self._stream(
-            self._gateway.StreamAsk(request, timeout=self._timeout, metadata=self._key)
-        )
-
-    def link(
-        self, text: str, *, collection: str = "", senses: Iterable[str] = ()
-    ) -> gateway_pb2.LinkResponse:
-        """Find the entities in a text and, given a collection, their expansions."""
-        request = gateway_pb2.LinkRequest(text=text, collection=collection, senses=senses)
-        return self._call(self._gateway.Link, request)
+        return self._stream(self._start(Call(self._gateway.StreamAsk, request)))
 
     def ingest(
         self,
@@ -138,51 +115,18 @@ class Client:
                 raise raised[0]
         return failed
 
-    def delete(
-        self, *ids: str, collection: str = DEFAULT_COLLECTION
-    ) -> collection_pb2.DeleteDocumentsResponse:
-        """Delete documents, and say which of them were there."""
-        request = collection_pb2.DeleteDocumentsRequest(collection=collection, ids=ids)
-        return self._call(self._collections.DeleteDocuments, request)
-
-    def get_document(
-        self, id: str, *, collection: str = DEFAULT_COLLECTION
-    ) -> collection_pb2.GetDocumentResponse:
-        """Return a document and its passages."""
-        request = collection_pb2.GetDocumentRequest(collection=collection, id=id)
-        return self._call(self._collections.GetDocument, request)
-
     def list_documents(
         self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""
     ) -> Iterator[Document]:
         """Yield every document, without its text, in the order of their ids."""
         request = collection_pb2.ListDocumentsRequest(collection=collection, origin=origin)
         while True:
-            page = self._call(self._collections.ListDocuments, request)
+            with calling("gateway", self._address):
+                page = self._start(Call(self._collections.ListDocuments, request))
             yield from page.documents
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
-
-    def create_collection(
-        self, name: str, *, dense: str = "", sparse: str = ""
-    ) -> collection_pb2.CreateCollectionResponse:
-        """Create a collection unless it exists. An encoder is a hub name, a folder or "none"."""
-        encoders = Encoders(dense=dense, sparse=sparse)
-        request = collection_pb2.CreateCollectionRequest(collection=name, encoders=encoders)
-        return self._call(self._collections.CreateCollection, request)
-
-    def get_collection(self, name: str) -> Collection:
-        request = collection_pb2.GetCollectionRequest(collection=name)
-        return self._call(self._collections.GetCollection, request).collection
-
-    def list_collections(self) -> list[Collection]:
-        request = collection_pb2.ListCollectionsRequest()
-        return list(self._call(self._collections.ListCollections, request).collections)
-
-    def drop_collection(self, name: str) -> None:
-        request = collection_pb2.DropCollectionRequest(collection=name)
-        self._call(self._collections.DropCollection, request)
 
     def reindex(
         self,
@@ -198,7 +142,8 @@ class Client:
         for reply in self._stream(self._collections.Reindex(request, metadata=self._key)):
             if on_progress:
                 on_progress(reply.done, reply.total)
-        return reply.collection
+        described: Collection = reply.collection
+        return described
 
     def export_documents(self, name: str) -> Iterator[collection_pb2.EncodedPart]:
         """Yield a collection's documents with their vectors, for `import_documents`."""
@@ -232,47 +177,6 @@ class Client:
         finally:
             if raised:  # it is also why the server found a document cut short
                 raise raised[0]
-
-    def find_evidence(
-        self, request: evidence_pb2.FindEvidenceRequest
-    ) -> evidence_pb2.FindEvidenceResponse:
-        """Return the free-text graph around a question, as DELFT gets it."""
-        return self._call(self._evidence.FindEvidence, request)
-
-    def get_openings(
-        self, request: evidence_pb2.GetOpeningsRequest
-    ) -> evidence_pb2.GetOpeningsResponse:
-        """Return the first passage of each of some documents."""
-        return self._call(self._evidence.GetOpenings, request)
-
-    def get_graph(self) -> kg_pb2.GetGraphResponse:
-        """Count the knowledge graph's items and edges."""
-        return self._call(self._graph.GetGraph, kg_pb2.GetGraphRequest())
-
-    def put_items(self, items: Iterable[kg_pb2.Item]) -> None:
-        """Store up to 10,000 items in the knowledge graph. Call `rank_items` after the last."""
-        self._call(self._graph.PutItems, kg_pb2.PutItemsRequest(items=items))
-
-    def rank_items(self) -> None:
-        """Compute the knowledge graph's PageRank."""
-        self._call(self._graph.RankItems, kg_pb2.RankItemsRequest())
-
-    def put_glossary(
-        self, terms: Iterable[kg_pb2.Term], *, collection: str = DEFAULT_COLLECTION
-    ) -> None:
-        """Replace a collection's glossary. No terms delete it."""
-        request = kg_pb2.PutGlossaryRequest(collection=collection, terms=terms)
-        self._call(self._graph.PutGlossary, request)
-
-    def get_glossary(self, *, collection: str = DEFAULT_COLLECTION) -> list[kg_pb2.Term]:
-        request = kg_pb2.GetGlossaryRequest(collection=collection)
-        return list(self._call(self._graph.GetGlossary, request).terms)
-
-    def _call(
-        self, method: "grpc.UnaryUnaryMultiCallable[Request, Reply]", request: Request
-    ) -> Reply:
-        with calling("gateway", self._address):
-            return method(request, timeout=self._timeout, metadata=self._key)
 
     def _stream(self, call: "grpc._CallIterator[Reply]") -> Iterator[Reply]:
         try:

@@ -51,6 +51,11 @@ class SearchOptions(TypedDict, total=False):
     hop: bool
     senses: Sequence[str]
     document_ids: Sequence[str]
+    # These four are the proto's Tuning.
+    depth: int
+    weights: Mapping[Literal["colbert", "splade", "bm25"], float]
+    stages: Sequence[Literal["rerank", "hops"]]
+    rerank_depth: int
 
 
 def document(
@@ -109,9 +114,15 @@ def with_options(request: Request, options: SearchOptions) -> Request:
         raise TypeError(f"Unknown option {min(unknown)!r}")
     request.collection = options.get("collection", DEFAULT_COLLECTION)
     if "top_k" in options:
-        if not 0 < options["top_k"] < 2**32:
-            raise InvalidArgument("top_k must be at least 1, and at most the server's max_top_k.")
-        request.top_k = options["top_k"]
+        request.top_k = _count("top_k", options["top_k"])
+    if "depth" in options:
+        request.tuning.depth = _count("depth", options["depth"])
+    if "rerank_depth" in options:
+        request.tuning.rerank_depth = _count("rerank_depth", options["rerank_depth"])
+    for name, weight in options.get("weights", {}).items():
+        request.tuning.weights.add(channel=member(Channel, name), weight=weight)
+    for stage in options.get("stages", ()):
+        request.tuning.stages.append(stage)
     filters = options.get("filters", ())
     if isinstance(filters, Mapping):
         filters = [make_filter(key, condition) for key, condition in filters.items()]
@@ -124,6 +135,13 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     request.senses.extend(options.get("senses", ()))
     request.document_ids.extend(options.get("document_ids", ()))
     return request
+
+
+def _count(name: str, value: int) -> int:
+    """Protobuf's own refusal of a number that does not fit would not say whose it is."""
+    if not 0 < value < 2**32:
+        raise InvalidArgument(f"{name} must be at least 1, and within the server's limit.")
+    return value
 
 
 def ask_request(

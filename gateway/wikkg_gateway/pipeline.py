@@ -141,7 +141,8 @@ class Pipeline:
         retrieve = recipe.for_search(question.text, analysis)
         if recipe.adds_hypothesis:
             retrieve.query += f" {await self._answerers.hypothesis(question)}"
-        no_hop = request.no_hop or len(set(request.channels)) == 1
+        stages = request.tuning.stages or recipe.stages
+        no_hop = request.no_hop or (len(set(request.channels)) == 1 and not request.tuning.stages)
         retrieve.MergeFrom(
             RetrieveRequest(
                 collection=request.collection,
@@ -150,10 +151,11 @@ class Pipeline:
                 channels=request.channels or recipe.channels,
                 top_passages=passages,
                 fusion=recipe.fusion,
-                stages=[name for name in recipe.stages if not (name == "hops" and no_hop)],
+                tuning=request.tuning,
                 document_ids=request.document_ids,
             )
         )
+        retrieve.tuning.stages[:] = [name for name in stages if not (name == "hops" and no_hop)]
         with question.timed("retriever"):
             found = await self._retriever.Retrieve(retrieve)
         question.explanation.readings.add(text=retrieve.query, weight=1)

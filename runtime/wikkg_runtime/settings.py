@@ -28,7 +28,7 @@ from wikkg_runtime.profiles import with_profile
 
 SPLADE_PLUS_PLUS = "prithivida/Splade_PP_en_v1"
 _PREFIX = "WIKKG_"
-_MODELS = re.compile(r"(dense|sparse|similarity|nli|generator)_model|delft_embedder")
+_MODELS = re.compile(r"(dense|sparse|similarity|nli|reranker|generator)_model|delft_embedder")
 # All that a file may set merely by lying in the working directory, where anyone may have put it.
 _HARMLESS = re.compile(r"max_\w+|\w+_seconds|llm_max_tokens|log_level|device|precision")
 # These say how a command reaches a mesh, or where a server listens. The rest say what a mesh does.
@@ -134,6 +134,7 @@ class Settings(BaseSettings):
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     similarity_instruction: str = ""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
+    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     generator_model: str = "google/flan-t5-base"
     generator_quantisation: Literal["none", "nf4"] = "none"
     delft_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

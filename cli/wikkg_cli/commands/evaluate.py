@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wikkg_cli.commands.options import Address, Collection, Profile
+from wikkg_cli.commands.tuning import Depth, RerankDepth, Stages, Weights, listed, tuning
 
 
 def evaluate(
@@ -44,6 +45,10 @@ def evaluate(
     rerank: Annotated[
         Path | None, typer.Option(metavar="RUN", help="Rank only this TREC run's documents.")
     ] = None,
+    depth: Depth = None,
+    weights: Weights = "",
+    stages: Stages = "",
+    rerank_depth: RerankDepth = None,
     no_answers: Annotated[
         bool, typer.Option("--no-answers", help="Search only, which is quicker.")
     ] = False,
@@ -73,12 +78,13 @@ def evaluate(
         collection=collection,
         split=split,
         qrels=qrels,
-        systems=[*(RIVALS if baselines else ()), *systems.lower().replace(",", " ").split()],
+        systems=[*(RIVALS if baselines else ()), *listed(systems)],
         ablate=ablate,
         baseline=baseline,
         measures=measure or (),
         top_k=top_k,
         rerank=rerank,
+        tuning=tuning(depth, weights, stages, rerank_depth),
         answers=not no_answers,
         skip=skip,
         limit=limit,

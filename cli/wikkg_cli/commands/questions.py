@@ -1,11 +1,12 @@
 """`wikkg link`, `wikkg search` and `wikkg ask`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
 from wikkg_cli.commands.options import Address, Collection, Json, Profile, finish
+from wikkg_cli.commands.tuning import Depth, RerankDepth, Stages, Weights, listed, tuning
 
 if TYPE_CHECKING:
     from wikkg import SearchOptions
@@ -79,6 +80,10 @@ def search(
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
     no_hop: NoHop = False,
+    depth: Depth = None,
+    weights: Weights = "",
+    stages: Stages = "",
+    rerank_depth: RerankDepth = None,
     senses: Senses = None,
     pipeline: Pipeline = "default",
     explain: Explain = False,
@@ -119,6 +124,10 @@ def ask(
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
     no_hop: NoHop = False,
+    depth: Depth = None,
+    weights: Weights = "",
+    stages: Stages = "",
+    rerank_depth: RerankDepth = None,
     senses: Senses = None,
     pipeline: Pipeline = "default",
     explain: Explain = False,
@@ -152,10 +161,11 @@ def _search_options(**flags: Any) -> "SearchOptions":
         "collection": flags["collection"],
         "top_k": flags["top_k"],
         "filters": parse_filters(flags["filters"] or ()),
-        "channels": flags["channels"].lower().replace(",", " ").split(),
+        "channels": cast("Any", listed(flags["channels"])),
         "pipeline": flags["pipeline"],
         "expand": not flags["no_expand"],
         "nli": not flags["no_nli"],
         "hop": not flags["no_hop"],
         "senses": flags["senses"] or (),
+        **tuning(flags["depth"], flags["weights"], flags["stages"], flags["rerank_depth"]),
     }

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -44,6 +44,7 @@ class Experiment:
     measures: Sequence[str] = ()
     top_k: int = 100
     rerank: Path | None = None
+    tuning: SearchOptions = field(default_factory=SearchOptions)
     answers: bool = True
     skip: int = 0
     limit: int | None = None
@@ -81,9 +82,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     progress = _progress_folder(folder, repr(state))
     result = report.Report(dataset.name, len(questions))
     if collection:
-        systems = choose_systems(
-            experiment.systems, experiment.ablate, collection.encoders, answering
-        )
+        named = [*experiment.systems, *(["default", "tuned"] if experiment.tuning else [])]
+        systems = choose_systems(named, experiment.ablate, collection.encoders, answering)
         result.baseline = choose_baseline(experiment.baseline, [INPUT] * bool(given) + systems)
         replies = (
             {INPUT: [Reply(q.id, documents=given.get(q.id, [])) for q in questions]}
@@ -91,7 +91,12 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
             else {}
         )
         for name in systems:
-            call = partial(_search, client, experiment, SYSTEMS[name], given)
+            system = (
+                SYSTEMS[name]._replace(options=experiment.tuning)
+                if name == "tuned"
+                else SYSTEMS[name]
+            )
+            call = partial(_search, client, experiment, system, given)
             replies[name] = runner.run(name, questions, call, progress / f"{name}.jsonl")
             write_run(folder / f"{name}.trec", {r.id: r.documents for r in replies[name]}, name)
         if dataset.qrels:

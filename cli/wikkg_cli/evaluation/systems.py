@@ -28,6 +28,8 @@ SYSTEMS = {
     "expansion-no-nli": System({"hop": False, "nli": False}, "expansion"),
     "hops": System({"expand": False}, "hybrid"),
     "default": System({}, "hybrid"),
+    # With the experiment's own depths, weights and stages.
+    "tuned": System({}, "default"),
     "paper": System({"pipeline": "paper"}, "hybrid"),
     "reader": System({}, answerer="reader"),
     "delft": System({}, answerer="delft"),
@@ -50,7 +52,7 @@ def choose_systems(
         for name, system in SYSTEMS.items()
         if models.get(name) != "none" and (answering or system.answerer == "auto")
     ]
-    stages = [name for name in possible if ablate and name not in _BASELINES]
+    stages = [name for name in possible if ablate and name not in (*_BASELINES, "tuned")]
     return list(dict.fromkeys([*stages, *names])) or ["default"]
 
 

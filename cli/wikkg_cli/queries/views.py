@@ -210,6 +210,8 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
                 f"({Channel.Name(score.channel).removeprefix('CHANNEL_').lower()} {score.raw:.2f})"
                 for score in hit.channels
             ]
+            if hit.HasField("reranking"):
+                parts.append(f"{hit.reranking.gain:.2f} (reranker {hit.reranking.relevance:.2f})")
             if hit.HasField("hop"):
                 start = hit.hop.from_passage_id or "the query"
                 parts.append(f"{hit.hop.gain:.2f} (hop from {start} through {hit.hop.entity})")

@@ -277,6 +277,7 @@ class SearchRequest(_message.Message):
     NO_HOP_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -290,7 +291,7 @@ class SearchRequest(_message.Message):
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool
-    """Do not follow entities between passages. Naming a single channel implies this."""
+    """Do not follow entities between passages. Naming a single channel, and no stages, implies it."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
@@ -309,6 +310,10 @@ class SearchRequest(_message.Message):
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Rank these documents only, as in re-ranking another system's results. Empty: all."""
 
+    @_builtins.property
+    def tuning(self) -> _retriever_pb2.Tuning:
+        """Depths, weights and stages. Unset: those of the pipeline."""
+
     def __init__(
         self,
         *,
@@ -323,10 +328,11 @@ class SearchRequest(_message.Message):
         no_hop: _builtins.bool = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        tuning: _retriever_pb2.Tuning | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -409,6 +415,7 @@ class AskRequest(_message.Message):
     NO_HOP_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
     ANSWERER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -424,7 +431,7 @@ class AskRequest(_message.Message):
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool
-    """Do not follow entities between passages. Naming a single channel implies this."""
+    """Do not follow entities between passages. Naming a single channel, and no stages, implies it."""
     always_answer: _builtins.bool
     """Give the answer even if it is doubtful."""
     answerer: Global___Answerer.ValueType
@@ -447,6 +454,10 @@ class AskRequest(_message.Message):
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Rank these documents only, as in re-ranking another system's results. Empty: all."""
 
+    @_builtins.property
+    def tuning(self) -> _retriever_pb2.Tuning:
+        """Depths, weights and stages. Unset: those of the pipeline."""
+
     def __init__(
         self,
         *,
@@ -461,12 +472,13 @@ class AskRequest(_message.Message):
         no_hop: _builtins.bool = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
+        tuning: _retriever_pb2.Tuning | None = ...,
         always_answer: _builtins.bool = ...,
         answerer: Global___Answerer.ValueType = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015

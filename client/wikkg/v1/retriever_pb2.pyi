@@ -208,6 +208,7 @@ class Hit(_message.Message):
     SPAN_FIELD_NUMBER: _builtins.int
     HOP_FIELD_NUMBER: _builtins.int
     LOCATIONS_FIELD_NUMBER: _builtins.int
+    RERANKING_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -217,8 +218,8 @@ class Hit(_message.Message):
     text: _builtins.str
     """Its text."""
     score: _builtins.float
-    """What it is ranked by: its channels' weighted scores, plus its hop's gain. Comparable within
-    one reply only.
+    """What it is ranked by: its channels' weighted scores, plus its stages' gains. Comparable
+    within one reply only.
     """
     @_builtins.property
     def metadata(self) -> _struct_pb2.Struct:
@@ -240,6 +241,10 @@ class Hit(_message.Message):
     def locations(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Location]:
         """Its pages and headings, in order. Empty if its document has neither."""
 
+    @_builtins.property
+    def reranking(self) -> Global___Reranking:
+        """Unset if no reranker read it."""
+
     def __init__(
         self,
         *,
@@ -253,14 +258,41 @@ class Hit(_message.Message):
         span: _collection_pb2.Span | None = ...,
         hop: Global___Hop | None = ...,
         locations: _abc.Iterable[_collection_pb2.Location] | None = ...,
+        reranking: Global___Reranking | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["hop", b"hop", "metadata", b"metadata", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["hop", b"hop", "metadata", b"metadata", "reranking", b"reranking", "span", b"span"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "reranking", b"reranking", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Hit: _TypeAlias = Hit  # noqa: Y015
+
+@_typing.final
+class Reranking(_message.Message):
+    """What the reranker made of a passage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELEVANCE_FIELD_NUMBER: _builtins.int
+    GAIN_FIELD_NUMBER: _builtins.int
+    relevance: _builtins.float
+    """The cross-encoder's own score, a logit."""
+    gain: _builtins.float
+    """How much that added to the passage's score. It may be negative."""
+    def __init__(
+        self,
+        *,
+        relevance: _builtins.float = ...,
+        gain: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gain", b"gain", "relevance", b"relevance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reranking: _TypeAlias = Reranking  # noqa: Y015
 
 @_typing.final
 class UpsertRequest(_message.Message):
@@ -381,6 +413,79 @@ class QueryVariant(_message.Message):
 Global___QueryVariant: _TypeAlias = QueryVariant  # noqa: Y015
 
 @_typing.final
+class Tuning(_message.Message):
+    """How retrieval is done. What is left unset is as the pipeline has it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DEPTH_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    RERANK_DEPTH_FIELD_NUMBER: _builtins.int
+    depth: _builtins.int
+    """How many candidates each channel supplies. Default: 100."""
+    rerank_depth: _builtins.int
+    """How many of the best passages the stage "rerank" reads. Default: 20."""
+    @_builtins.property
+    def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChannelWeight]:
+        """Shares of the fused score, of which only the ratios matter. A channel that is not named keeps
+        its usual share: ColBERT 0.6, SPLADE 0.4 and BM25 0.1.
+        """
+
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The stages that follow fusion, in order: "rerank" and "hops". Default: "hops"."""
+
+    def __init__(
+        self,
+        *,
+        depth: _builtins.int | None = ...,
+        weights: _abc.Iterable[Global___ChannelWeight] | None = ...,
+        stages: _abc.Iterable[_builtins.str] | None = ...,
+        rerank_depth: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_depth", b"_depth", "_rerank_depth", b"_rerank_depth", "depth", b"depth", "rerank_depth", b"rerank_depth"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_depth", b"_depth", "_rerank_depth", b"_rerank_depth", "depth", b"depth", "rerank_depth", b"rerank_depth", "stages", b"stages", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__depth: _TypeAlias = _typing.Literal["depth"]  # noqa: Y015
+    _WhichOneofArgType__depth: _TypeAlias = _typing.Literal["_depth", b"_depth"]  # noqa: Y015
+    _WhichOneofReturnType__rerank_depth: _TypeAlias = _typing.Literal["rerank_depth"]  # noqa: Y015
+    _WhichOneofArgType__rerank_depth: _TypeAlias = _typing.Literal["_rerank_depth", b"_rerank_depth"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__depth) -> _WhichOneofReturnType__depth | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rerank_depth) -> _WhichOneofReturnType__rerank_depth | None: ...
+
+Global___Tuning: _TypeAlias = Tuning  # noqa: Y015
+
+@_typing.final
+class ChannelWeight(_message.Message):
+    """A channel's share of the fused score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANNEL_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    channel: Global___Channel.ValueType
+    """The channel, which must be one of those in use."""
+    weight: _builtins.float
+    """Its share."""
+    def __init__(
+        self,
+        *,
+        channel: Global___Channel.ValueType = ...,
+        weight: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChannelWeight: _TypeAlias = ChannelWeight  # noqa: Y015
+
+@_typing.final
 class RetrieveRequest(_message.Message):
     """A search."""
 
@@ -396,7 +501,7 @@ class RetrieveRequest(_message.Message):
     TOP_PASSAGES_FIELD_NUMBER: _builtins.int
     FUSION_FIELD_NUMBER: _builtins.int
     CONTEXT_FIELD_NUMBER: _builtins.int
-    STAGES_FIELD_NUMBER: _builtins.int
+    TUNING_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     WITH_NAMES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -432,8 +537,8 @@ class RetrieveRequest(_message.Message):
         """Texts that say which sense the query means. Their scores are added to the query's."""
 
     @_builtins.property
-    def stages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The stages that follow fusion, in order, such as "hops"."""
+    def tuning(self) -> Global___Tuning:
+        """Depths, weights and stages. Here, no stages means none."""
 
     @_builtins.property
     def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -452,13 +557,13 @@ class RetrieveRequest(_message.Message):
         top_passages: _builtins.int = ...,
         fusion: Global___Fusion.ValueType = ...,
         context: _abc.Iterable[Global___WeightedText] | None = ...,
-        stages: _abc.Iterable[_builtins.str] | None = ...,
+        tuning: Global___Tuning | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         with_names: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "query", b"query", "stages", b"stages", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "query", b"query", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "tuning", b"tuning", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

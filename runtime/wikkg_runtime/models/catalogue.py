@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg_runtime.models.hub import locate
-from wikkg_runtime.models.protocols import DenseEncoder, Embedder, NliModel, SparseEncoder, Writer
+from wikkg_runtime.models.protocols import (
+    DenseEncoder,
+    Embedder,
+    NliModel,
+    Reranker,
+    SparseEncoder,
+    Writer,
+)
 from wikkg_runtime.models.requirements import check_machine
 from wikkg_runtime.settings import Settings
 
@@ -54,6 +61,10 @@ class Models:
     async def embedder(self, name: str = "") -> Embedder:
         name = name or self._settings.similarity_model
         return cast("Embedder", await self._host("similarity:load_embedder", name))
+
+    async def reranker(self) -> Reranker:
+        name = self._settings.reranker_model
+        return cast("Reranker", await self._host("reranker:CrossEncoder", name))
 
     async def nli(self) -> NliModel:
         if self._triton:

@@ -52,6 +52,11 @@ class Embedder(Protocol):
         """Return a unit vector for each text."""
 
 
+class Reranker(Protocol):
+    async def relevance(self, query: str, passages: Sequence[str]) -> Floats:
+        """Return a logit for each passage."""
+
+
 class NliModel(Protocol):
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         """Judge each (premise, hypothesis)."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from tokenizers import Tokenizer
+from tokenizers.processors import TemplateProcessing
 
 from wikkg.errors import WikKGError
 from wikkg_runtime.models import bert
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 _GPU_BATCH_TOKENS = 8192
 # More gains little on a CPU, and would keep a query waiting longer for a layer to end.
 _CPU_BATCH_TOKENS = 768
+_PAIR_POSITIONS = 512
 
 
 class TorchHost:
@@ -90,6 +92,26 @@ class EncoderHost(TorchHost):
 
     def enclosed(self, tokens: Tokens) -> Tokens:
         return [self._first, *tokens, self._last]
+
+
+class PairHost(EncoderHost):
+    """A model that classifies two texts, read as one row."""
+
+    def __init__(self, name: str, folder: Path, settings: Settings) -> None:
+        super().__init__(name, folder, settings, "classes")
+        self._pairs = plain_tokenizer(self.tokenizer.to_str())
+        if self.network.config["model_type"] == "deberta":
+            # It was trained with one separator between the two, and transformers 5 puts two.
+            self._pairs.post_processor = TemplateProcessing(
+                single="[CLS] $A [SEP]",
+                pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+                special_tokens=[("[CLS]", self._first), ("[SEP]", self._last)],
+            )
+        self._pairs.enable_truncation(_PAIR_POSITIONS)
+
+    def pair(self, first: str, second: str) -> Tokens:
+        ids: Tokens = self._pairs.encode(first, second).ids
+        return ids
 
 
 def windows(tokens: Tokens, size: int) -> list[Tokens]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wikkg.errors import FailedPrecondition
+from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.retriever_pb2 import (
     CHANNEL_COLBERT,
     Channel,
@@ -16,7 +16,7 @@ from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.ranking.candidates import DEPTH, Candidates, Query, QueryVariant
-from wikkg_retriever.ranking.stages import STAGES
+from wikkg_retriever.ranking.stages import steps_for
 from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
@@ -35,7 +35,9 @@ class Searcher:
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
         attached = self._store.is_attached(request.collection)
-        weights = fusion.SCHEMES[request.fusion].weights(_channels(request, names, attached))
+        channels = _channels(request, names, attached)
+        weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
+        steps = await steps_for(request, self._models)
         # Only at full precision does an attached index rank just as its own searcher does.
         encoder = await Encoder.load(self._models, names, only=weights, exact=attached)
         typed = _with_terms(await encoder.query(request.query), request.terms)
@@ -57,38 +59,30 @@ class Searcher:
                 if view.encoders != names:
                     raise Stale  # a reindex finished while the query was being encoded
                 with stage("candidates"):
-                    candidates = Candidates(view, query, weights)
-                return _search(candidates, request)
+                    candidates = Candidates(view, query, weights, _depth(request))
+                for name, step in steps.items() if candidates.refs else ():
+                    with stage(name):
+                        step(candidates)
+                return _respond(candidates, request)
 
         return await asyncio.to_thread(search)
 
 
-def _search(candidates: Candidates, request: RetrieveRequest) -> RetrieveResponse:
-    for name in request.stages if candidates.refs else ():
-        with stage(name):
-            STAGES[name](candidates, request)
-    if request.top_k > DEPTH:
+def _respond(candidates: Candidates, request: RetrieveRequest) -> RetrieveResponse:
+    if request.top_k > _depth(request):
         candidates.add(candidates.gather(request.top_k))
-    scores, hops = candidates.final_scores(), candidates.hops
-
-    ranked = [position for position in candidates.ranked(scores) if _matches(candidates, position)]
+    ranked = list(filter(candidates.matches, candidates.ranked(candidates.scores)))
     best = _best_of_each_document(candidates.refs, ranked, request.top_k)
     passages = [position for position in ranked if candidates.refs[position].document_id in best]
     passages = passages[: request.top_passages]
 
     shown = sorted({*best.values(), *passages})
-    hits = dict(
-        zip(
-            shown,
-            candidates.view.hits([candidates.refs[position] for position in shown]),
-            strict=True,
-        )
-    )
+    refs = [candidates.refs[position] for position in shown]
+    hits = dict(zip(shown, candidates.view.hits(refs), strict=True))
     for position, hit in hits.items():
-        hit.score = scores[position]
+        hit.score = candidates.scores[position]
         hit.channels.extend(candidates.fused.explain(position))
-        if position in hops:
-            hit.hop.CopyFrom(hops[position])
+        hit.MergeFrom(candidates.explanations[position])
     return RetrieveResponse(
         hits=[hits[position] for position in best.values()],
         passages=[hits[position] for position in passages],
@@ -98,11 +92,8 @@ def _search(candidates: Candidates, request: RetrieveRequest) -> RetrieveRespons
     )
 
 
-def _matches(candidates: Candidates, position: int) -> bool:
-    """Every passage has some MaxSim, but a sparse score of 0 is no match at all."""
-    channels = candidates.fused.weights
-    sparse = any(candidates.fused.raw[channel][position] for channel in channels)
-    return CHANNEL_COLBERT in channels or sparse or position in candidates.hops
+def _depth(request: RetrieveRequest) -> int:
+    return request.tuning.depth or DEPTH
 
 
 def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
@@ -118,14 +109,20 @@ def _channels(
     request: RetrieveRequest, names: EncoderNames, attached: bool
 ) -> set[Channel.ValueType]:
     for channel in set(request.channels) - set(names.channels):
-        label = Channel.Name(channel).removeprefix("CHANNEL_").lower()
         flag = "--dense MODEL" if channel == CHANNEL_COLBERT else "--splade"
         advice = f"Add it with `wikkg collection reindex {request.collection} {flag}`."
         raise FailedPrecondition(
-            f"The collection {request.collection!r} has no {label} channel. "
+            f"The collection {request.collection!r} has no {_label(channel)} channel. "
             + ("Attach it again with an index for that." if attached else advice)
         )
-    return set(request.channels or fusion.SCHEMES[request.fusion].channels(names.channels))
+    channels = set(request.channels or fusion.SCHEMES[request.fusion].channels(names.channels))
+    for unused in {share.channel for share in request.tuning.weights} - channels:
+        raise InvalidArgument(f"{_label(unused)} has a weight, and is not in use. Leave it out.")
+    return channels
+
+
+def _label(channel: Channel.ValueType) -> str:
+    return Channel.Name(channel).removeprefix("CHANNEL_").lower()
 
 
 def _with_terms(query: EncodedQuery, terms: Sequence[WeightedText]) -> EncodedQuery:

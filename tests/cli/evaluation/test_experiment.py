@@ -52,7 +52,9 @@ def test_one_call_gives_the_ablation(wikkg, mesh, tmp_path):
     (tmp_path / "mine.csv").write_text(QUESTIONS)
     shown = wikkg("eval", "mine.csv", "--ablate", address=mesh.addresses["gateway"]).stdout
     systems = json.loads((tmp_path / "wikkg-eval/mine/report.json").read_text())["systems"]
-    assert list(systems) == [name for name in SYSTEMS if name not in ("splade", *RIVALS[:3])]
+    assert list(systems) == [
+        name for name in SYSTEMS if name not in ("splade", "tuned", *RIVALS[:3])
+    ]
     assert [systems[name]["measures"]["EM"]["mean"] for name in ("hybrid", "default")] == [0.5, 1]
     assert systems["expansion"]["helped"][0]["text"] == "Where was Eric Blair born?"
     assert systems["default"]["measures"]["nDCG@10"]["p"] == pytest.approx(0.5)

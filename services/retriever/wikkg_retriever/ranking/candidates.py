@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wikkg.v1.retriever_pb2 import Hop
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
@@ -38,23 +38,32 @@ class Query:
 class Candidates:
     """A candidate keeps its position, which is its row in every array here."""
 
-    def __init__(self, view: View, query: Query, weights: fusion.Weights) -> None:
+    def __init__(
+        self, view: View, query: Query, weights: fusion.Weights, depth: int = DEPTH
+    ) -> None:
         self.view, self.query, self._weights = view, query, weights
-        self.refs = sorted(self.gather(DEPTH))
+        self.refs = sorted(self.gather(depth))
         self.positions = {ref: position for position, ref in enumerate(self.refs)}
         self.scored = self._score(self.refs)
         # The first candidates set the scale, so a score depends neither on hops nor on top_k.
         self._first = len(self.refs)
         self.fused = fusion.fuse(self.scored.channels, weights)
-        # By position: what the stages add to a fused score, and how a hop reached a passage.
-        self.gains = defaultdict[int, float](float)
-        self.hops: dict[int, Hop] = {}
+        # The fused scores, as the stages so far have left them.
+        self.scores = self.fused.total.copy()
+        # By position, the fields of a hit in which the stages say what they did.
+        self.explanations = defaultdict[int, Hit](Hit)
 
-    def final_scores(self) -> Floats:
-        scores = self.fused.total.copy()
-        for position, gain in self.gains.items():
-            scores[position] += gain
-        return scores
+    def adjust(self, position: int, gain: float, **explanation: Any) -> None:
+        self.scores[position] += gain
+        self.explanations[position].MergeFrom(Hit(**explanation))
+
+    def matches(self, position: int) -> bool:
+        """Every passage has some MaxSim, but a sparse score of 0 is no match at all."""
+        return (
+            CHANNEL_COLBERT in self._weights
+            or any(self.fused.raw[channel][position] for channel in self._weights)
+            or position in self.explanations
+        )
 
     def gather(self, depth: int) -> set[PassageRef]:
         others = [variant.encoded for variant in self.query.variants]
@@ -77,6 +86,7 @@ class Candidates:
             np.concatenate([old.by_token, more.by_token]),
         )
         self.fused = fusion.fuse(self.scored.channels, self._weights, among=self._first)
+        self.scores = np.append(self.scores, self.fused.total[len(self.scores) :])
 
     def ranked(self, scores: Floats) -> list[int]:
         """Order positions by score, then by the leading channel's own, then by name."""

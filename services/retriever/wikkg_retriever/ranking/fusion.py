@@ -1,6 +1,6 @@
 """Brings the channels' scores to one scale and adds them up."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from wikkg.v1.retriever_pb2 import (
     FUSION_UNSPECIFIED,
     Channel,
     ChannelScore,
+    ChannelWeight,
 )
 from wikkg_retriever.records import Scores
 from wikkg_runtime.models import Floats
@@ -29,9 +30,12 @@ class Scheme(NamedTuple):
     def channels(self, available: Collection[Channel.ValueType]) -> list[Channel.ValueType]:
         return [channel for channel in available if self.gives_way.get(channel) not in available]
 
-    def weights(self, channels: Collection[Channel.ValueType]) -> Weights:
-        total = sum(self.shares[channel] for channel in channels)
-        return {channel: self.shares[channel] / total for channel in sorted(channels)}
+    def weights(
+        self, channels: Collection[Channel.ValueType], given: Iterable[ChannelWeight] = ()
+    ) -> Weights:
+        shares = self.shares | {share.channel: share.weight for share in given}
+        total = sum(shares[channel] for channel in channels)
+        return {channel: shares[channel] / total for channel in sorted(channels)}
 
 
 # ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. BM25's share was chosen on dev data.

@@ -1,15 +1,27 @@
 """The stages that a request can name, which follow fusion."""
 
+from collections.abc import Callable
 from typing import Protocol
 
+from wikkg.errors import InvalidArgument
 from wikkg.v1.retriever_pb2 import RetrieveRequest
+from wikkg_retriever.ranking import hops, rerank
 from wikkg_retriever.ranking.candidates import Candidates
-from wikkg_retriever.ranking.hops import follow_hops
+from wikkg_runtime.models import Models
+
+# It adds candidates, or raises and lowers them, on a thread that has the collection in view.
+Step = Callable[[Candidates], None]
 
 
 class Stage(Protocol):
-    def __call__(self, candidates: Candidates, request: RetrieveRequest) -> None:
-        """Add candidates, or change their `gains`."""
+    async def __call__(self, request: RetrieveRequest, models: Models) -> Step:
+        """Load what the step needs, before any view is held open."""
 
 
-STAGES: dict[str, Stage] = {"hops": follow_hops}
+STAGES: dict[str, Stage] = {"rerank": rerank.prepare, "hops": hops.prepare}
+
+
+async def steps_for(request: RetrieveRequest, models: Models) -> dict[str, Step]:
+    for unknown in set(request.tuning.stages) - STAGES.keys():
+        raise InvalidArgument(f"There is no stage {unknown!r}. Choose from {', '.join(STAGES)}.")
+    return {name: await STAGES[name](request, models) for name in request.tuning.stages}

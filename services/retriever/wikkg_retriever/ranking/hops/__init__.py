@@ -5,6 +5,6 @@ one does, less the cost of the link. Both come from small networks over features
 collection, so the ranking is a shortest-path problem, and a hop never overtakes its own start.
 """
 
-from wikkg_retriever.ranking.hops.paths import follow_hops
+from wikkg_retriever.ranking.hops.paths import prepare
 
-__all__ = ["follow_hops"]
+__all__ = ["prepare"]

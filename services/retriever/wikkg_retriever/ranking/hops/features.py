@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Passage
+from wikkg_retriever.bridges import Bridge
 from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.ranking.candidates import Candidates
-from wikkg_retriever.ranking.hops.bridges import Bridge
 from wikkg_retriever.records import OPENING_WORDS, EncodedQuery, Mentions, Place
 from wikkg_runtime.models import Floats
 from wikkg_runtime.text.words import STOPWORDS, bare_title, words
@@ -124,7 +124,7 @@ def entry_features(candidates: Candidates, links: Sequence[Link]) -> Floats:
     targets = [candidates.positions[link.place.ref] for link in links]
     tokens, phrases = _coverage(candidates)
     columns = [
-        candidates.fused.total[targets],
+        candidates.scores[targets],
         tokens[targets].mean(axis=1),
         phrases[targets].sum(axis=1),
     ]
@@ -135,7 +135,7 @@ def link_features(candidates: Candidates, source: int, links: Sequence[Link]) ->
     """Describe links from a passage, above all by what each target adds to its answer."""
     targets = [candidates.positions[link.place.ref] for link in links]
     tokens, phrases = _coverage(candidates)
-    columns = [candidates.fused.total[targets], np.full(len(links), candidates.fused.total[source])]
+    columns = [candidates.scores[targets], np.full(len(links), candidates.scores[source])]
     for coverage, scale in ((tokens, 4 / tokens.shape[1]), (phrases, 1)):
         lead = (coverage[targets] - coverage[source]) * scale
         gain = lead.clip(min=0).sum(axis=1)

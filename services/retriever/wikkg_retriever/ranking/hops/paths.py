@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Span
 from wikkg.v1.retriever_pb2 import Hop, RetrieveRequest
+from wikkg_retriever.bridges import Bridge, find_bridges
 from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.ranking.candidates import Candidates
 from wikkg_retriever.ranking.hops import features
-from wikkg_retriever.ranking.hops.bridges import Bridge, find_bridges
 from wikkg_retriever.ranking.hops.features import Link
 from wikkg_retriever.ranking.hops.networks import Networks, shipped
-from wikkg_runtime.models import Floats
+from wikkg_runtime.models import Floats, Models
 from wikkg_runtime.text.names import NameFinder
 from wikkg_runtime.text.words import bare_title
 
@@ -40,18 +41,21 @@ class Fan:
     features: Floats
 
 
-def follow_hops(candidates: Candidates, request: RetrieveRequest) -> None:
+async def prepare(request: RetrieveRequest, models: Models) -> Callable[[Candidates], None]:
+    return partial(_follow, request)
+
+
+def _follow(request: RetrieveRequest, candidates: Candidates) -> None:
     synonymous = [variant.text for variant in request.variants if variant.weight >= _SAME_MEANING]
     networks = shipped()
     fans = explore(candidates, [request.query, *synonymous], networks)
     scores, reasons = relax(candidates, fans, networks)
     for position, (source, link) in reasons.items():
-        hop = Hop(entity=link.bridge.text, gain=scores[position] - candidates.fused.total[position])
+        hop = Hop(entity=link.bridge.text, gain=scores[position] - candidates.scores[position])
         if source != QUERY:
             hop.from_passage_id = candidates.refs[source].id
             hop.from_document_id = candidates.refs[source].document_id
-        candidates.hops[position] = hop
-        candidates.gains[position] += hop.gain
+        candidates.adjust(position, hop.gain, hop=hop)
 
 
 def explore(candidates: Candidates, texts: Sequence[str], networks: Networks) -> list[Fan]:
@@ -83,13 +87,11 @@ def relax(
     candidates: Candidates, fans: Sequence[Fan], networks: Networks
 ) -> tuple[Floats, dict[int, tuple[int, Link]]]:
     """Return each passage's best score over all paths, and the last link of each such path."""
-    scores = candidates.fused.total.copy()
+    scores = candidates.scores.copy()
     reasons: dict[int, tuple[int, Link]] = {}
 
     def offer(fan: Fan, offered: Floats) -> None:
-        for index in np.flatnonzero(
-            offered > candidates.fused.total[fan.targets] + _MIN_GAIN
-        ).tolist():
+        for index in np.flatnonzero(offered > candidates.scores[fan.targets] + _MIN_GAIN).tolist():
             if offered[index] > scores[target := fan.targets[index]]:
                 scores[target], reasons[target] = offered[index], (fan.source, fan.links[index])
 

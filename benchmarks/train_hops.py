@@ -113,7 +113,7 @@ async def gather(data: Path, networks: Networks) -> list[Example]:
             query = await encoder.query(question.text)
             gold = {id for id, grade in dataset.qrels[question.id].items() if grade > 0}
             lexical = replace(query, token_vectors=None, sparse=None), [CHANNEL_BM25], LEXICAL_SHARE
-            full = [(query, encoder.names.channels, 1.0)] if encoder.dense else []
+            full = [(query, encoder.channels, 1.0)] if encoder.dense else []
             for encoded, channels, share in [*full, lexical]:
                 with store.view(name, ()) as view:
                     candidates = Candidates(

@@ -44,7 +44,7 @@ class SearchOptions(TypedDict, total=False):
     collection: str
     top_k: int
     filters: Mapping[str, Condition] | Sequence[Filter]
-    channels: Sequence[Literal["colbert", "splade", "bm25"]]
+    channels: Sequence[Literal["colbert", "dense", "splade", "bm25"]]
     pipeline: Literal["default", "paper", "rag", "hyde", "replug"]
     expand: bool
     nli: bool
@@ -53,7 +53,7 @@ class SearchOptions(TypedDict, total=False):
     document_ids: Sequence[str]
     # These four are the proto's Tuning.
     depth: int
-    weights: Mapping[Literal["colbert", "splade", "bm25"], float]
+    weights: Mapping[Literal["colbert", "dense", "splade", "bm25"], float]
     stages: Sequence[Literal["rerank", "hops"]]
     rerank_depth: int
 

@@ -29,7 +29,7 @@ def evaluate(
         str,
         typer.Option(
             metavar="LIST",
-            help="Any of bm25, splade, colbert, hybrid, expansion, expansion-no-nli, hops, "
+            help="Any of bm25, splade, colbert, dense, hybrid, expansion, expansion-no-nli, hops, "
             "default, paper, reader, delft, rag, hyde and replug.",
         ),
     ] = "",

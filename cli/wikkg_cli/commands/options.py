@@ -22,7 +22,8 @@ Profile = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the reply as protobuf JSON.")]
 Dense = Annotated[
-    str, typer.Option(metavar="MODEL|none", help="The ColBERT model: a hub name or a folder.")
+    str,
+    typer.Option(metavar="MODEL|none", help="A ColBERT or a bi-encoder: a hub name or a folder."),
 ]
 Sparse = Annotated[
     str, typer.Option(metavar="MODEL|none", help="The SPLADE model: a hub name or a folder.")

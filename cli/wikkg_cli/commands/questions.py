@@ -26,7 +26,7 @@ Filters = Annotated[
     ),
 ]
 Channels = Annotated[
-    str, typer.Option(metavar="LIST", help="Any of colbert,splade,bm25. Default: all there are.")
+    str, typer.Option(metavar="LIST", help="Any of colbert,dense,splade,bm25. Default: all.")
 ]
 NoExpand = Annotated[bool, typer.Option("--no-expand", help="Do not link or expand the query.")]
 NoNli = Annotated[bool, typer.Option("--no-nli", help="Keep expansions without the NLI filter.")]

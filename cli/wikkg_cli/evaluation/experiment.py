@@ -14,7 +14,14 @@ from wikkg_cli.evaluation import measures, report, runner
 from wikkg_cli.evaluation.datasets import Dataset, load_dataset
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.runner import Reply
-from wikkg_cli.evaluation.systems import INPUT, SYSTEMS, System, choose_baseline, choose_systems
+from wikkg_cli.evaluation.systems import (
+    INPUT,
+    SYSTEMS,
+    System,
+    channels_lacking,
+    choose_baseline,
+    choose_systems,
+)
 from wikkg_cli.evaluation.trec import (
     Ranking,
     one_word,
@@ -83,7 +90,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     result = report.Report(dataset.name, len(questions))
     if collection:
         named = [*experiment.systems, *(["default", "tuned"] if experiment.tuning else [])]
-        systems = choose_systems(named, experiment.ablate, collection.encoders, answering)
+        lacking = channels_lacking(client, collection) if experiment.ablate else set()
+        systems = choose_systems(named, experiment.ablate, lacking, answering)
         result.baseline = choose_baseline(experiment.baseline, [INPUT] * bool(given) + systems)
         replies = (
             {INPUT: [Reply(q.id, documents=given.get(q.id, [])) for q in questions]}

@@ -1,12 +1,13 @@
 """The configurations that an ablation compares."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from wikkg import SearchOptions
+from wikkg import Client, SearchOptions
 from wikkg.errors import InvalidArgument
 from wikkg.messages import Answerers
-from wikkg.v1.collection_pb2 import Encoders
+from wikkg.v1.collection_pb2 import Collection
+from wikkg.v1.retriever_pb2 import CHANNEL_DENSE
 
 # The run that was given for re-ranking.
 INPUT = "input"
@@ -23,6 +24,7 @@ SYSTEMS = {
     "bm25": System({"channels": ["bm25"], "expand": False}),
     "splade": System({"channels": ["splade"], "expand": False}),
     "colbert": System({"channels": ["colbert"], "expand": False}),
+    "dense": System({"channels": ["dense"], "expand": False}),
     "hybrid": System({"expand": False, "hop": False}),
     "expansion": System({"hop": False}, "hybrid"),
     "expansion-no-nli": System({"hop": False, "nli": False}, "expansion"),
@@ -41,16 +43,25 @@ _BASELINES = ("rag", "hyde", "replug")
 RIVALS = (*_BASELINES, "paper", "default")
 
 
+def channels_lacking(client: Client, collection: Collection) -> set[str]:
+    lacking = {"splade"} if collection.encoders.sparse == "none" else set()
+    if collection.encoders.dense == "none":
+        return lacking | {"colbert", "dense"}
+    # A model's name does not say which kind it is, and a hit does.
+    hits = client.search("a", collection=collection.name, top_k=1, expand=False, hop=False).hits
+    is_dense = any(score.channel == CHANNEL_DENSE for hit in hits for score in hit.channels)
+    return lacking | {"colbert" if is_dense else "dense"}
+
+
 def choose_systems(
-    names: Sequence[str], ablate: bool, encoders: Encoders, answering: bool
+    names: Sequence[str], ablate: bool, lacking: Set[str], answering: bool
 ) -> list[str]:
     for unknown in set(names) - SYSTEMS.keys():
         raise InvalidArgument(f"There is no system {unknown!r}. Choose from {', '.join(SYSTEMS)}.")
-    models = {"colbert": encoders.dense, "splade": encoders.sparse}
     possible = [
         name
         for name, system in SYSTEMS.items()
-        if models.get(name) != "none" and (answering or system.answerer == "auto")
+        if name not in lacking and (answering or system.answerer == "auto")
     ]
     stages = [name for name in possible if ablate and name not in (*_BASELINES, "tuned")]
     return list(dict.fromkeys([*stages, *names])) or ["default"]
@@ -59,5 +70,5 @@ def choose_systems(
 def choose_baseline(asked: str | None, systems: Sequence[str]) -> str:
     if asked and asked not in systems:
         raise InvalidArgument(f"The baseline must be one of the systems run: {', '.join(systems)}.")
-    usual = (name for name in (INPUT, "rag", "colbert", "bm25") if name in systems)
+    usual = (name for name in (INPUT, "rag", "colbert", "dense", "bm25") if name in systems)
     return asked or next(usual, systems[0])

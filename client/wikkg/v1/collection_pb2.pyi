@@ -67,7 +67,9 @@ class Encoders(_message.Message):
     DENSE_FIELD_NUMBER: _builtins.int
     SPARSE_FIELD_NUMBER: _builtins.int
     dense: _builtins.str
-    """The ColBERT checkpoint. Empty: what the collection has, or the server's default for a new one."""
+    """A ColBERT checkpoint, or a bi-encoder of sentence-transformers. Empty: what the collection has,
+    or the server's default for a new one.
+    """
     sparse: _builtins.str
     """The SPLADE checkpoint, or "splade" for the server's choice of one. Empty: what the collection
     has, or for a new one the setting `sparse_model`, which is "none" unless it is set.
@@ -369,7 +371,9 @@ class PassageEncoding(_message.Message):
     in the low bits), then a float16 scale. Empty without ColBERT.
     """
     pooled: _builtins.bytes
-    """The mean of those vectors at unit length, as float16. Empty without ColBERT."""
+    """The mean of those vectors at unit length, or a bi-encoder's vector, as float16. Empty without
+    a dense model.
+    """
     sparse: _builtins.bytes
     """SPLADE's weights: for each, an int32 term and a float32. Empty without SPLADE."""
     @_builtins.property

@@ -35,6 +35,8 @@ class _ChannelEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Channel.Value
     """Learned sparse weights."""
     CHANNEL_BM25: _Channel.ValueType  # 3
     """Stemmed words."""
+    CHANNEL_DENSE: _Channel.ValueType  # 4
+    """A bi-encoder's one vector for a passage. A collection has this or ColBERT, by its dense model."""
 
 class Channel(_Channel, metaclass=_ChannelEnumTypeWrapper):
     """One way of scoring a passage against a query."""
@@ -47,6 +49,8 @@ CHANNEL_SPLADE: Channel.ValueType  # 2
 """Learned sparse weights."""
 CHANNEL_BM25: Channel.ValueType  # 3
 """Stemmed words."""
+CHANNEL_DENSE: Channel.ValueType  # 4
+"""A bi-encoder's one vector for a passage. A collection has this or ColBERT, by its dense model."""
 Global___Channel: _TypeAlias = Channel  # noqa: Y015
 
 class _Fusion:
@@ -56,7 +60,7 @@ class _Fusion:
 class _FusionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Fusion.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     FUSION_UNSPECIFIED: _Fusion.ValueType  # 0
-    """ColBERT 0.6, SPLADE 0.4 and BM25 0.1, of those that the collection has."""
+    """ColBERT 0.6, SPLADE 0.4, dense 0.25 and BM25 0.1, of those that the collection has."""
     FUSION_DENSE_SPARSE: _Fusion.ValueType  # 1
     """ColBERT 0.6 and SPLADE 0.4. BM25 takes SPLADE's place where the collection has none."""
 
@@ -64,7 +68,7 @@ class Fusion(_Fusion, metaclass=_FusionEnumTypeWrapper):
     """A way to weigh the channels."""
 
 FUSION_UNSPECIFIED: Fusion.ValueType  # 0
-"""ColBERT 0.6, SPLADE 0.4 and BM25 0.1, of those that the collection has."""
+"""ColBERT 0.6, SPLADE 0.4, dense 0.25 and BM25 0.1, of those that the collection has."""
 FUSION_DENSE_SPARSE: Fusion.ValueType  # 1
 """ColBERT 0.6 and SPLADE 0.4. BM25 takes SPLADE's place where the collection has none."""
 Global___Fusion: _TypeAlias = Fusion  # noqa: Y015
@@ -429,7 +433,7 @@ class Tuning(_message.Message):
     @_builtins.property
     def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChannelWeight]:
         """Shares of the fused score, of which only the ratios matter. A channel that is not named keeps
-        its usual share: ColBERT 0.6, SPLADE 0.4 and BM25 0.1.
+        its usual share: ColBERT 0.6, SPLADE 0.4, dense 0.25 and BM25 0.1.
         """
 
     @_builtins.property

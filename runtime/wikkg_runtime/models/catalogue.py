@@ -53,7 +53,7 @@ class Models:
 
     async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
         """If `exact`, it runs in float32 whatever the setting `precision` says."""
-        return cast("DenseEncoder", await self._host("colbert:Colbert", name, exact))
+        return cast("DenseEncoder", await self._host("bi_encoder:load_dense", name, exact))
 
     async def sparse(self, name: str, exact: bool = False) -> SparseEncoder:
         return cast("SparseEncoder", await self._host("splade:Splade", name, exact))

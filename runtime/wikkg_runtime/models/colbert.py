@@ -25,16 +25,19 @@ _USAGE: dict[str, Any] = {
     "mask_punctuation": True,
     "similarity": "cosine",
 }
+PROJECTION = "linear.weight"
 _SPECIAL_TOKENS = 3
 # The linker may search for a query just before the gateway does.
 _REMEMBERED_SECONDS = 1
 
 
 class Colbert(EncoderHost):
+    late_interaction = True
+
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
         super().__init__(name, folder, settings, "states")
         self._projection = _read_projection(folder).to(self.device, torch.float32)
-        self._room = self.network.config["max_position_embeddings"] - _SPECIAL_TOKENS
+        self.passage_tokens = self.network.config["max_position_embeddings"] - _SPECIAL_TOKENS
         usage = _read_usage(folder)
         self._query_positions, self._masks_attended = (
             usage["query_maxlen"],
@@ -51,14 +54,14 @@ class Colbert(EncoderHost):
 
     async def encode_query(self, text: str) -> Floats:
         if (vectors := self._recent.get(text)) is None:
-            runs = windows(self.tokens(text), self._room)
+            runs = windows(self.tokens(text), self.passage_tokens)
             rows = [self.enclosed([self._query_mark, *run]) for run in runs]
             vectors = self._recent[text] = np.concatenate(await self.map(self._queries, rows))
             asyncio.get_running_loop().call_later(_REMEMBERED_SECONDS, self._recent.pop, text, None)
         return vectors
 
     async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
-        room = min(self._room, positions - _SPECIAL_TOKENS)
+        room = min(self.passage_tokens, positions - _SPECIAL_TOKENS)
         rows = [self.enclosed([self._passage_mark, *self.tokens(text)[:room]]) for text in texts]
         return await self.map(self._passages, rows, Patience.INDEXING)
 
@@ -77,8 +80,11 @@ class Colbert(EncoderHost):
 
 
 def _read_projection(folder: Path) -> torch.Tensor:
-    if (projection := read_weights(folder).get("linear.weight")) is None:
-        raise ValueError("it is not a ColBERT checkpoint, since it has no linear.weight")
+    if (projection := read_weights(folder).get(PROJECTION)) is None:
+        raise ValueError(
+            f"it is not a ColBERT checkpoint, with a {PROJECTION}, "
+            "nor a bi-encoder, with a Pooling in its modules.json"
+        )
     return projection
 
 

@@ -29,12 +29,16 @@ class Written(NamedTuple):
 
 
 class DenseEncoder(Protocol):
-    """Late interaction: a text is one unit vector for each of its tokens."""
+    """A text is a unit vector for each token with late interaction, and else a single row."""
+
+    late_interaction: bool
+    # The most that it reads of a passage.
+    passage_tokens: int
 
     def count_tokens(self, text: str) -> int: ...
 
     async def encode_query(self, text: str) -> Floats:
-        """Encode all of a query, however long."""
+        """With late interaction, encode all of a query, however long."""
 
     async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
         """Encode as much of each text as fits. It is for the caller to split those that do not."""

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from wikkg_runtime.models.bert import Tokens
+from wikkg_runtime.models.bi_encoder import BiEncoder
 from wikkg_runtime.models.protocols import Embedder, Floats
-from wikkg_runtime.models.torch_host import EncoderHost, TorchHost, windows
-from wikkg_runtime.models.worker import Patience
+from wikkg_runtime.models.torch_host import EncoderHost, windows
 from wikkg_runtime.settings import Settings
 
 _WINDOW = 254
@@ -47,20 +46,6 @@ class Similarity(EncoderHost):
     def _forward(self, rows: list[Tokens]) -> list[Floats]:
         end = 1 if self._first_token_only else None
         return [states[:end].float().cpu().numpy().mean(axis=0) for states in self.network(rows)]
-
-
-class BiEncoder(TorchHost):
-    """Any other model of sentence-transformers, with its own pooling and projections."""
-
-    def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        from sentence_transformers import SentenceTransformer
-
-        super().__init__(name, settings)
-        self._model = SentenceTransformer(str(folder), device=str(self.device)).to(self.dtype)
-
-    async def embed(self, texts: Sequence[str]) -> Floats:
-        encode = partial(self._model.encode, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(await self.run(Patience.QUERY, encode, list(texts)), np.float32)
 
 
 def _pooling(config: dict[str, Any]) -> list[str]:

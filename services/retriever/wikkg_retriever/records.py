@@ -11,7 +11,8 @@ from google.protobuf.json_format import MessageToDict
 from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Document, Encoders, Passage
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE, Channel
+from wikkg.v1.retriever_pb2 import Channel
+from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase, Terms
 from wikkg_runtime.models import Floats, SparseVector
 
@@ -26,11 +27,6 @@ class EncoderNames(NamedTuple):
 
     dense: str
     sparse: str
-
-    @property
-    def channels(self) -> list[Channel.ValueType]:
-        neural = {CHANNEL_COLBERT: self.dense, CHANNEL_SPLADE: self.sparse}
-        return [*(channel for channel, model in neural.items() if model != NONE), CHANNEL_BM25]
 
     def message(self) -> Encoders:
         return Encoders(dense=self.dense, sparse=self.sparse)
@@ -76,6 +72,13 @@ class EncodedQuery:
     text: str = ""
     # If ColBERT alone ranks, how many hits are wanted. An approximate index sets its effort by it.
     colbert_alone: int = 0
+    # A bi-encoder's.
+    embedding: Floats | None = None
+
+    @property
+    def pooled(self) -> Floats | None:
+        """The one vector whose nearest passages are candidates."""
+        return self.embedding if self.token_vectors is None else colbert.pool(self.token_vectors)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.retriever_pb2 import (
     CHANNEL_COLBERT,
+    CHANNEL_SPLADE,
     Channel,
     RetrieveRequest,
     RetrieveResponse,
@@ -17,7 +18,7 @@ from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.ranking.candidates import DEPTH, Candidates, Query, QueryVariant
 from wikkg_retriever.ranking.stages import steps_for
-from wikkg_retriever.records import EncodedQuery, EncoderNames, PassageRef
+from wikkg_retriever.records import EncodedQuery, PassageRef
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
@@ -35,11 +36,11 @@ class Searcher:
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
         attached = self._store.is_attached(request.collection)
-        channels = _channels(request, names, attached)
-        weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
         steps = await steps_for(request, self._models)
         # Only at full precision does an attached index rank just as its own searcher does.
-        encoder = await Encoder.load(self._models, names, only=weights, exact=attached)
+        encoder = await Encoder.load(self._models, names, request.channels, exact=attached)
+        channels = _channels(request, encoder.channels, attached)
+        weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
         typed = _with_terms(await encoder.query(request.query), request.terms)
         query = Query(
             replace(typed, colbert_alone=request.top_k if [*weights] == [CHANNEL_COLBERT] else 0),
@@ -106,16 +107,16 @@ def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
 
 
 def _channels(
-    request: RetrieveRequest, names: EncoderNames, attached: bool
+    request: RetrieveRequest, available: Sequence[Channel.ValueType], attached: bool
 ) -> set[Channel.ValueType]:
-    for channel in set(request.channels) - set(names.channels):
-        flag = "--dense MODEL" if channel == CHANNEL_COLBERT else "--splade"
+    for channel in set(request.channels) - set(available):
+        flag = "--splade" if channel == CHANNEL_SPLADE else "--dense MODEL"
         advice = f"Add it with `wikkg collection reindex {request.collection} {flag}`."
         raise FailedPrecondition(
             f"The collection {request.collection!r} has no {_label(channel)} channel. "
             + ("Attach it again with an index for that." if attached else advice)
         )
-    channels = set(request.channels or fusion.SCHEMES[request.fusion].channels(names.channels))
+    channels = set(request.channels or fusion.SCHEMES[request.fusion].channels(available))
     for unused in {share.channel for share in request.tuning.weights} - channels:
         raise InvalidArgument(f"{_label(unused)} has a weight, and is not in use. Leave it out.")
     return channels

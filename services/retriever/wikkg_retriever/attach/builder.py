@@ -14,6 +14,7 @@ import numpy as np
 
 from wikkg.errors import FailedPrecondition, WikKGError
 from wikkg.v1.collection_pb2 import Document, Encoders
+from wikkg_retriever.attach.checks import check_is_colbert
 from wikkg_retriever.attach.indexes import Given, new_collection, seal
 from wikkg_retriever.ingest.catalogue import new_encoders
 from wikkg_retriever.ingest.encoder import Encoder
@@ -47,6 +48,8 @@ async def build(
     with new_collection(settings, name) as (folder, passages):
         names = new_encoders(settings, asked)
         encoder = await Encoder.load(models, names)
+        if encoder.dense:
+            check_is_colbert(names.dense, encoder.dense)
         counters, room = encoder.counters, _POSITIONS - _SPECIAL_TOKENS
         passages.add(
             corpus, lambda document: split(document.title, document.text, counters, room).spans

@@ -76,9 +76,15 @@ async def check_impacts(
         )
 
 
+def check_is_colbert(name: str, model: DenseEncoder) -> None:
+    if not model.late_interaction:
+        raise FailedPrecondition(f"PLAID indexes a ColBERT's vectors, and {name} is a bi-encoder.")
+
+
 async def check_vectors(
     index: PlaidIndex, passages: Passages, name: str, model: DenseEncoder
 ) -> None:
+    check_is_colbert(name, model)
     apart = "The passage ids of the PLAID index do not line up with the corpus:"
     advice = "Give the corpus that it was built from, in the same order, with --corpus."
     if len(index.lengths) != len(passages.refs):

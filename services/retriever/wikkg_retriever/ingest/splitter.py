@@ -40,7 +40,8 @@ def split(
             return math.ceil(len(piece) / _USUAL_CHARACTERS_PER_TOKEN)
         return max(len(piece) // _MAX_CHARACTERS_PER_TOKEN, *(count(piece) for count in counters))
 
-    heading = next(iter(TextSplitter.from_callback(size, _HEADING_TOKENS).chunks(title)), "")
+    headings = TextSplitter.from_callback(size, min(_HEADING_TOKENS, tokens // 2))
+    heading = next(iter(headings.chunks(title)), "")
     room = tokens - size(heading)
     spans = []
     # A hard-wrapped line is no break. A space in its place leaves every offset as it was.

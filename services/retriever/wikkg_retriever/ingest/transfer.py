@@ -116,8 +116,10 @@ class _Importer:
         sample = store.read(
             self._name, [document.id for document in store.documents(self._name, "", "", 1)]
         )
-        pooled = sample[0][1].passages[0].pooled if sample else None
-        self._dimensions = 0 if pooled is None else len(pooled)
+        # The vectors' dimensions, and whether there is one for each token. The first sets it.
+        self._shape: tuple[int, bool] | None = None
+        if sample and (first := sample[0][1].passages[0]).pooled is not None:
+            self._shape = len(first.pooled), bool(first.token_vectors)
 
     def store(self, batch: dict[str, list[EncodedPart]]) -> list[DocumentStatus]:
         stored = self._store.fingerprints(self._name, list(batch))
@@ -174,8 +176,8 @@ class _Importer:
         pooled = np.frombuffer(encoded.pooled, POOLED)
         if not pooled.any() or not np.isfinite(pooled).all():
             return False
-        if self._dimensions not in (0, len(pooled)):
+        shape = len(pooled), bool(encoded.token_vectors)
+        if encoded.token_vectors and not colbert.is_sound(encoded.token_vectors, len(pooled)):
             return False
-        if sound := colbert.is_sound(encoded.token_vectors, len(pooled)):
-            self._dimensions = len(pooled)
-        return sound
+        self._shape = self._shape or shape
+        return shape == self._shape

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit
+from wikkg.v1.retriever_pb2 import Hit
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
@@ -42,6 +42,7 @@ class Candidates:
         self, view: View, query: Query, weights: fusion.Weights, depth: int = DEPTH
     ) -> None:
         self.view, self.query, self._weights = view, query, weights
+        self._by_vectors = query.typed.pooled is not None
         self.refs = sorted(self.gather(depth))
         self.positions = {ref: position for position, ref in enumerate(self.refs)}
         self.scored = self._score(self.refs)
@@ -58,9 +59,9 @@ class Candidates:
         self.explanations[position].MergeFrom(Hit(**explanation))
 
     def matches(self, position: int) -> bool:
-        """Every passage has some MaxSim, but a sparse score of 0 is no match at all."""
+        """Every passage has some likeness by vectors, but a sparse score of 0 is no match."""
         return (
-            CHANNEL_COLBERT in self._weights
+            self._by_vectors
             or any(self.fused.raw[channel][position] for channel in self._weights)
             or position in self.explanations
         )

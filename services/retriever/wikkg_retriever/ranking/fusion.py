@@ -9,6 +9,7 @@ import numpy as np
 from wikkg.v1.retriever_pb2 import (
     CHANNEL_BM25,
     CHANNEL_COLBERT,
+    CHANNEL_DENSE,
     CHANNEL_SPLADE,
     FUSION_DENSE_SPARSE,
     FUSION_UNSPECIFIED,
@@ -38,11 +39,13 @@ class Scheme(NamedTuple):
         return {channel: shares[channel] / total for channel in sorted(channels)}
 
 
-# ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. BM25's share was chosen on dev data.
+# ColBERT against SPLADE is WikKG-RAG's 0.6 to 0.4. The other shares were chosen on dev data.
 SCHEMES = {
-    FUSION_UNSPECIFIED: Scheme({CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.1}, {}),
+    FUSION_UNSPECIFIED: Scheme(
+        {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_DENSE: 0.25, CHANNEL_BM25: 0.1}, {}
+    ),
     FUSION_DENSE_SPARSE: Scheme(
-        {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_BM25: 0.4},
+        {CHANNEL_COLBERT: 0.6, CHANNEL_SPLADE: 0.4, CHANNEL_DENSE: 0.6, CHANNEL_BM25: 0.4},
         {CHANNEL_BM25: CHANNEL_SPLADE},
     ),
 }

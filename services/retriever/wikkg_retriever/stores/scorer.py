@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_SPLADE
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT, CHANNEL_DENSE, CHANNEL_SPLADE
 from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
@@ -32,6 +32,7 @@ def score(
     by_phrase: Callable[[Mapping[Phrase, float]], Floats],
     splade: Callable[[SparseVector], Floats],
     token_vectors: Callable[[], Sequence[bytes]],
+    products: Callable[[Floats], Floats],
 ) -> list[Scored]:
     """Score some candidates, given what a store knows of them. It is asked only what is needed."""
     by_token = None
@@ -45,6 +46,8 @@ def score(
         channels = {CHANNEL_BM25: phrases.sum(axis=1)}
         if query.sparse is not None:
             channels[CHANNEL_SPLADE] = splade(query.sparse)
+        if query.embedding is not None:
+            channels[CHANNEL_DENSE] = products(query.embedding)
         if dense:
             channels[CHANNEL_COLBERT] = tokens.sum(axis=1).round(_MAXSIM_DECIMALS)
         scored.append(Scored(channels, phrases, tokens))

@@ -96,6 +96,11 @@ class Segment:
                 scores[self._row_of_weight[entries]] += weight * self._weights[entries]
         return scores
 
+    def products(self, vector: Floats) -> Floats:
+        # einsum, unlike BLAS, gives a row the same result wherever it stands in the matrix.
+        products: Floats = np.einsum("ij,j->i", self.pooled, vector)
+        return products
+
     def _starts_of(self, phrase: Phrase) -> Rows:
         words = self._words
         slots = [slot for slot in map(words.slot, phrase) if slot is not None]

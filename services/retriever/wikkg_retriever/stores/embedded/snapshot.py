@@ -65,9 +65,8 @@ class Snapshot:
             [segment.sparse_scores(query) for segment in self.segments], np.dtype(np.float32)
         )
 
-    def cosines(self, pooled: Floats) -> Floats:
-        # einsum, unlike BLAS, gives a row the same result wherever it stands in the matrix.
-        products = [np.einsum("ij,j->i", segment.pooled, pooled) for segment in self.segments]
+    def products(self, vector: Floats) -> Floats:
+        products = [segment.products(vector) for segment in self.segments]
         return _joined(products, np.dtype(np.float32))
 
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
-from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
     OPENING_WORDS,
@@ -49,6 +48,7 @@ class EmbeddedView:
         self._rows: dict[PassageRef, int] = {}
         self._postings: dict[Phrase, tuple[Rows, Floats]] = {}
         self._splade_scores: dict[bytes, Floats] = {}
+        self._vector_scores: dict[bytes, Floats] = {}
 
     @property
     def size(self) -> int:
@@ -63,9 +63,8 @@ class EmbeddedView:
             for scores in sparse
             for ref in self._top(scores, self._visible & (scores > 0), depth)
         }
-        if query.token_vectors is not None:
-            cosines = self._snapshot.cosines(colbert.pool(query.token_vectors))
-            found |= self._top(cosines, self._visible, depth)
+        if (pooled := query.pooled) is not None:
+            found |= self._top(self._products(pooled), self._visible, depth)
         return found
 
     def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
@@ -75,6 +74,7 @@ class EmbeddedView:
             lambda phrases: self._by_phrase(phrases, rows),
             lambda sparse: self._splade(sparse)[rows],
             lambda: [blob for (blob,) in self._read("c.token_vectors", refs)],
+            lambda embedding: self._products(embedding)[rows],
         )
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
@@ -185,6 +185,11 @@ class EmbeddedView:
         if (key := query.terms.tobytes() + query.weights.tobytes()) not in self._splade_scores:
             self._splade_scores[key] = self._snapshot.splade(query)
         return self._splade_scores[key]
+
+    def _products(self, vector: Floats) -> Floats:
+        if (key := vector.tobytes()) not in self._vector_scores:
+            self._vector_scores[key] = self._snapshot.products(vector)
+        return self._vector_scores[key]
 
     def _bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
         scores = np.zeros(len(self._visible), np.float32)

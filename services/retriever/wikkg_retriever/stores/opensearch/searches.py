@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wikkg_retriever.channels import colbert
 from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import EncodedQuery, PassageRef
 from wikkg_retriever.stores import scorer
@@ -40,7 +39,7 @@ def find_candidates(
     if query.sparse is not None:
         channels.append(_weighted("splade", query.sparse))
     searches = [_matching(run, visible, 1) for clauses in channels for run in _runs(clauses)]
-    pooled = None if query.token_vectors is None else colbert.pool(query.token_vectors)
+    pooled = query.pooled
     if pooled is not None:  # every passage has some likeness, so none has to share a term
         nearby = _matching(_weighted("hashed", hashed(pooled)), visible, 0)
         searches.append(nearby | {"docvalue_fields": ["pooled"]})

@@ -73,6 +73,7 @@ class OpenSearchView:
             lambda phrases: self._by_phrase(segment, phrases),
             segment.sparse_scores,
             lambda: [packed.token_vectors or b"" for packed in passages],
+            segment.products,
         )
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
@@ -227,7 +228,7 @@ class OpenSearchView:
 def _segment(refs: Sequence[PassageRef], passages: Sequence[Packed]) -> Segment:
     return Segment(
         [
-            StoredPassage(0, 0, *ref, packed.terms, None, packed.sparse)
+            StoredPassage(0, 0, *ref, packed.terms, packed.pooled, packed.sparse)
             for ref, packed in zip(refs, passages, strict=True)
         ]
     )

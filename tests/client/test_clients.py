@@ -64,8 +64,8 @@ def test_no_server_is_an_error_that_names_the_address():
 
 
 def test_mistaken_options_are_named(client):
-    with pytest.raises(InvalidArgument, match="Choose from colbert, splade, bm25"):
-        client.search("x", channels=["dense"])
+    with pytest.raises(InvalidArgument, match="Choose from colbert, splade, bm25, dense"):
+        client.search("x", channels=["sparse"])
     with pytest.raises(TypeError, match="'k'"):
         client.search("x", k=3)
 

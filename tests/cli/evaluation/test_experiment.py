@@ -53,7 +53,7 @@ def test_one_call_gives_the_ablation(wikkg, mesh, tmp_path):
     shown = wikkg("eval", "mine.csv", "--ablate", address=mesh.addresses["gateway"]).stdout
     systems = json.loads((tmp_path / "wikkg-eval/mine/report.json").read_text())["systems"]
     assert list(systems) == [
-        name for name in SYSTEMS if name not in ("splade", "tuned", *RIVALS[:3])
+        name for name in SYSTEMS if name not in ("splade", "dense", "tuned", *RIVALS[:3])
     ]
     assert [systems[name]["measures"]["EM"]["mean"] for name in ("hybrid", "default")] == [0.5, 1]
     assert systems["expansion"]["helped"][0]["text"] == "Where was Eric Blair born?"

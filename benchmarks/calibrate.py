@@ -46,7 +46,7 @@ def regress(table: Any, right: Any) -> Any:
     return minimize(loss, np.zeros(table.shape[1]), jac=True).x
 
 
-def fit(rows: Sequence[Row], signals: Sequence[str]) -> dict[str, Any]:
+def fit(rows: Sequence[Row], signals: Sequence[str], threshold: float = 0) -> dict[str, Any]:
     absent = {field for name in OPTIONAL.keys() - signals for field in OPTIONAL[name]}
     rows = [row for row in rows if row["support"].keys() >= set(signals)]
     described = [
@@ -62,13 +62,17 @@ def fit(rows: Sequence[Row], signals: Sequence[str]) -> dict[str, Any]:
     shift, scale = regress(np.column_stack([table[:, 0], table @ weights]), right)
     weights = (scale * weights + shift * (np.arange(len(weights)) == 0)).round(3)
     confidence = expit(table @ weights)
-    threshold = round(float(np.quantile(confidence[right & answerable], 1 - KEPT)), 3)
+    threshold = threshold or round(float(np.quantile(confidence[right & answerable], 1 - KEPT)), 3)
     refused = (confidence[~right] < threshold).mean()
     print(f"{signals}: {len(rows)} answers, threshold {threshold}, {refused:.2f} of wrong refused")
     return {
         "threshold": threshold,
         "weights": dict(zip(described[0], weights.tolist(), strict=True)),
     }
+
+
+def save(models: dict[str, Any]) -> None:
+    WEIGHTS.write_text(json.dumps(json.loads(WEIGHTS.read_bytes()) | models, indent=1) + "\n")
 
 
 def main() -> None:
@@ -87,7 +91,7 @@ def main() -> None:
         rows = [row for row in rows if row["answerer"] == answerer and row["support"]]
         for signals in variants(answerer):
             models[" ".join([answerer, *signals])] = fit(rows, signals)
-    WEIGHTS.write_text(json.dumps(models, indent=1) + "\n")
+    save(models)
 
 
 if __name__ == "__main__":

@@ -112,12 +112,12 @@ async def gather(data: Path, networks: Networks) -> list[Example]:
         for question in dataset.questions[:count]:
             query = await encoder.query(question.text)
             gold = {id for id, grade in dataset.qrels[question.id].items() if grade > 0}
-            lexical = replace(query, token_vectors=None, sparse=None), [CHANNEL_BM25], LEXICAL_SHARE
-            full = [(query, encoder.channels, 1.0)] if encoder.dense else []
-            for encoded, channels, share in [*full, lexical]:
+            lexical = {CHANNEL_BM25: query[CHANNEL_BM25]}, LEXICAL_SHARE
+            full = [(query, 1.0)] if len(query) > 1 else []
+            for encoded, share in [*full, lexical]:
                 with store.view(name, ()) as view:
                     candidates = Candidates(
-                        view, Query(encoded), fusion.SCHEMES[FUSION_UNSPECIFIED].weights(channels)
+                        view, Query(encoded), fusion.SCHEMES[FUSION_UNSPECIFIED].weights(encoded)
                     )
                     fans = explore(candidates, [question.text], networks)
                 ids, documents = np.unique(

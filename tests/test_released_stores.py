@@ -77,6 +77,23 @@ def test_documents_graph_and_glossary_search_as_they_did(release, wikkg, tmp_pat
     assert after == before
     assert all(entities and hits for entities, hits, _ in after)
     assert "0 added, 0 updated" in wikkg("index", documents, "--prune", **settings).stdout
+    changed = wikkg("collection", "reindex", "--language", "de", "--dense", "none", **settings)
+    assert "language   de" in changed.stdout
+
+
+def test_a_home_survives_a_kill_in_its_migration(release, wikkg, tmp_path):
+    old, search = {"home": tmp_path / "home", "dense_model": "none"}, ("search", "Orwell", "--json")
+    release.wikkg("index", release.example / "documents.jsonl", **old)
+    before = outcome(release.wikkg(*search, **old))
+    script = """if True:
+        import os, pathlib, sys
+        from wikkg_retriever.stores.embedded import EmbeddedStore, schema
+        schema.FORMAT.migrations.append(lambda db: os.kill(os.getpid(), 9))
+        EmbeddedStore(pathlib.Path(sys.argv[1]), 1).names()"""
+    killed = subprocess.run([sys.executable, "-c", script, old["home"] / "retriever.sqlite"])
+    assert killed.returncode == -9
+    assert outcome(release.wikkg(*search, **old)) == before
+    assert outcome(wikkg(*search).stdout) == before
 
 
 def test_a_backup_is_restored_without_a_model(release, wikkg, tmp_path):
@@ -94,7 +111,8 @@ def test_an_attached_index_searches_as_it_did(release, wikkg, tmp_path):
     settings = {"home": tmp_path / "home", "dense_model": "none"}
     release.wikkg("index", release.example / "documents.jsonl", "--engine", "plaid", **settings)
     search = "search", QUERIES[-1], "--json"
-    assert outcome(wikkg(*search).stdout) == outcome(release.wikkg(*search, **settings))
+    before = outcome(release.wikkg(*search, **settings))
+    assert outcome(wikkg(*search).stdout) == before
 
 
 def test_a_key_keeps_its_secret_and_its_reach(release, tmp_path):

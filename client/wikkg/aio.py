@@ -141,10 +141,11 @@ class AsyncClient(Connection):
         *,
         dense: str = "",
         sparse: str = "",
+        language: str = "",
         on_progress: Callable[[int, int], object] | None = None,
     ) -> Collection:
-        """Add, change or remove an encoder. `on_progress` gets the documents done and in all."""
-        encoders = Encoders(dense=dense, sparse=sparse)
+        """Change encoders or the language. `on_progress` gets the documents done and in all."""
+        encoders = Encoders(dense=dense, sparse=sparse, language=language)
         request = collection_pb2.ReindexRequest(collection=name, encoders=encoders)
         async for reply in self._stream(self._collections.Reindex(request, metadata=self._key)):
             if on_progress:

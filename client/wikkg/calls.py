@@ -104,10 +104,10 @@ def get_document(
 
 
 def create_collection(
-    self: Connection, name: str, *, dense: str = "", sparse: str = ""
+    self: Connection, name: str, *, dense: str = "", sparse: str = "", language: str = ""
 ) -> Call[collection_pb2.CreateCollectionResponse]:
     """Create a collection unless it exists. An encoder is a hub name, a folder or "none"."""
-    encoders = Encoders(dense=dense, sparse=sparse)
+    encoders = Encoders(dense=dense, sparse=sparse, language=language)
     request = collection_pb2.CreateCollectionRequest(collection=name, encoders=encoders)
     return Call(self._collections.CreateCollection, request)
 

@@ -30,6 +30,7 @@ configMapGenerator:
       - WIKKG_GENERATOR_ADDRESS=generator:50055
       - WIKKG_REASONER_ADDRESS=reasoner:50056
       - WIKKG_TRITON_ADDRESS=triton:8001
+      - WIKKG_TRITON_ENCODERS=ibm-granite/granite-embedding-107m-multilingual
       - WIKKG_MESH_CA=/secrets/mesh/ca.crt
       - WIKKG_MESH_CERT=/secrets/mesh/tls.crt
       - WIKKG_MESH_KEY=/secrets/mesh/tls.key

@@ -80,7 +80,7 @@ metadata: {name: triton}
 spec:
   podSelector: {matchExpressions: [{key: app, operator: In, values: [triton]}]}
   ingress:
-    - from: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [linker, generator]}]}}]
+    - from: [{podSelector: {matchExpressions: [{key: app, operator: In, values: [linker, retriever, generator]}]}}]
       ports: [{port: 8001}]
 ---
 # Remove this one if the models come from a volume.

@@ -53,6 +53,7 @@ class Answerers:
                 context=recipe.context,
                 reasoned=reasoned,
                 insist_on_delft=insisted,
+                encoders=question.encoders,
             )
             with question.optional("generator", _GENERATOR_SHARE):
                 verified = await self._generate(question, generate)
@@ -77,7 +78,9 @@ class Answerers:
 
     async def hypothesis(self, question: Question) -> str:
         with question.timed("hypothesis"):
-            request = GenerateHypothesisRequest(question=question.text)
+            request = GenerateHypothesisRequest(
+                question=question.text, language=question.encoders.language
+            )
             return str((await self._generator.GenerateHypothesis(request)).text)
 
     async def _reason(self, question: Question, worded: str, insisted: bool) -> ReasonResponse:

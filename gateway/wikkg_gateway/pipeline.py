@@ -9,6 +9,7 @@ import grpc
 from opentelemetry import trace
 
 from wikkg.errors import InvalidArgument
+from wikkg.v1.collection_pb2 import Encoders
 from wikkg.v1.gateway_pb2 import (
     AskRequest,
     AskResponse,
@@ -21,7 +22,7 @@ from wikkg.v1.gateway_pb2 import (
 )
 from wikkg.v1.linker_pb2 import AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg.v1.retriever_pb2 import RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2 import GetEncodersRequest, RetrieveRequest, RetrieveResponse
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway.answers import Answerers
 from wikkg_gateway.limits import check_query
@@ -60,13 +61,13 @@ class Pipeline:
         self._answerers = answerers
 
     async def search(self, request: SearchRequest) -> SearchResponse:
-        question = self._accept(request.query, request)
+        question = await self._accept(request.query, request)
         analysis = await self._understand(question)
         found = await self._retrieve(question, analysis, question.top_k, passages=0)
         return _with_findings(SearchResponse(), question, analysis, found)
 
     async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
-        question = self._accept(request.question, request, tell)
+        question = await self._accept(request.question, request, tell)
         analysis = await self._understand(question)
         depth = max(question.top_k, _HITS_FOR_AN_ANSWER)
         found = await self._retrieve(question, analysis, depth, passages=_PASSAGES_FOR_AN_ANSWER)
@@ -94,6 +95,8 @@ class Pipeline:
         analyse = AnalyseRequest(
             text=request.text, collection=request.collection, senses=request.senses
         )
+        if request.collection:
+            analyse.language = (await self._encoders(request.collection)).language
         analysis = await self._linker.Analyse(analyse)
         return LinkResponse(
             mentions=analysis.mentions,
@@ -102,12 +105,15 @@ class Pipeline:
             trace_id=telemetry.trace_id(),
         )
 
-    def _accept(
+    async def _accept(
         self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
     ) -> Question:
         check_query(self._settings, text, request.top_k)
         top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
-        question = Question(text, request, top_k, self._settings.stage_timeout_seconds, tell)
+        encoders = await self._encoders(request.collection)
+        question = Question(
+            text, request, encoders, top_k, self._settings.stage_timeout_seconds, tell
+        )
         if request.senses and (request.no_expand or not question.recipe.takes_senses):
             raise InvalidArgument(
                 "Senses can be chosen only in the default pipeline, with expansion."
@@ -116,6 +122,10 @@ class Pipeline:
             trace.get_current_span().set_attribute("wikkg.query", text)
             log.info("Query of %s: %r", request.collection, text)
         return question
+
+    async def _encoders(self, collection: str) -> Encoders:
+        reply = await self._retriever.GetEncoders(GetEncodersRequest(collection=collection))
+        return reply.encoders
 
     async def _understand(self, question: Question) -> AnalyseResponse:
         request, analysis = question.request, AnalyseResponse()
@@ -127,6 +137,7 @@ class Pipeline:
                 rule=rule,
                 no_nli=request.no_nli,
                 senses=request.senses,
+                language=question.encoders.language,
             )
             with question.optional("linker", _LINKER_SHARE):
                 analysis = await self._linker.Analyse(analyse)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from wikkg.errors import InvalidArgument, NotFound, WikKGError
+from wikkg.v1.collection_pb2 import Encoders
 from wikkg.v1.gateway_pb2 import (
     AskRequest,
     Explanation,
@@ -15,7 +16,7 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
-from wikkg_gateway.recipes import RECIPES, Recipe
+from wikkg_gateway.recipes import Recipe, recipe_for
 from wikkg_runtime.observability import telemetry
 from wikkg_runtime.rpc import deadlines
 
@@ -28,6 +29,7 @@ Tell = Callable[[StreamAskResponse], None]
 class Question:
     text: str
     request: SearchRequest | AskRequest
+    encoders: Encoders
     top_k: int
     stage_timeout: float
     # Takes the parts of a reply that is streamed.
@@ -38,7 +40,7 @@ class Question:
 
     @property
     def recipe(self) -> Recipe:
-        return RECIPES[self.request.pipeline]
+        return recipe_for(self.request.pipeline, self.encoders.language)
 
     @contextmanager
     def optional(self, stage: str, share: float) -> Iterator[None]:

@@ -20,6 +20,7 @@ from wikkg.v1.retriever_pb2 import (
     RetrieveRequest,
 )
 from wikkg_gateway import rewrites
+from wikkg_runtime.text.analysers import is_english
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,9 @@ RECIPES = {
     linker.PIPELINE_HYDE: replace(_RAG, adds_hypothesis=True),
     linker.PIPELINE_REPLUG: replace(_RAG, context=READER_CONTEXT_ENSEMBLE),
 }
+
+
+def recipe_for(pipeline: linker.Pipeline.ValueType, language: str) -> Recipe:
+    """The hop networks and DELFT were trained on English, and rely on its capitals."""
+    recipe = RECIPES[pipeline]
+    return recipe if is_english(language) else replace(recipe, stages=(), asks_delft=False)

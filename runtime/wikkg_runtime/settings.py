@@ -27,8 +27,14 @@ from wikkg.errors import InvalidArgument
 from wikkg_runtime.profiles import with_profile
 
 SPLADE_PLUS_PLUS = "prithivida/Splade_PP_en_v1"
+_COLBERT, _RERANKER = "colbert-ir/colbertv2.0", "cross-encoder/ms-marco-MiniLM-L6-v2"
+# Of any other model, whoever names it knows which languages it reads.
+ENGLISH_ONLY = frozenset([SPLADE_PLUS_PLUS, _COLBERT, _RERANKER])
+MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"
 _PREFIX = "WIKKG_"
-_MODELS = re.compile(r"(dense|sparse|similarity|nli|reranker|generator)_model|delft_embedder")
+_MODELS = re.compile(
+    r"(dense|multilingual|sparse|similarity|nli|reranker|generator)_model|delft_embedder"
+)
 # All that a file may set merely by lying in the working directory, where anyone may have put it.
 _HARMLESS = re.compile(r"max_\w+|\w+_seconds|llm_max_tokens|log_level|device|precision")
 # These say how a command reaches a mesh, or where a server listens. The rest say what a mesh does.
@@ -108,6 +114,7 @@ class Settings(BaseSettings):
     opensearch_shards: PositiveInt = 1
     opensearch_replicas: NonNegativeInt = 1
     triton_address: Replicas | None = None
+    triton_encoders: str = ""
     llm_url: Annotated[str, _urls("http", "https")] | None = None
     llm_model: str = ""
     llm_api_key: SecretStr | None = None
@@ -129,12 +136,13 @@ class Settings(BaseSettings):
     ca_file: Place | None = None
 
     profile: Literal["default", "paper"] = "default"
-    dense_model: str = "colbert-ir/colbertv2.0"
+    dense_model: str = _COLBERT
+    multilingual_model: str = MULTILINGUAL
     sparse_model: str = "none"
     similarity_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     similarity_instruction: str = ""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
-    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    reranker_model: str = _RERANKER
     generator_model: str = "google/flan-t5-base"
     generator_quantisation: Literal["none", "nf4"] = "none"
     delft_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -23,7 +23,7 @@ from wikkg_cli.launch.mesh import SERVICES, address_setting
 from wikkg_cli.main import app
 from wikkg_gateway.access.guard import Access
 from wikkg_gateway.access.keys import editing
-from wikkg_runtime.models.triton import NLI_BATCH
+from wikkg_runtime.models.triton import BATCH
 from wikkg_runtime.rpc.server import credentials_of
 
 DEPLOY = ROOT / "deploy"
@@ -33,7 +33,7 @@ CALLERS = {
     "retriever": {"gateway", "linker", "reasoner"},
     "reasoner": {"gateway"},
     "generator": {"gateway"},
-    "triton": {"linker", "generator"},
+    "triton": {"linker", "retriever", "generator"},
 }
 
 
@@ -191,9 +191,10 @@ def test_triton_knows_every_flag_that_it_is_given(triton, compose, manifests):
     assert {flag.partition("=")[0] for flag in flags} <= known
 
 
-def test_the_client_sends_no_more_pairs_than_the_repository_takes():
-    config = (DEPLOY / "triton/models/nli/config.pbtxt").read_text()
-    assert text_format.Parse(config, ModelConfig()).max_batch_size == NLI_BATCH
+@pytest.mark.parametrize("model", ["nli", "reranker"])
+def test_the_client_sends_no_more_pairs_than_the_repository_takes(model):
+    config = (DEPLOY / f"triton/models/{model}/config.pbtxt").read_text()
+    assert text_format.Parse(config, ModelConfig()).max_batch_size == BATCH
 
 
 def test_each_of_our_images_is_built_once_and_never_pulled(compose):

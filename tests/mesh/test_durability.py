@@ -16,7 +16,7 @@ from wikkg.errors import ResourceExhausted, WikKGError
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF
 from wikkg_cli.launch.discovery import running_server
 from wikkg_kg.sqlite import SqliteGraph
-from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.stores.embedded import EmbeddedStore
 
 _IDS = 150

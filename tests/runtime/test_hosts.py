@@ -1,4 +1,4 @@
-"""The contract that every host of the NLI model and of the writer passes."""
+"""The contract that every host of the NLI model, the reranker and the writer passes."""
 
 import asyncio
 import re
@@ -9,7 +9,7 @@ import pytest
 from sentence_transformers import CrossEncoder
 
 from wikkg_runtime.models import Models
-from wikkg_runtime.models.triton import NLI_BATCH
+from wikkg_runtime.models.triton import BATCH
 from wikkg_runtime.settings import Settings
 
 ODD = ["", "Erdős in Malmö", "😀 北京", "nul\0", "</s> [SEP]", " ", "a" * 300, "plain"]
@@ -64,10 +64,20 @@ async def test_odd_strings_arrive_as_they_are(models, local, batch):
 
 async def test_any_number_of_pairs_come_back_in_order(models):
     nli = await models.nli()
-    wanted = [number % 3 == 0 for number in range(NLI_BATCH + 6)]
+    wanted = [number % 3 == 0 for number in range(BATCH + 6)]
     pairs = [("A man sleeps.", "A man rests." if each else "Nobody sleeps.") for each in wanted]
     assert [verdict.contradiction < 0.5 for verdict in await nli.judge(pairs)] == wanted
     assert await nli.judge([]) == []
+
+
+async def test_the_reranker_agrees_with_sentence_transformers(models):
+    query, passages = "What do foxes eat?", ["Foxes eat hens.", "", "Owls hoot."] * (BATCH // 2)
+    expected = CrossEncoder(Settings().reranker_model).predict([(query, p) for p in passages[::3]])
+    reranker = await models.reranker()
+    logits = await reranker.relevance(query, passages)
+    assert logits[::3] == pytest.approx(expected, abs=0.15)
+    assert (len(logits), logits[0] > logits[2]) == (len(passages), True)
+    assert not len(await reranker.relevance(query, []))
 
 
 async def test_the_writer_knows_its_vocabulary_and_writes_it(models):

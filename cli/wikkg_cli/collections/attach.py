@@ -57,7 +57,7 @@ def build(settings: Settings, paths: Sequence[Path], options: IndexOptions) -> C
                 meters[doing] = stack.enter_context(meter(doing, "passages"))
             meters[doing].show(done, done / total)
 
-        asked = Encoders(dense=options.dense, sparse=options.sparse)
+        asked = Encoders(dense=options.dense, sparse=options.sparse, language=options.language)
         asyncio.run(builder.build(settings, options.collection, asked, documents(), tell))
     return _describe(settings, options.collection)
 

@@ -10,6 +10,7 @@ from wikkg_cli.commands.options import (
     Collection,
     Dense,
     Json,
+    Language,
     Profile,
     Sparse,
     Splade,
@@ -76,22 +77,24 @@ def reindex(
     dense: Dense = "",
     sparse: Sparse = "",
     splade: Splade = False,
+    language: Language = "",
     address: Address = None,
 ) -> None:
-    """Add, change or remove an encoder. The collection stays searchable meanwhile."""
+    """Change encoders or the language. The collection stays searchable meanwhile."""
     from wikkg.errors import InvalidArgument
     from wikkg_cli.launch.connection import connect, prepare
     from wikkg_cli.queries import views
     from wikkg_cli.terminal import meter
     from wikkg_runtime.settings import canonical_name
 
-    if not (dense or sparse or splade):
-        raise InvalidArgument("Say which encoder to change, with --dense, --sparse or --splade.")
+    if not (dense or sparse or splade or language):
+        raise InvalidArgument("Say what to change, with --dense, --sparse, --splade or --language.")
     with connect(prepare(address)) as client, meter("Reindexing", "documents") as progress:
         described = client.reindex(
             _one(name, collection),
             dense=canonical_name(dense),
             sparse=sparse_encoder(sparse, splade),
+            language=language,
             on_progress=lambda done, total: progress.show(done, done / max(1, total)),
         )
     views.show_collection(described)

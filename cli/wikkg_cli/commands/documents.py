@@ -9,6 +9,7 @@ from wikkg_cli.commands.options import (
     Address,
     Collection,
     Dense,
+    Language,
     Profile,
     Sparse,
     Splade,
@@ -28,6 +29,7 @@ def index(
     dense: Dense = "",
     sparse: Sparse = "",
     splade: Splade = False,
+    language: Language = "",
     source: Annotated[
         str | None,
         typer.Option(
@@ -69,7 +71,7 @@ def index(
         if key.strip() == "sha256":
             raise InvalidArgument("The key sha256 tells whether a file has changed. Use another.")
         metadata[key.strip()] = value.strip()
-    encoders = canonical_name(dense), sparse_encoder(sparse, splade)
+    encoders = canonical_name(dense), sparse_encoder(sparse, splade), language
     options = IndexOptions(collection, *encoders, source, metadata, prune, replace, allow_empty)
     settings = prepare(address, profile)
     if engine == "plaid":

@@ -28,6 +28,13 @@ Dense = Annotated[
 Sparse = Annotated[
     str, typer.Option(metavar="MODEL|none", help="The SPLADE model: a hub name or a folder.")
 ]
+Language = Annotated[
+    str,
+    typer.Option(
+        metavar="CODE",
+        help="The collection's language, such as de or zh. Default for a new one: its text's.",
+    ),
+]
 Splade = Annotated[
     bool, typer.Option("--splade", help="Add SPLADE, a second encoder, to ColBERT and BM25.")
 ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from wikkg import Client
 from wikkg.v1.collection_pb2 import OUTCOME_FAILED, OUTCOME_REMOVED, Outcome
 from wikkg_cli.index.inventory import Held, Inventory, is_within
+from wikkg_cli.index.language import review_language
 from wikkg_cli.index.run import IndexOptions, Run
 from wikkg_cli.index.sources import Files, Source, find_sources, printable
 from wikkg_cli.terminal import counted, notice, out
@@ -22,7 +23,9 @@ def index(client: Client, settings: Settings, paths: Sequence[Path], options: In
     """Index everything that can be, and return whether that was all of it."""
     collection, inputs = options.collection, _inputs(paths, options.source, settings)
     sources = [source for found in inputs.values() for source in found]
-    client.create_collection(collection, dense=options.dense, sparse=options.sparse)
+    before = client.create_collection(
+        collection, dense=options.dense, sparse=options.sparse, language=options.language
+    ).collection
     inventory = Inventory(client, collection, sources, options.prune)
     sources = list(_each_file_once(sources, inventory, keep_names=options.source is not None))
     # A lone file that is one document has nothing to prune.
@@ -34,6 +37,8 @@ def index(client: Client, settings: Settings, paths: Sequence[Path], options: In
     prunable = frozenset(places - empty if options.prune else ())
     run = Run(settings, options, inventory.documents, prunable)
     run.send(client, sources)
+    if not (before.documents or before.encoders.language):
+        review_language(client, collection, list(filter(None, run.contents)))
 
     outdated = {document.id for document in _outdated(inventory, run)}
     gone = [old for old in _gone(inventory, run, sources, places) if old.id not in outdated]

@@ -28,6 +28,7 @@ class IndexOptions:
     collection: str
     dense: str = ""
     sparse: str = ""
+    language: str = ""
     source: str | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
     prune: bool = False

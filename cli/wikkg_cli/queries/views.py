@@ -86,7 +86,7 @@ def place_of(where: Citation | Location) -> str:
 
 
 def show_collections(collections: Sequence[Collection]) -> None:
-    table = _table("name", "documents", "passages", "dense", "sparse")
+    table = _table("name", "documents", "passages", "dense", "sparse", "language")
     for collection in collections:
         sizes = f"{collection.documents:,}", f"{collection.passages:,}"
         table.add_row(
@@ -94,6 +94,7 @@ def show_collections(collections: Sequence[Collection]) -> None:
             *sizes,
             plain(collection.encoders.dense),
             plain(collection.encoders.sparse),
+            collection.encoders.language or "en",
         )
     out.print(table if collections else "No collections. `wikkg index PATH` creates one.")
 
@@ -103,6 +104,7 @@ def show_collection(collection: Collection) -> None:
         "name": collection.name,
         "documents": f"{collection.documents:,}",
         "passages": f"{collection.passages:,}",
+        "language": collection.encoders.language or "en",
         "dense": collection.encoders.dense,
         "sparse": collection.encoders.sparse,
         "access": "read-only, from PLAID or Lucene indexes" if collection.read_only else "",

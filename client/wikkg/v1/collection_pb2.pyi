@@ -58,7 +58,7 @@ Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
 class Encoders(_message.Message):
-    """The neural encoders of a collection. Each is a hub name, a folder on the server, or "none".
+    """How a collection's text is encoded. A model is a hub name, a folder on the server, or "none".
     Every collection has BM25 as well.
     """
 
@@ -66,6 +66,7 @@ class Encoders(_message.Message):
 
     DENSE_FIELD_NUMBER: _builtins.int
     SPARSE_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     dense: _builtins.str
     """A ColBERT checkpoint, or a bi-encoder of sentence-transformers. Empty: what the collection has,
     or the server's default for a new one.
@@ -74,15 +75,21 @@ class Encoders(_message.Message):
     """The SPLADE checkpoint, or "splade" for the server's choice of one. Empty: what the collection
     has, or for a new one the setting `sparse_model`, which is "none" unless it is set.
     """
+    language: _builtins.str
+    """The language, in ISO 639-1, such as "de". It picks the analyser and the default encoders. Empty
+    in a request: what the collection has. Empty in a reply: none was chosen, so it is English,
+    unless the collection is empty and its first documents are clearly in another.
+    """
     def __init__(
         self,
         *,
         dense: _builtins.str = ...,
         sparse: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dense", b"dense", "sparse", b"sparse"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dense", b"dense", "language", b"language", "sparse", b"sparse"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -337,7 +344,9 @@ class DocumentStatus(_message.Message):
     file: _builtins.str
     """The id of the file that it was read from. Empty if it was sent as text."""
     notice: _builtins.str
-    """What of that file was left out, such as scanned pages among others."""
+    """What of that file was left out, such as scanned pages among others, or that the collection has
+    taken its language.
+    """
     def __init__(
         self,
         *,

@@ -136,7 +136,7 @@ class Support(_message.Message):
     """And that it contradicts it."""
     similarity: _builtins.float
     """The cited passage's MaxSim, as a mean over the question's tokens. Unset without ColBERT, and
-    for DELFT.
+    for DELFT. For an excerpt, its cosine with the question by the default multilingual encoder.
     """
     best_similarity: _builtins.float
     """The highest of those among the best passages."""
@@ -517,7 +517,7 @@ class AskResponse(_message.Message):
     supports it.
     """
     answerer: _builtins.str
-    """"reader" or "delft". Empty if neither could run."""
+    """"reader", "delft", or beyond English "excerpt", the best sentence. Empty if none could run."""
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
     doubtful: _builtins.bool

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wikkg.v1 import collection_pb2 as _collection_pb2
 from wikkg.v1 import gateway_pb2 as _gateway_pb2
 from wikkg.v1 import generator_pb2 as _generator_pb2
 from wikkg.v1 import reasoner_pb2 as _reasoner_pb2
@@ -58,6 +59,7 @@ class GenerateRequest(_message.Message):
     CONTEXT_FIELD_NUMBER: _builtins.int
     REASONED_FIELD_NUMBER: _builtins.int
     INSIST_ON_DELFT_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question. It is always read whole."""
     context: Global___ReaderContext.ValueType
@@ -72,6 +74,10 @@ class GenerateRequest(_message.Message):
     def reasoned(self) -> _reasoner_pb2.ReasonResponse:
         """DELFT's proposal, if it has one. Only the first candidate counts."""
 
+    @_builtins.property
+    def encoders(self) -> _collection_pb2.Encoders:
+        """The collection's language and models."""
+
     def __init__(
         self,
         *,
@@ -80,10 +86,11 @@ class GenerateRequest(_message.Message):
         context: Global___ReaderContext.ValueType = ...,
         reasoned: _reasoner_pb2.ReasonResponse | None = ...,
         insist_on_delft: _builtins.bool = ...,
+        encoders: _collection_pb2.Encoders | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["found", b"found", "reasoned", b"reasoned"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders", "found", b"found", "reasoned", b"reasoned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "found", b"found", "insist_on_delft", b"insist_on_delft", "question", b"question", "reasoned", b"reasoned"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "encoders", b"encoders", "found", b"found", "insist_on_delft", b"insist_on_delft", "question", b"question", "reasoned", b"reasoned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -184,16 +191,20 @@ class GenerateHypothesisRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     QUESTION_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question."""
+    language: _builtins.str
+    """The collection's language."""
     def __init__(
         self,
         *,
         question: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "question", b"question"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

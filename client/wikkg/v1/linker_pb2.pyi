@@ -337,6 +337,7 @@ class AnalyseRequest(_message.Message):
     RULE_FIELD_NUMBER: _builtins.int
     NO_NLI_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     collection: _builtins.str
@@ -345,6 +346,8 @@ class AnalyseRequest(_message.Message):
     """Which expansions to keep."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
+    language: _builtins.str
+    """The collection's language. Beyond English, only its glossary and acronyms are used, and no model."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Only passages of documents that meet these are counted."""
@@ -362,10 +365,11 @@ class AnalyseRequest(_message.Message):
         rule: Global___ExpansionRule.ValueType = ...,
         no_nli: _builtins.bool = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "no_nli", b"no_nli", "rule", b"rule", "senses", b"senses", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "language", b"language", "no_nli", b"no_nli", "rule", b"rule", "senses", b"senses", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -355,6 +355,52 @@ class UpsertResponse(_message.Message):
 Global___UpsertResponse: _TypeAlias = UpsertResponse  # noqa: Y015
 
 @_typing.final
+class GetEncodersRequest(_message.Message):
+    """A collection to ask about."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetEncodersRequest: _TypeAlias = GetEncodersRequest  # noqa: Y015
+
+@_typing.final
+class GetEncodersResponse(_message.Message):
+    """How a collection is encoded."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENCODERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def encoders(self) -> _collection_pb2.Encoders:
+        """Its models and language."""
+
+    def __init__(
+        self,
+        *,
+        encoders: _collection_pb2.Encoders | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetEncodersResponse: _TypeAlias = GetEncodersResponse  # noqa: Y015
+
+@_typing.final
 class WeightedText(_message.Message):
     """A text that counts for less than the query."""
 
@@ -438,7 +484,9 @@ class Tuning(_message.Message):
 
     @_builtins.property
     def stages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The stages that follow fusion, in order: "rerank" and "hops". Default: "hops"."""
+        """The stages that follow fusion, in order: "rerank" and "hops". Default: "hops" for an English
+        collection, and else none.
+        """
 
     def __init__(
         self,

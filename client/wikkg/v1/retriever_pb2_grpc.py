@@ -45,6 +45,11 @@ class RetrieverServiceStub:
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.FromString,
                 _registered_method=True)
+        self.GetEncoders = channel.unary_unary(
+                '/wikkg.v1.RetrieverService/GetEncoders',
+                request_serializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersResponse.FromString,
+                _registered_method=True)
         self.CountMentions = channel.unary_unary(
                 '/wikkg.v1.RetrieverService/CountMentions',
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.SerializeToString,
@@ -70,6 +75,13 @@ class RetrieverServiceServicer:
 
     def Retrieve(self, request, context):
         """Ranks a collection's documents for a query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetEncoders(self, request, context):
+        """Says how a collection is encoded, without counting its documents.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,6 +113,11 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     servicer.Retrieve,
                     request_deserializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.SerializeToString,
+            ),
+            'GetEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetEncoders,
+                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersResponse.SerializeToString,
             ),
             'CountMentions': grpc.unary_unary_rpc_method_handler(
                     servicer.CountMentions,
@@ -168,6 +185,33 @@ class RetrieverService:
             '/wikkg.v1.RetrieverService/Retrieve',
             wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.SerializeToString,
             wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.RetrieverService/GetEncoders',
+            wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.SerializeToString,
+            wikkg_dot_v1_dot_retriever__pb2.GetEncodersResponse.FromString,
             options,
             channel_credentials,
             insecure,

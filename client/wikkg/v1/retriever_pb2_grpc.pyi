@@ -37,6 +37,8 @@ class RetrieverServiceStub:
     """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]
     """Ranks a collection's documents for a query."""
+    GetEncoders: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]
+    """Says how a collection is encoded, without counting its documents."""
     CountMentions: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]
     """Counts the passages that mention things, alone and in pairs."""
     LookupAcronyms: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]
@@ -51,6 +53,8 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
     """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _aio.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]  # type: ignore[assignment]
     """Ranks a collection's documents for a query."""
+    GetEncoders: _aio.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]  # type: ignore[assignment]
+    """Says how a collection is encoded, without counting its documents."""
     CountMentions: _aio.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]  # type: ignore[assignment]
     """Counts the passages that mention things, alone and in pairs."""
     LookupAcronyms: _aio.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]  # type: ignore[assignment]
@@ -74,6 +78,14 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.RetrieveResponse, _abc.Awaitable[_retriever_pb2.RetrieveResponse]]:
         """Ranks a collection's documents for a query."""
+
+    @_abc_1.abstractmethod
+    def GetEncoders(
+        self,
+        request: _retriever_pb2.GetEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_retriever_pb2.GetEncodersResponse, _abc.Awaitable[_retriever_pb2.GetEncodersResponse]]:
+        """Says how a collection is encoded, without counting its documents."""
 
     @_abc_1.abstractmethod
     def CountMentions(

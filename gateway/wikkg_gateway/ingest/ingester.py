@@ -68,7 +68,7 @@ class Ingester:
                 id=arrival.document.id, outcome=OUTCOME_FAILED, error=arrival.error
             )
             status = refusal if arrival.error else next(stored)
-            status.file, status.notice = arrival.file, arrival.notice
+            status.file, status.notice = arrival.file, f"{arrival.notice} {status.notice}".strip()
             if arrival.blank and await self._remove_earlier_text(request, arrival.document):
                 status.outcome, status.error = OUTCOME_REMOVED, ""
                 status.notice = f"{arrival.place}{arrival.error} Its earlier text has been removed."

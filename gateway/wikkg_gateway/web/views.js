@@ -17,7 +17,7 @@ export function answer(reply) {
     return card("Answer", html("p", { class: "answer" }, "No answer was found."),
       reply.hits.length > 0 && faint("The nearest passages are below."), notes);
   }
-  const by = reply.answerer === "delft" ? "DELFT" : "the reader";
+  const by = { delft: "DELFT", excerpt: "the best sentence" }[reply.answerer] ?? "the reader";
   return card("Answer",
     html("p", { class: "answer" }, reply.answer),
     faint(`By ${by}, with confidence ${fixed(reply.confidence)}.`, reply.doubtful && " It is doubtful."),

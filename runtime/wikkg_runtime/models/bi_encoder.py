@@ -32,11 +32,16 @@ class BiEncoder(TorchHost):
     late_interaction = False
 
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
+        import transformers
         from sentence_transformers import SentenceTransformer
 
+        transformers.logging.disable_progress_bar()
         super().__init__(name, settings)
         model = SentenceTransformer(
-            str(folder), device=str(self.device), processor_kwargs={"split_special_tokens": True}
+            str(folder),
+            device=str(self.device),
+            model_kwargs={"dtype": "float32"},
+            processor_kwargs={"split_special_tokens": True},
         )
         self._model = model.to(self.dtype)
         self.tokenizer = plain_tokenizer(model.tokenizer.backend_tokenizer.to_str())

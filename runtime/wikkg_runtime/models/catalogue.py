@@ -36,7 +36,7 @@ class Models:
     """The models of this process. torch is not imported until one is asked for."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._hosts: dict[tuple[str, str, str], Future[Any]] = {}
 
     async def __aenter__(self) -> Self:
@@ -53,39 +53,43 @@ class Models:
 
     async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
         """If `exact`, it runs in float32 whatever the setting `precision` says."""
+        if self._triton and name in map(str.strip, self.settings.triton_encoders.split(",")):
+            return await self._triton.bi_encoder(name)
         return cast("DenseEncoder", await self._host("bi_encoder:load_dense", name, exact))
 
     async def sparse(self, name: str, exact: bool = False) -> SparseEncoder:
         return cast("SparseEncoder", await self._host("splade:Splade", name, exact))
 
     async def embedder(self, name: str = "") -> Embedder:
-        name = name or self._settings.similarity_model
+        name = name or self.settings.similarity_model
         return cast("Embedder", await self._host("similarity:load_embedder", name))
 
     async def reranker(self) -> Reranker:
-        name = self._settings.reranker_model
+        if self._triton:
+            return self._triton
+        name = self.settings.reranker_model
         return cast("Reranker", await self._host("reranker:CrossEncoder", name))
 
     async def nli(self) -> NliModel:
         if self._triton:
             return self._triton
-        return cast("NliModel", await self._host("nli:Nli", self._settings.nli_model))
+        return cast("NliModel", await self._host("nli:Nli", self.settings.nli_model))
 
     async def writer(self) -> Writer:
         if self._triton:
             return await self._triton.writer()
-        return cast("Writer", await self._host(_WRITER, self._settings.generator_model))
+        return cast("Writer", await self._host(_WRITER, self.settings.generator_model))
 
     @cached_property
     def _triton(self) -> "Triton | None":
-        if not self._settings.triton_address:
+        if not self.settings.triton_address:
             return None
         from wikkg_runtime.models.triton import Triton
 
-        return Triton(self._settings.triton_address, self._settings)
+        return Triton(self.settings.triton_address, self.settings)
 
     async def _host(self, kind: str, name: str, exact: bool = False) -> object:
-        key = kind, name, "float32" if exact else self._settings.precision
+        key = kind, name, "float32" if exact else self.settings.precision
         host = self._hosts.get(key)
         if host is None or (host.done() and host.exception()):
             host = self._hosts[key] = Future()
@@ -96,7 +100,7 @@ class Models:
         return host.result() if host.done() else await asyncio.wrap_future(host)
 
     def _load(self, kind: str, name: str, precision: str, host: Future[Any]) -> None:
-        settings = self._settings.model_copy(update={"precision": precision})
+        settings = self.settings.model_copy(update={"precision": precision})
         try:
             check_machine(settings, answering=kind == _WRITER)
             folder = locate(name)

@@ -28,14 +28,17 @@ class Written(NamedTuple):
     likelihood: float
 
 
-class DenseEncoder(Protocol):
-    """A text is a unit vector for each token with late interaction, and else a single row."""
-
-    late_interaction: bool
+class Tokenizing(Protocol):
     # The most that it reads of a passage.
     passage_tokens: int
 
     def count_tokens(self, text: str) -> int: ...
+
+
+class DenseEncoder(Tokenizing, Protocol):
+    """A text is a unit vector for each token with late interaction, and else a single row."""
+
+    late_interaction: bool
 
     async def encode_query(self, text: str) -> Floats:
         """With late interaction, encode all of a query, however long."""
@@ -44,9 +47,7 @@ class DenseEncoder(Protocol):
         """Encode as much of each text as fits. It is for the caller to split those that do not."""
 
 
-class SparseEncoder(Protocol):
-    def count_tokens(self, text: str) -> int: ...
-
+class SparseEncoder(Tokenizing, Protocol):
     async def encode(self, texts: Sequence[str]) -> list[SparseVector]:
         """Encode all of each text, however long."""
 

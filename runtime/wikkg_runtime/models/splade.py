@@ -17,6 +17,8 @@ _WINDOW = 254
 
 
 class Splade(EncoderHost):
+    passage_tokens = _WINDOW
+
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
         super().__init__(name, folder, settings, "tokens")
 

@@ -1,10 +1,11 @@
-"""DeBERTa and FLAN-T5 on a Triton server that runs the repository in deploy/triton."""
+"""The models on a Triton server that runs the repository in deploy/triton."""
 
 import asyncio
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +15,21 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from wikkg.channels import target
 from wikkg.errors import DeadlineExceeded, ResourceExhausted, Unavailable, WikKGError
-from wikkg_runtime.models.protocols import Verdict, Writer, Written
+from wikkg_runtime.models.protocols import DenseEncoder, Floats, Verdict, Writer, Written
 from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.observability.telemetry import stage, trace_headers
 from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.rpc.channels import mesh_channel
 from wikkg_runtime.settings import Settings
 
-# The max_batch_size in the repository's nli/config.pbtxt.
-NLI_BATCH = 64
+# The max_batch_size in the repository's config.pbtxt files for pairs of texts.
+BATCH = 64
+
+Item = TypeVar("Item")
 
 
 class Triton:
-    """It is the NLI model itself, and hands out the writer."""
+    """It is the NLI model and the reranker itself, and hands out the others."""
 
     def __init__(self, address: str, settings: Settings) -> None:
         credentials, options = mesh_channel(address, settings)
@@ -35,6 +38,7 @@ class Triton:
         )
         self._address = address
         self._writer: Writer | None = None
+        self._bi_encoders: dict[str, DenseEncoder] = {}
 
     async def close(self) -> None:
         await self._client.close()
@@ -46,11 +50,25 @@ class Triton:
 
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         verdicts = []
-        for first in range(0, len(pairs), NLI_BATCH):
-            premises, hypotheses = map(_texts, zip(*pairs[first : first + NLI_BATCH], strict=True))
+        for batch in _batches(pairs):
+            premises, hypotheses = map(_texts, zip(*batch, strict=True))
             (rows,) = await self.infer("nli", ["verdict"], premise=premises, hypothesis=hypotheses)
             verdicts += [Verdict(*row) for row in rows.tolist()]
         return verdicts
+
+    async def relevance(self, query: str, passages: Sequence[str]) -> Floats:
+        logits = []
+        for batch in _batches(passages):
+            pairs = {"query": _texts([query] * len(batch)), "passage": _texts(batch)}
+            logits += (await self.infer("reranker", ["relevance"], **pairs))[0].ravel().tolist()
+        return np.array(logits, np.float32)
+
+    async def bi_encoder(self, name: str) -> DenseEncoder:
+        if name not in self._bi_encoders:
+            (described,) = await self.infer("dense", ["tokenizer"], name=_texts([name]))
+            made = await asyncio.to_thread(_BiEncoder, self, name, json.loads(described.item()))
+            self._bi_encoders[name] = made
+        return self._bi_encoders[name]
 
     async def writer(self) -> Writer:
         if self._writer is None:
@@ -111,6 +129,29 @@ class _Writer:
             inputs["weight"] = np.array([[weight] for weight in prompts.values()], np.float32)
         text, likelihood = await self._triton.infer("generator", ["text", "likelihood"], **inputs)
         return Written(text.item(0).decode(), likelihood.item(0))
+
+
+class _BiEncoder:
+    late_interaction = False
+
+    def __init__(self, triton: Triton, name: str, described: dict[str, Any]) -> None:
+        self._encode = partial(triton.infer, "dense", ["vector"], name=_texts([name]))
+        self._tokenizer = plain_tokenizer(described["definition"])
+        self.passage_tokens: int = described["passage_tokens"]
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    async def encode_query(self, text: str) -> Floats:
+        return (await self._encode(query=_texts([text])))[0]
+
+    async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
+        batches = [(await self._encode(passage=_texts(batch)))[0] for batch in _batches(texts)]
+        return [vector[None] for batch in batches for vector in batch]
+
+
+def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[first : first + BATCH] for first in range(0, len(items), BATCH))
 
 
 def _texts(texts: Sequence[str]) -> NDArray[np.object_]:

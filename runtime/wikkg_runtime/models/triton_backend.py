@@ -12,11 +12,10 @@ import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
 from wikkg.errors import WikKGError
+from wikkg_runtime.models import Models
 from wikkg_runtime.models.hub import locate
-from wikkg_runtime.models.nli import Nli
 from wikkg_runtime.models.protocols import Written
 from wikkg_runtime.models.requirements import check_machine
-from wikkg_runtime.models.seq2seq import Seq2Seq
 from wikkg_runtime.settings import load_settings
 
 Outputs = dict[str, NDArray[Any]]
@@ -25,6 +24,9 @@ _CANCELLATION_CHECK_SECONDS = 0.05
 
 
 class _Model:
+    def initialize(self, arguments: dict[str, str]) -> None:
+        self._models = Models(load_settings().model_copy(update={"triton_address": None}))
+
     def execute(self, requests: Sequence[Any]) -> list[Any]:
         try:
             outputs = asyncio.run(self._unless_cancelled(requests))
@@ -52,8 +54,8 @@ class _Model:
 
 class NliBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
-        settings = load_settings()
-        self._host = Nli(settings.nli_model, locate(settings.nli_model), settings)
+        super().initialize(arguments)
+        self._host = asyncio.run(self._models.nli())
 
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:
         asked = [
@@ -66,8 +68,40 @@ class NliBackend(_Model):
         ]
 
 
+class RerankerBackend(_Model):
+    """It loads when it is first asked, since most meshes never ask."""
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        host, outputs = await self._models.reranker(), []
+        for request in requests:
+            logits = await host.relevance(_texts(request, "query")[0], _texts(request, "passage"))
+            outputs.append({"relevance": logits[:, None]})
+        return outputs
+
+
+class DenseBackend(_Model):
+    """Each collection has a model of its own, so a request names one."""
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        return [await self._run(request) for request in requests]
+
+    async def _run(self, request: Any) -> Outputs:
+        (name,) = _texts(request, "name")
+        host: Any = await self._models.dense(name)
+        if host.late_interaction:
+            raise WikKGError(f"{name} is a ColBERT. Take it out of triton_encoders.")
+        if queries := _texts(request, "query"):
+            return {"vector": await host.encode_query(queries[0])}
+        if passages := _texts(request, "passage"):
+            return {"vector": np.concatenate(await host.encode_passages(passages))}
+        described = {"definition": host.tokenizer.to_str(), "passage_tokens": host.passage_tokens}
+        return {"tokenizer": _column([json.dumps(described)])}
+
+
 class GeneratorBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
+        from wikkg_runtime.models.seq2seq import Seq2Seq
+
         settings = load_settings()
         check_machine(settings, answering=True)
         host = Seq2Seq(settings.generator_model, locate(settings.generator_model), settings)
@@ -116,8 +150,9 @@ def _rows(request: Any) -> list[tuple[str, tuple[int, int]]]:
 
 
 def _texts(request: Any, name: str) -> list[str]:
-    values = backend.get_input_tensor_by_name(request, name).as_numpy()
-    return [value.decode(errors="replace") for value in values.ravel()]
+    if (tensor := backend.get_input_tensor_by_name(request, name)) is None:
+        return []
+    return [value.decode(errors="replace") for value in tensor.as_numpy().ravel()]
 
 
 def _column(texts: Sequence[str]) -> NDArray[np.object_]:

@@ -6,6 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from wikkg_runtime.storage.database import Database
+from wikkg_runtime.storage.formats import Format
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, value BLOB NOT NULL);"
 # Each commit waits for the disk, and a kill loses only seconds of work.
@@ -16,7 +17,7 @@ Key = tuple[object, ...]
 
 class Cache:
     def __init__(self, path: Path, lock_timeout: float) -> None:
-        self._database = Database(path, _SCHEMA, 1, lock_timeout)
+        self._database = Database(path, _SCHEMA, Format(), lock_timeout)
         self._unsaved: dict[bytes, bytes] = {}
 
     def get(self, key: Key) -> bytes | None:

@@ -4,17 +4,23 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from wikkg.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from wikkg_runtime.storage.formats import Format
 
 
 class Database:
-    """Opened, and created if need be, by its first transaction."""
+    """Opened, and created or migrated if need be, by its first transaction."""
 
-    def __init__(self, path: Path, schema: str, version: int, lock_timeout: float) -> None:
-        self._path, self._schema, self._version = path, schema, version
+    def __init__(
+        self, path: Path, schema: str, format: Format[sqlite3.Connection], lock_timeout: float
+    ) -> None:
+        self._path, self._schema, self._format = path, schema, format
+        # Holds the migrated copy of an older file that cannot be written, such as a backup.
+        self._scratch: TemporaryDirectory[str] | None = None
         self._lock_timeout = lock_timeout
         self._idle: list[sqlite3.Connection] = []
         self._pool_lock = threading.Lock()
@@ -45,6 +51,9 @@ class Database:
         with self._pool_lock:
             while self._idle:
                 self._idle.pop().close()
+            if self._scratch:
+                self._scratch.cleanup()
+                self._scratch = None
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -66,25 +75,35 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        writable = os.access(self._path.parent, os.W_OK)
-        if writable and not self._path.exists():
+        if os.access(self._path.parent, os.W_OK) and not self._path.exists():
             self._path.touch(mode=0o600)
-        connection = sqlite3.connect(
-            self._path.absolute().as_uri() + ("" if writable else self._read_only_mode()),
-            self._lock_timeout,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-        try:
-            if not (writable or Path(f"{self._path}-shm").exists()):
-                connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is ours
+        writable = os.access(self._path.parent, os.W_OK) and os.access(self._path, os.W_OK)
+        with ExitStack() as on_failure:
+            connection = self._open(self._path) if writable else self._open_to_read()
+            on_failure.callback(connection.close)
             self._prepare(connection)
             connection.execute(f"PRAGMA query_only = {not writable}")
-        except BaseException:
-            connection.close()
-            raise
+            on_failure.pop_all()
         return connection
+
+    def _open(self, path: Path, mode: str = "") -> sqlite3.Connection:
+        uri = path.absolute().as_uri() + mode
+        return sqlite3.connect(
+            uri, self._lock_timeout, isolation_level=None, check_same_thread=False, uri=True
+        )
+
+    def _open_to_read(self) -> sqlite3.Connection:
+        if not self._scratch:
+            original = self._open(self._path, self._read_only_mode())
+            if not Path(f"{self._path}-shm").exists():
+                original.execute("PRAGMA locking_mode = EXCLUSIVE")  # the log's index is ours
+            if not 0 < _version(original) < self._format.version:
+                return original
+            scratch = TemporaryDirectory(prefix="wikkg-migrated-")
+            with closing(original), closing(self._open(Path(scratch.name, "copy"))) as copy:
+                original.backup(copy)
+            self._scratch = scratch
+        return self._open(Path(self._scratch.name, "copy"))
 
     def _read_only_mode(self) -> str:
         """Even to read, SQLite would create its log beside the file, and a backup may forbid it."""
@@ -97,22 +116,26 @@ class Database:
         return "?mode=ro" if Path(f"{self._path}-shm").exists() else "?mode=ro&vfs=unix-none"
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
-        (found,) = connection.execute("PRAGMA user_version").fetchone()
-        if found > self._version:
-            raise FailedPrecondition(
-                f"{self._path} has format {found}, and this WikKG reads format {self._version}. "
-                "Upgrade WikKG; the file has not been touched."
-            )
+        self._format.check(found := _version(connection), self._path)
+        stamp = f"PRAGMA user_version = {self._format.version}"
         if found == 0:
             # The schema says IF NOT EXISTS, since another process may be creating it too.
             connection.executescript(
                 "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
-                f"{self._schema} PRAGMA user_version = {self._version}; COMMIT;"
+                f"{self._schema} {stamp}; COMMIT;"
             )
         connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
             "PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 64000000;"
         )
+        if 0 < found < self._format.version:
+            # One transaction, so a kill leaves the old format whole. Another process may have won.
+            connection.execute("BEGIN IMMEDIATE")
+            self._format.migrate(connection, _version(connection), self._path)
+            connection.execute(stamp)
+            connection.commit()
+        # Only now, or a migration that rebuilds a table would delete the rows that refer to it.
+        connection.execute("PRAGMA foreign_keys = ON")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -142,3 +165,7 @@ class Database:
                         f"Cannot use {self._path}: {error}. Check its permissions."
                     ) from None
             raise
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

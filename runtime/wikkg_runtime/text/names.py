@@ -16,8 +16,8 @@ _DEFINITION = re.compile(r"\(([A-Z][A-Za-z0-9&]{1,9})\)")
 _MAX_NAME_WORDS = 10
 
 
-def sentences_of(text: str) -> list[Span]:
-    return [Span(start=start, end=end) for start, end in sentence_spans(text)]
+def sentences_of(text: str, language: str = "en") -> list[Span]:
+    return [Span(start=start, end=end) for start, end in sentence_spans(text, language)]
 
 
 def names_in(text: str) -> list[Name]:

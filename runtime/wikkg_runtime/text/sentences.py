@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
-_SENTENCE_END = re.compile(r"[.!?][\"'”’)\]]?(?=\s+[\"'“‘(\[]?[^\sa-z])|[。！？]|\n(?![ \t]*[a-z])")
-_ABBREVIATION = re.compile(
-    r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Col|Lt|Sgt|Rev|Gov|Sen|No|Fig|Vol|vs|al|ca)\.$"
-)
+import regex
+import sentencex
+
+# A line, with those that run on from it. sentencex would join a heading to the line below.
+_RUNNING_LINE = regex.compile(r"[^\n]+(?:\n(?=[ \t]*\p{Ll})[^\n]+)*")
+# sentencex panics at some white space beyond ASCII, such as a no-break space before a full stop.
+_SPACE = re.compile(r"[^\S ]")
+# It would also cut inside "H2A.Z", and after an abbreviation that it does not know.
+_GOES_ON = regex.compile(r"(?<=\.)[A-Za-z0-9]| *\p{Ll}")
 
 
-def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+def sentence_spans(text: str, language: str = "en") -> Iterator[tuple[int, int]]:
     """Yield each sentence's start and end. A line that does not run on is a sentence too."""
-    ends = [
-        end.end()
-        for end in _SENTENCE_END.finditer(text)
-        if not _ABBREVIATION.search(text, max(0, end.start() - 5), end.start() + 1)
-        or end[0] == "\n"
-    ]
-    for start, end in pairwise([0, *ends, len(text)]):
-        piece = text[start:end]
-        if piece.strip():
-            yield end - len(piece.lstrip()), start + len(piece.rstrip())
+    for match in _RUNNING_LINE.finditer(text):
+        line, start = _SPACE.sub(" ", match[0]), 0
+        ends = [found["end_index"] for found in sentencex.get_sentence_boundaries(language, line)]
+        for end in [*(end for end in ends if not _GOES_ON.match(line, end)), len(line)]:
+            if piece := line[start:end].strip():
+                first = match.start() + line.index(piece, start)
+                yield first, first + len(piece)
+            start = end

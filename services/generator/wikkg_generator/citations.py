@@ -6,6 +6,7 @@ from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.quantities import misstates, signed_numbers, whole_quantity
 from wikkg_generator.spelling import Span, occurrences
+from wikkg_runtime.text.analysers import IN_ENGLISH, Analyser
 from wikkg_runtime.text.citations import citation
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
@@ -39,12 +40,15 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
     return answer, by_sentence(passages, asked | said, required=said) if supported else []
 
 
-def by_sentence(passages: Sequence[Hit], wanted: set[str], required: set[str]) -> list[Citation]:
+def by_sentence(
+    passages: Sequence[Hit], wanted: set[str], required: set[str], analyser: Analyser = IN_ENGLISH
+) -> list[Citation]:
     """Cite each passage's sentence with the most wanted words, among those with a required one."""
     citations = []
     for passage in passages:
         stems = {
-            span: content_stems(passage.text[slice(*span)]) for span in sentence_spans(passage.text)
+            span: analyser.content_stems(passage.text[slice(*span)])
+            for span in sentence_spans(passage.text, analyser.language)
         }
         if spans := [span for span in stems if stems[span] & required]:
             citations.append(citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))

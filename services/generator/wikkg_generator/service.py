@@ -1,6 +1,6 @@
 """The generator's calls."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
 
 from wikkg.errors import InvalidArgument, WikKGError
@@ -8,7 +8,7 @@ from wikkg.v1 import generator_service_pb2 as generator
 from wikkg.v1.generator_service_pb2 import GenerateRequest, GenerateResponse, VerifiedAnswer
 from wikkg_generator import routing
 from wikkg_generator.answerers.protocol import Answerer, Proposal
-from wikkg_generator.answerers.seq2seq import Seq2SeqAnswerer
+from wikkg_generator.answerers.registry import ANSWERERS
 from wikkg_generator.verification import confidence
 from wikkg_generator.verification.entailment import entailment
 from wikkg_generator.verification.support import support_of
@@ -16,33 +16,35 @@ from wikkg_runtime.models import Models
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text.analysers import ENGLISH, is_english
 
 
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
-    services = generator.DESCRIPTOR.services_by_name.values()
-    if not settings.llm_url:
-        handlers = handlers_of(GeneratorServicer(models, Seq2SeqAnswerer(models)), *services)
-        yield Service(handlers, [models.writer, models.nli], lambda: models.probe("generator"))
-        return
-    # Imported late, since most meshes need no HTTP client.
-    from wikkg_generator.answerers.chat import ChatAnswerer
-    from wikkg_generator.answerers.chat_client import ChatClient
-
-    async with aclosing(ChatClient(settings.llm_url, settings)) as client:
-        handlers = handlers_of(GeneratorServicer(models, ChatAnswerer(client)), *services)
-        yield Service(handlers, [models.nli], client.probe)
+    answerers = [kind(settings, models) for kind in ANSWERERS]
+    servicer = GeneratorServicer(models, answerers)
+    handlers = handlers_of(servicer, *generator.DESCRIPTOR.services_by_name.values())
+    usual = servicer.answerer_for(ENGLISH)
+    try:
+        yield Service(handlers, [usual.load, models.nli], usual.probe)
+    finally:
+        for answerer in answerers:
+            await answerer.aclose()
 
 
 class GeneratorServicer:
-    def __init__(self, models: Models, reader: Answerer) -> None:
-        self._models, self._reader = models, reader
+    def __init__(self, models: Models, answerers: Sequence[Answerer]) -> None:
+        self._models, self._answerers = models, answerers
+
+    def answerer_for(self, language: str) -> Answerer:
+        return next(answerer for answerer in self._answerers if answerer.serves(language))
 
     async def generate(self, request: GenerateRequest) -> AsyncIterator[GenerateResponse]:
         verified, read = VerifiedAnswer(), Proposal()
         if routing.needs_reader(request):
             with _optional("generator", verified):
-                async with aclosing(self._reader.propose(request)) as parts:
+                answerer = self.answerer_for(request.encoders.language)
+                async with aclosing(answerer.propose(request)) as parts:
                     async for part in parts:
                         if isinstance(part, str):
                             yield GenerateResponse(draft=part)
@@ -59,17 +61,18 @@ class GeneratorServicer:
     async def generate_hypothesis(
         self, request: generator.GenerateHypothesisRequest
     ) -> generator.GenerateHypothesisResponse:
-        text = await self._reader.hypothesis(request.question)
+        text = await self.answerer_for(request.language).hypothesis(request.question)
         return generator.GenerateHypothesisResponse(text=text)
 
     async def _verify(
         self, request: GenerateRequest, proposal: Proposal, verified: VerifiedAnswer
     ) -> None:
-        support, evidence = support_of(request.question, proposal, request.found)
-        with _optional("check", verified):
-            model = await self._models.nli()
-            verdict = await entailment(model, request.question, proposal.answer, evidence)
-            support.entailment, support.contradiction = verdict
+        support, evidence = support_of(request, proposal)
+        if is_english(request.encoders.language):
+            with _optional("check", verified):
+                model = await self._models.nli()
+                verdict = await entailment(model, request.question, proposal.answer, evidence)
+                support.entailment, support.contradiction = verdict
         verified.support.CopyFrom(support)
         verified.confidence, doubtful = confidence.judge(proposal.answerer, support)
         verified.trusted = not doubtful

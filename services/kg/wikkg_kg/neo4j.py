@@ -17,9 +17,10 @@ from wikkg_kg.store import HUB_SCAN, RELATIONS, fame, key_of, name_keys, neighbo
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.settings import Settings, revealed
+from wikkg_runtime.storage.formats import Format
 from wikkg_runtime.text.words import name_key
 
-FORMAT_VERSION = 1
+FORMAT = Format[neo4j.ManagedTransaction]()
 
 # Every QID that has been seen is an Entity. One that has been imported is an Item too, and has its
 # wikkg.v1.Item as `message`. Relationships repeat their ends' keys, for an index to order.
@@ -34,7 +35,7 @@ _SCHEMA = [
         for type in _TYPES.values()
     ),
     "CALL db.awaitIndexes()",
-    f"MERGE (n:WikKG {{store: 'kg'}}) ON CREATE SET n.format = {FORMAT_VERSION}",
+    f"MERGE (n:WikKG {{store: 'kg'}}) ON CREATE SET n.format = {FORMAT.version}",
 ]
 _REPLACE = f"""
     UNWIND $rows AS row
@@ -184,11 +185,8 @@ class Neo4jGraph:
 
     def _prepare(self, session: neo4j.Session) -> None:
         formats = _rows(session, "MATCH (n:WikKG {store: 'kg'}) RETURN n.format")
-        if formats and formats[0][0] > FORMAT_VERSION:
-            raise FailedPrecondition(
-                f"The graph in Neo4j has format {formats[0][0]}, and this WikKG reads format "
-                f"{FORMAT_VERSION}. Upgrade WikKG; the graph has not been touched."
-            )
+        if formats and formats[0][0] != FORMAT.version:
+            session.execute_write(_migrate)
         for statement in () if formats else _SCHEMA:
             session.execute_write(lambda tx, statement: tx.run(statement).consume(), statement)
         self._prepared = True
@@ -211,6 +209,14 @@ class Neo4jGraph:
                 raise DeadlineExceeded(f"{where} did not reply in time.") from None
             kind = Unavailable if isinstance(error, TransientError) else WikKGError
             raise kind(f"{where} failed with {error.code}. See its log.") from None
+
+
+def _migrate(tx: neo4j.ManagedTransaction) -> None:
+    """Writing the marker locks it, so of several replicas only the first finds the old format."""
+    marker = "MATCH (n:WikKG {store: 'kg'})"
+    ((found,),) = tx.run(f"{marker} SET n.store = 'kg' RETURN n.format")
+    FORMAT.migrate(tx, found, "The graph in Neo4j")
+    tx.run(f"{marker} SET n.format = $version", version=FORMAT.version).consume()
 
 
 def _put(tx: neo4j.ManagedTransaction, items: dict[int, Item]) -> None:

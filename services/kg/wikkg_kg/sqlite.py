@@ -12,9 +12,10 @@ from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, Item, Neighbour
 from wikkg_kg.pagerank import scaled_ranks
 from wikkg_kg.store import HUB_SCAN, RELATIONS, fame, key_of, name_keys, neighbours_of
 from wikkg_runtime.storage.database import Database
+from wikkg_runtime.storage.formats import Format
 from wikkg_runtime.text.words import name_key
 
-FORMAT_VERSION = 1
+FORMAT = Format[sqlite3.Connection]()
 
 # An item's key is the number in its QID.
 _SCHEMA = """
@@ -46,7 +47,7 @@ CREATE TABLE IF NOT EXISTS glossaries (
 
 class SqliteGraph:
     def __init__(self, path: Path, lock_timeout: float) -> None:
-        self._database = Database(path, _SCHEMA, FORMAT_VERSION, lock_timeout)
+        self._database = Database(path, _SCHEMA, FORMAT, lock_timeout)
 
     def close(self) -> None:
         self._database.close()

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_SUBCLASS_OF, Item
 from wikkg_linker import lexicon
+from wikkg_linker.sources import is_term
 from wikkg_linker.spans import Candidate, Span, Text, item_names
 from wikkg_linker.weights import Features, logit
 from wikkg_runtime.text.names import names_in
@@ -33,7 +34,7 @@ class Found:
     @property
     def is_term(self) -> bool:
         """Say whether the collection's glossary has it, which needs no other evidence."""
-        return any(item.id.startswith("G") for item in self.items)
+        return any(map(is_term, self.items))
 
 
 def find_mentions(

@@ -7,18 +7,22 @@ from wikkg.v1.kg_pb2 import GetNeighboursRequest, LookupNamesRequest, Neighbour
 from wikkg.v1.kg_pb2_grpc import KgServiceStub
 from wikkg.v1.linker_pb2 import AnalyseRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
-from wikkg_linker.sources import Counts, Lookup
+from wikkg_linker.sources import Counts, Lookup, is_term
 from wikkg_runtime.rpc.channels import Channel
 
 
 class RemoteGraph:
-    def __init__(self, channel: Channel, collection: str) -> None:
+    def __init__(self, channel: Channel, collection: str, with_wikidata: bool) -> None:
         self._kg, self._collection = KgServiceStub(channel), collection
+        self._with_wikidata = with_wikidata
 
     async def lookup(self, names: Sequence[str], limit: int) -> Lookup:
         request = LookupNamesRequest(names=names, limit=limit, collection=self._collection)
         reply = await self._kg.LookupNames(request)
-        return Lookup({senses.name: senses.items for senses in reply.senses}, reply.graph_empty)
+        if self._with_wikidata:
+            return Lookup({senses.name: senses.items for senses in reply.senses}, reply.graph_empty)
+        terms = {senses.name: list(filter(is_term, senses.items)) for senses in reply.senses}
+        return Lookup({name: items for name, items in terms.items() if items}, graph_empty=False)
 
     async def neighbours(
         self, ids: Sequence[str], limit: int, *, outgoing_only: bool = False

@@ -13,6 +13,7 @@ from wikkg_runtime.models import CachedEmbedder, Models
 from wikkg_runtime.rpc.channels import Channel, connect
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text.analysers import is_english
 
 
 @asynccontextmanager
@@ -32,15 +33,19 @@ class LinkerServicer:
         self._similarities = Similarities(CachedEmbedder(models), instruction)
 
     async def analyse(self, request: linker.AnalyseRequest) -> linker.AnalyseResponse:
-        text, graph = Text(request.text), RemoteGraph(self._kg, request.collection)
+        # The names in the graph are English, and so are the models that weigh them.
+        in_english = is_english(request.language)
+        text, graph = Text(request.text), RemoteGraph(self._kg, request.collection, in_english)
+        similarities = self._similarities if in_english else Similarities(None)
         corpus = RemoteCorpus(self._retriever, request) if request.collection else None
-        mentions, graph_empty = await link(text, graph, self._similarities, corpus, request.senses)
-        expander = Expander(graph, self._similarities, self._models)
+        mentions, graph_empty = await link(text, graph, similarities, corpus, request.senses)
+        mentions = [mention for mention in mentions if in_english or mention.found.is_term]
+        expander = Expander(graph, similarities, self._models)
         rules = {linker.EXPANSION_RULE_NEIGHBOURS: expander.by_neighbours}
         expand = rules.get(request.rule, expander.by_need)
         return linker.AnalyseResponse(
             mentions=[mention.message() for mention in mentions],
-            expansions=await expand(text, mentions, corpus, nli=not request.no_nli)
+            expansions=await expand(text, mentions, corpus, nli=in_english and not request.no_nli)
             if corpus
             else [],
             graph_empty=graph_empty,

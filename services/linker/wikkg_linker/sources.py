@@ -7,6 +7,11 @@ from wikkg.v1.kg_pb2 import Item, Neighbour
 from wikkg.v1.retriever_pb2 import Acronym
 
 
+def is_term(item: Item) -> bool:
+    """Say whether it is from a collection's glossary."""
+    return item.id.startswith("G")
+
+
 class Lookup(NamedTuple):
     items: Mapping[str, Sequence[Item]]
     graph_empty: bool

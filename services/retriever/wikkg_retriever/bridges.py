@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wikkg.v1.collection_pb2 import Name
-from wikkg_retriever.channels.terms import Phrase, phrase
+from wikkg_retriever.scoring.terms import Phrase, phrase
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.text.words import STOPWORDS, WORD, fold
 

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,25 +10,34 @@ from google.protobuf.json_format import MessageToDict
 from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Document, Encoders, Passage
-from wikkg.v1.retriever_pb2 import Channel
-from wikkg_retriever.channels import colbert
-from wikkg_retriever.channels.terms import Phrase, Terms
+from wikkg_retriever.scoring.terms import TermArray
 from wikkg_runtime.models import Floats, SparseVector
+from wikkg_runtime.text.analysers import Analyser, analyser_for
 
 NONE = "none"
 # A document without a title usually names its subject within this many words.
 OPENING_WORDS = 3
-Scores = dict[Channel.ValueType, Floats]
 
 
 class EncoderNames(NamedTuple):
-    """A collection's models. Either may be NONE."""
+    """A collection's models, either of which may be NONE, and its language, if one was chosen."""
 
     dense: str
     sparse: str
+    language: str = ""
+
+    def __str__(self) -> str:
+        return f"dense={self.dense}, sparse={self.sparse} and language={self.analyser.language}"
+
+    @property
+    def analyser(self) -> Analyser:
+        return analyser_for(self.language)
+
+    def encodes_like(self, other: "EncoderNames") -> bool:
+        return self[:2] == other[:2] and self.analyser.language == other.analyser.language
 
     def message(self) -> Encoders:
-        return Encoders(dense=self.dense, sparse=self.sparse)
+        return Encoders(**self._asdict())
 
 
 class PassageRef(NamedTuple):
@@ -46,7 +54,7 @@ class PassageRef(NamedTuple):
 @dataclass
 class EncodedPassage:
     passage: Passage
-    terms: Terms
+    terms: TermArray
     token_vectors: bytes | None = None
     pooled: Floats | None = None
     sparse: SparseVector | None = None
@@ -61,35 +69,16 @@ class EncodedDocument:
 Whole = tuple[Document, EncodedDocument]
 
 
-@dataclass(frozen=True)
-class EncodedQuery:
-    """A query in the form of each channel that is to search for it."""
+class Scores(NamedTuple):
+    """How well candidates match a query in one channel. A row is a candidate."""
 
-    phrases: Mapping[Phrase, float] = field(default_factory=dict)
-    token_vectors: Floats | None = None
-    sparse: SparseVector | None = None
-    # For an index that has an analyser of its own.
-    text: str = ""
-    # If ColBERT alone ranks, how many hits are wanted. An approximate index sets its effort by it.
-    colbert_alone: int = 0
-    # A bi-encoder's.
-    embedding: Floats | None = None
+    total: Floats
+    # The terms of that sum: a column for each of the query's phrases or tokens.
+    by_part: Floats
 
-    @property
-    def pooled(self) -> Floats | None:
-        """The one vector whose nearest passages are candidates."""
-        return self.embedding if self.token_vectors is None else colbert.pool(self.token_vectors)
-
-
-@dataclass(frozen=True)
-class Scored:
-    """How well candidates match a query: in all, and in each part of it. A row is a candidate."""
-
-    channels: Scores
-    # For each of the query's phrases, its term of the BM25 sum.
-    by_phrase: Floats
-    # For each of the query's token vectors, its term of the MaxSim sum. No columns without ColBERT.
-    by_token: Floats
+    @classmethod
+    def whole(cls, total: Floats) -> "Scores":
+        return cls(total, total[:, None])
 
 
 class Place(NamedTuple):

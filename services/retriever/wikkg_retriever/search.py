@@ -1,24 +1,27 @@
 """Hybrid search: gather candidates from every channel, score them all exactly, fuse, and rerank."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.retriever_pb2 import (
+    CHANNEL_BM25,
     CHANNEL_COLBERT,
     CHANNEL_SPLADE,
     Channel,
     RetrieveRequest,
     RetrieveResponse,
-    WeightedText,
 )
-from wikkg_retriever.channels.terms import phrase
+from wikkg_retriever.channels.bm25 import Bm25Query
+from wikkg_retriever.channels.protocol import ChannelId
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.ranking.candidates import DEPTH, Candidates, Query, QueryVariant
 from wikkg_retriever.ranking.stages import steps_for
-from wikkg_retriever.records import EncodedQuery, PassageRef
+from wikkg_retriever.records import PassageRef
+from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
@@ -36,22 +39,15 @@ class Searcher:
     async def _retrieve(self, request: RetrieveRequest) -> RetrieveResponse:
         names = await asyncio.to_thread(self._store.encoders, request.collection)
         attached = self._store.is_attached(request.collection)
-        steps = await steps_for(request, self._models)
+        steps = await steps_for(request, self._models, names)
         # Only at full precision does an attached index rank just as its own searcher does.
         encoder = await Encoder.load(self._models, names, request.channels, exact=attached)
         channels = _channels(request, encoder.channels, attached)
         weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
-        typed = _with_terms(await encoder.query(request.query), request.terms)
-        query = Query(
-            replace(typed, colbert_alone=request.top_k if [*weights] == [CHANNEL_COLBERT] else 0),
-            [
-                QueryVariant(
-                    await encoder.query(r.text), r.weight, phrase(r.replaced), phrase(r.substitute)
-                )
-                for r in request.variants
-            ],
-            [(await encoder.query(sense.text), sense.weight) for sense in request.context],
-        )
+        query, depth = await _encode(request, encoder), _depth(request)
+        if attached and [*weights] == [CHANNEL_COLBERT]:
+            # PLAID sets its effort by how many hits are wanted, and other candidates would differ.
+            query, depth = replace(query, sources=[*weights]), request.top_k
 
         def search() -> RetrieveResponse:
             with self._store.view(
@@ -60,7 +56,7 @@ class Searcher:
                 if view.encoders != names:
                     raise Stale  # a reindex finished while the query was being encoded
                 with stage("candidates"):
-                    candidates = Candidates(view, query, weights, _depth(request))
+                    candidates = Candidates(view, query, weights, depth)
                 for name, step in steps.items() if candidates.refs else ():
                     with stage(name):
                         step(candidates)
@@ -84,11 +80,12 @@ def _respond(candidates: Candidates, request: RetrieveRequest) -> RetrieveRespon
         hit.score = candidates.scores[position]
         hit.channels.extend(candidates.fused.explain(position))
         hit.MergeFrom(candidates.explanations[position])
+    colbert = candidates.by_channel.get(CHANNEL_COLBERT)
     return RetrieveResponse(
         hits=[hits[position] for position in best.values()],
         passages=[hits[position] for position in passages],
         candidates=len(candidates.refs),
-        query_vectors=candidates.scored.by_token.shape[1],
+        query_vectors=colbert.by_part.shape[1] if colbert else 0,
         names=_names(candidates, list(best.values())) if request.with_names else [],
     )
 
@@ -107,8 +104,8 @@ def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
 
 
 def _channels(
-    request: RetrieveRequest, available: Sequence[Channel.ValueType], attached: bool
-) -> set[Channel.ValueType]:
+    request: RetrieveRequest, available: Collection[ChannelId], attached: bool
+) -> set[ChannelId]:
     for channel in set(request.channels) - set(available):
         flag = "--splade" if channel == CHANNEL_SPLADE else "--dense MODEL"
         advice = f"Add it with `wikkg collection reindex {request.collection} {flag}`."
@@ -122,13 +119,26 @@ def _channels(
     return channels
 
 
-def _label(channel: Channel.ValueType) -> str:
+def _label(channel: ChannelId) -> str:
     return Channel.Name(channel).removeprefix("CHANNEL_").lower()
 
 
-def _with_terms(query: EncodedQuery, terms: Sequence[WeightedText]) -> EncodedQuery:
-    added = {phrase(term.text): term.weight for term in terms if phrase(term.text)}
-    return replace(query, phrases={**added, **query.phrases})
+async def _encode(request: RetrieveRequest, encoder: Encoder) -> Query:
+    terms_of = partial(phrase, analyser=encoder.names.analyser)
+    typed = await encoder.query(request.query)
+    added = {words: term.weight for term in request.terms if (words := terms_of(term.text))}
+    typed[CHANNEL_BM25] = Bm25Query({**added, **Query(typed).phrases}, request.query)
+    variants = [
+        QueryVariant(
+            await encoder.query(variant.text),
+            variant.weight,
+            terms_of(variant.replaced),
+            terms_of(variant.substitute),
+        )
+        for variant in request.variants
+    ]
+    context = [(await encoder.query(sense.text), sense.weight) for sense in request.context]
+    return Query(typed, variants, context)
 
 
 def _best_of_each_document(

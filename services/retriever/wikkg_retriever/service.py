@@ -10,13 +10,13 @@ from wikkg.errors import NotFound, WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
-from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.evidence.graph import find_evidence, read_openings
 from wikkg_retriever.ingest import transfer
 from wikkg_retriever.ingest.catalogue import Catalogue
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.indexer import Indexer
 from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.factory import open_store
@@ -24,6 +24,7 @@ from wikkg_retriever.stores.protocols import Store, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text.languages import require_english
 from wikkg_runtime.text.words import name_key
 
 log = logging.getLogger("wikkg.retriever")
@@ -34,10 +35,12 @@ _PAGE_SIZE = 100
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     store = open_store(settings)
-    collections = CollectionServicer(store, Catalogue(store, models, settings))
+    catalogue = Catalogue(store, models, settings)
+    collections = CollectionServicer(store, catalogue)
     handlers = handlers_of(collections, collection.DESCRIPTOR.services_by_name["CollectionService"])
     handlers |= handlers_of(
-        RetrieverServicer(store, models), retriever.DESCRIPTOR.services_by_name["RetrieverService"]
+        RetrieverServicer(store, models, catalogue),
+        retriever.DESCRIPTOR.services_by_name["RetrieverService"],
     )
     handlers |= handlers_of(EvidenceServicer(store), *evidence.DESCRIPTOR.services_by_name.values())
 
@@ -60,14 +63,24 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
 
 class RetrieverServicer:
-    def __init__(self, store: WithAttached, models: Models) -> None:
-        self._store = store
+    def __init__(self, store: WithAttached, models: Models, catalogue: Catalogue) -> None:
+        self._store, self._catalogue = store, catalogue
         self._indexer, self._searcher = Indexer(store, models), Searcher(store, models)
 
     async def upsert(self, request: retriever.UpsertRequest) -> retriever.UpsertResponse:
         documents = list(request.documents)
+        self._store.refuse_if_attached(request.collection)
+        notice = await self._catalogue.adopt_language(request.collection, documents)
         statuses = await self._indexer.upsert(request.collection, documents, request.replace)
+        if notice:
+            statuses[0].notice = notice
         return retriever.UpsertResponse(statuses=statuses)
+
+    async def get_encoders(
+        self, request: retriever.GetEncodersRequest
+    ) -> retriever.GetEncodersResponse:
+        names = await asyncio.to_thread(self._store.encoders, request.collection)
+        return retriever.GetEncodersResponse(encoders=names.message())
 
     async def retrieve(self, request: retriever.RetrieveRequest) -> retriever.RetrieveResponse:
         return await self._searcher.retrieve(request)
@@ -76,8 +89,9 @@ class RetrieverServicer:
         self, request: retriever.CountMentionsRequest
     ) -> retriever.CountMentionsResponse:
         def count() -> retriever.CountMentionsResponse:
-            topics = [[phrase(name) for name in topic.names] for topic in request.topics]
             with self._store.view(request.collection, request.filters) as view:
+                terms_of = partial(phrase, analyser=view.encoders.analyser)
+                topics = [list(map(terms_of, topic.names)) for topic in request.topics]
                 alone, together = view.count(topics, [(p.first, p.second) for p in request.pairs])
                 size = view.size
             return retriever.CountMentionsResponse(passages=size, topics=alone, pairs=together)
@@ -106,6 +120,7 @@ class EvidenceServicer:
             with self._store.view(
                 request.collection, request.filters, request.document_ids
             ) as view:
+                require_english(view.encoders.language, "DELFT")
                 return find_evidence(view, request.question)
 
         return await until_fresh(lambda: asyncio.to_thread(find))

@@ -12,6 +12,7 @@ from wikkg_kg.neo4j import BEARERS, SOURCES
 from wikkg_kg.service import open_store
 from wikkg_kg.store import HUB_SCAN, RELATIONS
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.storage.formats import Format
 
 
 @pytest.fixture
@@ -43,6 +44,23 @@ def test_it_answers_as_sqlite_does_on_a_random_graph(store, tmp_path):
         assert store.size() == other.size()
         assert store.lookup([*"abcdefg"], 4) == other.lookup([*"abcdefg"], 4)
         assert store.neighbours(ids, 2) == other.neighbours(ids, 2)
+
+
+def test_a_migration_is_whole_or_nothing_and_runs_once(store, neo4j, monkeypatch):
+    def relabel(tx):
+        tx.run("MATCH (n:Item) SET n.label = n.label + '!'")
+
+    def labels_after(*migrations):
+        monkeypatch.setattr("wikkg_kg.neo4j.FORMAT", Format(migrations))
+        with closing(open_store(Settings(**neo4j.settings))) as reopened:
+            reopened.size()
+        return [row[0] for row in cypher(neo4j, "MATCH (n:Item) RETURN n.label").records]
+
+    store.put([item(1, "car")])
+    with pytest.raises(ZeroDivisionError):
+        labels_after(relabel, lambda tx: 1 / 0)
+    assert labels_after() == ["car"]
+    assert labels_after(relabel) == labels_after(relabel) == ["car!"]
 
 
 def test_edges_are_typed_relationships(store, neo4j):

@@ -4,11 +4,11 @@ import asyncio
 
 from wikkg import document
 from wikkg.v1.collection_pb2 import OUTCOME_ADDED, DocumentStatus
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25
 from wikkg_retriever.attach.builder import build
-from wikkg_retriever.channels.terms import query_phrases
+from wikkg_retriever.channels.bm25 import Bm25Query
 from wikkg_retriever.ingest.encoder import Encoder
-from wikkg_retriever.records import EncodedQuery, EncoderNames
+from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.scoring.terms import query_phrases
 from wikkg_retriever.stores.factory import open_store
 
 LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
@@ -47,7 +47,7 @@ class AttachedWhenRead:
 
 
 def encode(each, names=LEXICAL):
-    return asyncio.run(Encoder(names, None, None).documents([each]))[0]
+    return asyncio.run(Encoder(names, {}).documents([each]))[0]
 
 
 def put(store, id, text, replace=False, **fields):
@@ -56,10 +56,10 @@ def put(store, id, text, replace=False, **fields):
 
 
 def search(store, text, filters=(), depth=100):
-    query = EncodedQuery(query_phrases(text), text=text)
+    query = Bm25Query(query_phrases(text), text)
     with store.view("c", filters) as view:
-        refs = sorted(view.candidates(query, depth))
-        scores = view.scores([query], refs)[0].channels[CHANNEL_BM25].tolist()
+        refs = sorted(query.candidates(view, depth))
+        scores = query.scores(view, refs).total.tolist()
         return {
             hit.passage_id: (hit.text, score)
             for hit, score in zip(view.hits(refs), scores, strict=True)

@@ -174,7 +174,7 @@ def test_a_view_is_closed_even_after_its_deadline(store, place):
 
 def test_a_newer_format_is_refused(store, place):
     url = f"{place.opensearch_url}/{place.opensearch_prefix}-collections/_update/c"
-    httpx.post(url, json={"doc": {"format": 2}}, trust_env=False).raise_for_status()
+    httpx.post(url, json={"doc": {"format": 99}}, trust_env=False).raise_for_status()
     with pytest.raises(FailedPrecondition, match="Upgrade WikKG"):
         put(store, "a", "fox")
 

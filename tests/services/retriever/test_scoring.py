@@ -10,8 +10,9 @@ from wikkg.v1.retriever_pb2 import (
     FUSION_DENSE_SPARSE,
     FUSION_UNSPECIFIED,
 )
-from wikkg_retriever.channels import colbert
 from wikkg_retriever.ranking import fusion
+from wikkg_retriever.records import Scores
+from wikkg_retriever.scoring import token_vectors
 
 
 def unit_vectors(random, count):
@@ -23,14 +24,15 @@ def unit_vectors(random, count):
 def test_maxsim_on_stored_vectors_is_close_to_exact(seed, lengths):
     random = np.random.default_rng(seed)
     query, passages = unit_vectors(random, 5), [unit_vectors(random, n) for n in lengths]
-    blobs = [colbert.compress(passage) for passage in passages]
+    blobs = [token_vectors.compress(passage) for passage in passages]
     assert [len(blob) for blob in blobs] == [66 * length for length in lengths]
     exact = np.array([(query @ passage.T).max(axis=1) for passage in passages]).reshape(-1, 5)
-    np.testing.assert_allclose(colbert.maxsim(query, blobs), exact, atol=0.06)
+    np.testing.assert_allclose(token_vectors.maxsim(query, blobs), exact, atol=0.06)
 
 
 def test_channels_are_scaled_before_they_are_added():
     raw = {CHANNEL_COLBERT: np.array([30.0, 20, 25]), CHANNEL_SPLADE: np.array([0.0, 2, 1])}
+    raw = {channel: Scores.whole(total) for channel, total in raw.items()}
     fused = fusion.fuse(raw, fusion.SCHEMES[FUSION_UNSPECIFIED].weights(raw))
     assert fused.total == pytest.approx([0.6, 0.4, 0.5])
 

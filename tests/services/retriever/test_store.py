@@ -17,10 +17,9 @@ from wikkg.v1.collection_pb2 import (
     OUTCOME_UNCHANGED,
     OUTCOME_UPDATED,
 )
-from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_SPLADE
-from wikkg_retriever.channels import colbert
-from wikkg_retriever.channels.terms import query_phrases
-from wikkg_retriever.records import EncodedQuery, EncoderNames
+from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.scoring import token_vectors
+from wikkg_retriever.scoring.terms import query_phrases
 from wikkg_retriever.stores.protocols import NoSuchCollection, Stale, TakenOver
 from wikkg_runtime.models import SparseVector
 from wikkg_runtime.settings import Settings
@@ -66,7 +65,7 @@ def test_a_view_is_not_disturbed_by_writes(store):
     with store.view("c", ()) as view:
         put(store, "a", "new fox")
         assert search(store, "fox")["a#0"][0] == "new fox"
-        refs = sorted(view.candidates(EncodedQuery(query_phrases("fox")), 10))
+        refs = sorted(view.best_by_phrases(query_phrases("fox"), 10))
         assert [hit.text for hit in view.hits(refs)] == ["old fox"]
 
 
@@ -152,17 +151,20 @@ def test_vectors_find_and_score_what_shares_no_word(store):
     for number, rows in enumerate(tokens):
         each = document(f"{number:03}", "fox")
         (passage,) = (encoded := encode(each, NEURAL)).passages
-        passage.token_vectors, passage.pooled = colbert.compress(rows), colbert.pool(rows)
+        passage.token_vectors, passage.pooled = (
+            token_vectors.compress(rows),
+            token_vectors.pool(rows),
+        )
         passage.sparse = SparseVector(np.int32([number]), np.float32([1.2345]))
         writes.append((each, encoded))
     store.put("c", writes, False)
-    query = EncodedQuery({}, tokens[7], SparseVector(np.int32([300]), np.float32([2])))
+    weights = SparseVector(np.int32([300]), np.float32([2]))
     with store.view("c", ()) as view:
-        refs = sorted(view.candidates(query, 1))
-        channels = view.scores([query], refs)[0].channels
+        refs = sorted(view.best_by_tokens(tokens[7], 1) | view.best_by_weights(weights, 1))
+        by_token, products = view.maxsim(tokens[7], refs), view.sparse_products(weights, refs)
     assert [ref.document_id for ref in refs] == ["007", "300"]
-    assert channels[CHANNEL_COLBERT][0] == pytest.approx(3, abs=0.05)
-    assert channels[CHANNEL_SPLADE].tolist() == pytest.approx([0, 2.469])
+    assert by_token[0].sum() == pytest.approx(3, abs=0.05)
+    assert products.tolist() == pytest.approx([0, 2.469])
 
 
 def test_a_reader_sees_one_whole_version_while_writers_race(store):

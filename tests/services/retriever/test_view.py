@@ -5,7 +5,7 @@ import pytest
 from tests.services.retriever.stores import put, search
 from wikkg import Range
 from wikkg.messages import make_filter
-from wikkg_retriever.channels.terms import phrase, query_phrases
+from wikkg_retriever.scoring.terms import phrase, query_phrases
 
 
 def test_one_long_document_does_not_crowd_out_the_others(readable):

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import cached_property
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, GenerateRequest
@@ -9,15 +10,27 @@ from wikkg_generator.answerers import prose
 from wikkg_generator.answerers.chat_client import ChatClient, CutShort
 from wikkg_generator.answerers.passages import context_of
 from wikkg_generator.answerers.prompt import hypothesis_prompt
-from wikkg_generator.answerers.protocol import Proposal
+from wikkg_generator.answerers.protocol import Answerer, Proposal
 from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.text.analysers import analyser_for
 
 _PASSAGES = 6
 
 
-class ChatAnswerer:
-    def __init__(self, client: ChatClient) -> None:
-        self._client = client
+class ChatAnswerer(Answerer):
+    def serves(self, language: str) -> bool:
+        return bool(self._settings.llm_url)
+
+    @cached_property
+    def _client(self) -> ChatClient:
+        return ChatClient(self._settings.llm_url or "", self._settings)
+
+    async def probe(self) -> None:
+        await self._client.probe()
+
+    async def aclose(self) -> None:
+        if self._settings.llm_url:
+            await self._client.aclose()
 
     async def propose(self, request: GenerateRequest) -> AsyncGenerator[str | Proposal, None]:
         if request.context == READER_CONTEXT_ENSEMBLE:
@@ -26,13 +39,14 @@ class ChatAnswerer:
                 "Unset llm_url, or choose another pipeline."
             )
         passages, text = context_of(request, at_least=_PASSAGES), ""
+        analyser = analyser_for(request.encoders.language)
         with stage("llm"):
-            prompt = prose.prose_prompt(request.question, passages)
+            prompt = prose.prose_prompt(request.question, passages, analyser)
             async with aclosing(self._client.reply(prompt)) as drafts:
                 async for draft in drafts:
                     text += draft
                     yield draft
-        answer, citations = prose.checked(request.question, text, passages)
+        answer, citations = prose.checked(request.question, text, passages, analyser)
         yield Proposal("reader", answer, citations, passages_read=passages)
 
     async def hypothesis(self, question: str) -> str:

@@ -8,9 +8,9 @@ from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, GenerateRequ
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.answerers.passages import context_of, ensemble_weights
 from wikkg_generator.answerers.prompt import build_prompt, hypothesis_prompt
-from wikkg_generator.answerers.protocol import Proposal
+from wikkg_generator.answerers.protocol import Answerer, Proposal
 from wikkg_generator.citations import cite
-from wikkg_runtime.models import Models
+from wikkg_runtime.text.analysers import is_english
 
 # As in WikKG-RAG.
 _BEAMS, _MAX_TOKENS = 5, 256
@@ -18,9 +18,15 @@ _BEAMS, _MAX_TOKENS = 5, 256
 _HYPOTHESIS_TOKENS = 64
 
 
-class Seq2SeqAnswerer:
-    def __init__(self, models: Models) -> None:
-        self._models = models
+class Seq2SeqAnswerer(Answerer):
+    def serves(self, language: str) -> bool:
+        return is_english(language)
+
+    async def load(self) -> None:
+        await self._models.writer()
+
+    async def probe(self) -> None:
+        await self._models.probe("generator")
 
     async def propose(self, request: GenerateRequest) -> AsyncGenerator[Proposal, None]:
         writer, passages = await self._models.writer(), context_of(request)

@@ -35,7 +35,7 @@ def judge(answerer: str, support: Support) -> Judgement:
     model = _models()[model_name(answerer, support)]
     logit = sum(model["weights"][name] * value for name, value in features(support).items())
     confidence = 1 / (1 + math.exp(-logit))
-    if answerer == "reader" and _is_near_miss(support):
+    if answerer != "delft" and _is_near_miss(support):
         confidence = min(confidence, _ABOUT_SOMETHING_ELSE)
     return Judgement(confidence, confidence < model["threshold"])
 

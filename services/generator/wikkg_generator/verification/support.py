@@ -3,15 +3,16 @@
 No measure uses word statistics, which mean little in a collection of a few documents.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from wikkg.v1.gateway_pb2 import Support
 from wikkg.v1.generator_pb2 import Citation
-from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveResponse
+from wikkg.v1.generator_service_pb2 import GenerateRequest
+from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_DENSE, Hit
 from wikkg_generator.answerers.protocol import Proposal
+from wikkg_runtime.text.analysers import Analyser, analyser_for
 from wikkg_runtime.text.names import names_in
 from wikkg_runtime.text.sentences import sentence_spans
-from wikkg_runtime.text.words import content_stems
 
 _BEST_PASSAGES = 3
 _SHORT_QUESTION = 3  # content words
@@ -19,24 +20,26 @@ _SHORT_QUESTION = 3  # content words
 _HITS, _RIVAL = 10, 5
 
 
-def support_of(question: str, proposal: Proposal, found: RetrieveResponse) -> tuple[Support, str]:
+def support_of(request: GenerateRequest, proposal: Proposal) -> tuple[Support, str]:
     """Return the measures, and the text that should entail the answer."""
     measure = _by_sentences if proposal.answerer == "delft" else _by_best_passage
-    support, evidence = measure(question, proposal.answer, proposal.citations, found)
+    support, evidence = measure(request, proposal)
     if proposal.likelihood is not None:
         support.likelihood = proposal.likelihood
     return support, evidence
 
 
-def _by_best_passage(
-    question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
-) -> tuple[Support, str]:
-    cited = citations[0]
+def _by_best_passage(request: GenerateRequest, proposal: Proposal) -> tuple[Support, str]:
+    found = request.found
+    cited = proposal.citations[0]
     (passage,) = [hit for hit in found.passages if hit.passage_id == cited.passage_id]
     sources = [hit for hit in found.passages if hit.passage_id == passage.hop.from_passage_id]
     evidence = _joined([*sources, passage])
-    support = _by_words(question, answer, evidence, found.passages)
-    if found.query_vectors:
+    support = _by_words(request, proposal.answer, evidence)
+    if proposal.similarity is not None:
+        support.similarity = proposal.similarity
+        support.best_similarity = max(_raw(hit, CHANNEL_DENSE) for hit in found.passages)
+    elif found.query_vectors and proposal.answerer == "reader":
         support.similarity = _max_sim(passage) / found.query_vectors
         support.best_similarity = max(map(_max_sim, found.passages)) / found.query_vectors
         if len(rivals := sorted(map(_max_sim, found.hits[:_HITS]), reverse=True)) >= _RIVAL:
@@ -44,19 +47,18 @@ def _by_best_passage(
     return support, evidence
 
 
-def _by_sentences(
-    question: str, answer: str, citations: Sequence[Citation], found: RetrieveResponse
-) -> tuple[Support, str]:
+def _by_sentences(request: GenerateRequest, proposal: Proposal) -> tuple[Support, str]:
     sentences = " ".join(
-        f"{cited.title}: {cited.text[cited.start : cited.end]}" for cited in citations
+        f"{cited.title}: {cited.text[cited.start : cited.end]}" for cited in proposal.citations
     )
-    return _by_words(question, answer, _joined(citations), found.passages), sentences
+    return _by_words(request, proposal.answer, _joined(proposal.citations)), sentences
 
 
-def _by_words(question: str, answer: str, evidence: str, passages: Sequence[Hit]) -> Support:
-    asked, cited = content_stems(question), content_stems(evidence)
-    near = cited | content_stems(_joined(passages[:_BEST_PASSAGES]))
-    names = _names(question)
+def _by_words(request: GenerateRequest, answer: str, evidence: str) -> Support:
+    analyser = analyser_for(request.encoders.language)
+    asked, cited = analyser.content_stems(request.question), analyser.content_stems(evidence)
+    near = cited | analyser.content_stems(_joined(request.found.passages[:_BEST_PASSAGES]))
+    names = _names(request.question, analyser)
     named = set[str]().union(*names)
     key_words = asked if len(asked) <= _SHORT_QUESTION else named
     predicate = asked - named
@@ -66,18 +68,18 @@ def _by_words(question: str, answer: str, evidence: str, passages: Sequence[Hit]
         coverage=_share(asked, cited),
         best_coverage=_share(asked, near),
         names_missing=sum(_share(name, near) <= 0.5 for name in names) / max(1, len(names)),
-        echo=_share(content_stems(answer), asked),
+        echo=_share(analyser.content_stems(answer), asked),
         brevity=1 / max(1, len(asked)),
     )
 
 
-def _names(question: str) -> list[set[str]]:
+def _names(question: str, analyser: Analyser) -> list[set[str]]:
     """A capital that opens a sentence, as in "Tell me", makes no name."""
     openings = {start for start, _ in sentence_spans(question)}
     return [
         stems
         for name in names_in(question)
-        if (stems := content_stems(name.text))
+        if (stems := analyser.content_stems(name.text))
         and (name.span.start not in openings or len(stems) > 1)
     ]
 
@@ -99,4 +101,8 @@ def _joined(passages: Iterable[Hit | Citation]) -> str:
 
 
 def _max_sim(passage: Hit) -> float:
-    return sum(score.raw for score in passage.channels if score.channel == CHANNEL_COLBERT)
+    return _raw(passage, CHANNEL_COLBERT)
+
+
+def _raw(passage: Hit, channel: int) -> float:
+    return sum(score.raw for score in passage.channels if score.channel == channel)

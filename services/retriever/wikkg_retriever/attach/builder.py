@@ -17,7 +17,6 @@ from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.attach.checks import check_is_colbert
 from wikkg_retriever.attach.indexes import Given, new_collection, seal
 from wikkg_retriever.ingest.catalogue import new_encoders
-from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.splitter import split
 from wikkg_retriever.records import NONE
 from wikkg_retriever.stores.attached import attachment, colbert_library, java
@@ -25,6 +24,7 @@ from wikkg_retriever.stores.attached.lucene import impacts
 from wikkg_runtime.models import DenseEncoder, Floats, Models, SparseEncoder
 from wikkg_runtime.models.tokenizer import read_vocabulary
 from wikkg_runtime.settings import Settings
+from wikkg_runtime.text.languages import require_english
 
 # All that ColBERT reads. A record stays one passage if it can, as published runs have it.
 _POSITIONS, _SPECIAL_TOKENS = 512, 3
@@ -47,17 +47,20 @@ async def build(
     models = Models(settings)
     with new_collection(settings, name) as (folder, passages):
         names = new_encoders(settings, asked)
-        encoder = await Encoder.load(models, names)
-        if encoder.dense:
-            check_is_colbert(names.dense, encoder.dense)
-        counters, room = encoder.counters, _POSITIONS - _SPECIAL_TOKENS
+        require_english(names.language, "--engine plaid")
+        dense = None if names.dense == NONE else await models.dense(names.dense)
+        sparse = None if names.sparse == NONE else await models.sparse(names.sparse)
+        if dense:
+            check_is_colbert(names.dense, dense)
+        counters = [model.count_tokens for model in (dense, sparse) if model]
+        room = _POSITIONS - _SPECIAL_TOKENS
         passages.add(
             corpus, lambda document: split(document.title, document.text, counters, room).spans
         )
         ids, texts = passages.lucene_ids(), [" ".join(parts).strip() for parts in passages.texts()]
         if not any(texts):
             raise FailedPrecondition("The corpus is empty. Give one that has text.")
-        if encoder.dense and sum(map(encoder.dense.count_tokens, texts[:1000])) < _FEWEST_TOKENS:
+        if dense and sum(map(dense.count_tokens, texts[:1000])) < _FEWEST_TOKENS:
             raise FailedPrecondition(
                 f"PLAID cannot cluster a corpus of under {_FEWEST_TOKENS:,} tokens. Leave out "
                 "--engine plaid: the default engine takes any size."
@@ -66,20 +69,20 @@ async def build(
         given = Given(None, [folder / "bm25"])
         records = ({"id": id, "contents": text} for id, text in zip(ids, texts, strict=True))
         _index_in_lucene(folder / "bm25", records, "JsonCollection", "-storeRaw")
-        if encoder.sparse:
-            vectors = await _impacts_of(texts, encoder.sparse, names.sparse, tell)
+        if sparse:
+            vectors = await _impacts_of(texts, sparse, names.sparse, tell)
             weighted = (
                 {"id": id, "vector": weights} for id, weights in zip(ids, vectors, strict=True)
             )
             options = "-impact", "-pretokenized"
             _index_in_lucene(folder / "splade", weighted, "JsonVectorCollection", *options)
             given = given._replace(lucene=[*given.lucene, folder / "splade"], sparse=names.sparse)
-        if encoder.dense:
+        if dense:
             lines = (f"{row}\t{' '.join(text.split()) or '.'}\n" for row, text in enumerate(texts))
             with (folder / "collection.tsv").open("w", encoding="utf-8") as file:
                 file.writelines(lines)
             final = attachment.folder_of(settings.home, name) / "collection.tsv"
-            feed = _Feed(encoder.dense, asyncio.get_running_loop(), tell)
+            feed = _Feed(dense, asyncio.get_running_loop(), tell)
             await asyncio.to_thread(
                 _index_in_plaid, folder / "plaid", texts, names.dense, final, feed
             )

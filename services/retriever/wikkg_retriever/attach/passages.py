@@ -29,7 +29,10 @@ class Passages:
         waiting = iter(documents)
         while batch := list(islice(waiting, _AT_ONCE)):
             writes = [
-                (document, EncodedDocument(LEXICAL, analyse(document, cut(document))))
+                (
+                    document,
+                    EncodedDocument(LEXICAL, analyse(document, cut(document), LEXICAL.analyser)),
+                )
                 for document in batch
             ]
             statuses = self._store.put(PASSAGES, writes, replace=False)

@@ -1,1 +1,1 @@
-"""How BM25, ColBERT and SPLADE represent and score a passage."""
+"""The ways to score a passage against a query. `registry` lists them."""

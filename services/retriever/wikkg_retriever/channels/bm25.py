@@ -1,26 +1,40 @@
-"""BM25, from counts that a store gives."""
+"""Words and phrases, weighed by BM25. Every collection has this channel."""
 
-import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from wikkg_runtime.models import Floats
-
-# Anserini's defaults, which the published BM25 baselines use.
-K1, B = 0.9, 0.4
-
-
-def saturation(lengths: NDArray[np.int64], mean_length: float) -> NDArray[np.float64]:
-    return K1 * (1 - B + B * lengths / mean_length)
+from wikkg_retriever.channels.protocol import Pending
+from wikkg_retriever.records import EncoderNames, PassageRef, Scores
+from wikkg_retriever.scoring.terms import Phrase, query_phrases
+from wikkg_retriever.stores.protocols import Terms
+from wikkg_runtime.models import Models
+from wikkg_runtime.text.analysers import Analyser
 
 
-def idf(holders: int, size: int) -> float:
-    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+@dataclass(frozen=True)
+class Bm25Query:
+    phrases: Mapping[Phrase, float]
+    text: str
+
+    def candidates(self, view: Terms, depth: int) -> set[PassageRef]:
+        return view.best_by_phrases(self.phrases, depth, self.text)
+
+    def scores(self, view: Terms, refs: Sequence[PassageRef]) -> Scores:
+        return view.bm25(self.phrases, refs, self.text)
 
 
-def term_scores(
-    counts: NDArray[np.intp], saturations: NDArray[np.float64], holders: int, size: int
-) -> Floats:
-    """Return a phrase's term of the BM25 sum, if `holders` of `size` passages have it."""
-    return (idf(holders, size) * counts / (counts + saturations)).astype(np.float32)
+@dataclass(frozen=True)
+class Bm25:
+    analyser: Analyser
+    model: None = None
+
+    @classmethod
+    async def load(cls, models: Models, names: EncoderNames, exact: bool) -> Self:
+        return cls(names.analyser)
+
+    async def encode(self, pending: Sequence[Pending]) -> None:
+        """A passage has its terms from the start, since titles and names are found by them too."""
+
+    async def query(self, text: str) -> Bm25Query:
+        return Bm25Query(query_phrases(text, self.analyser), text)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from wikkg.v1.collection_pb2 import Span
 from wikkg.v1.evidence_pb2 import Clue
 from wikkg_retriever.bridges import find_bridges
-from wikkg_retriever.channels.bm25 import idf
-from wikkg_retriever.channels.terms import Phrase, phrase
+from wikkg_retriever.scoring.bm25 import idf
+from wikkg_retriever.scoring.terms import Phrase, phrase
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.text.names import names_in
 from wikkg_runtime.text.words import STOPWORDS, WORD, fold

@@ -9,10 +9,10 @@ import numpy as np
 
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1.collection_pb2 import Passage, Span
-from wikkg.v1.retriever_pb2 import CHANNEL_BM25, Hit
-from wikkg_retriever.channels.terms import Phrase, phrase
+from wikkg.v1.retriever_pb2 import Hit
 from wikkg_retriever.evidence.clues import Clues, find_clues
-from wikkg_retriever.records import EncodedQuery, PassageRef
+from wikkg_retriever.records import PassageRef
+from wikkg_retriever.scoring.terms import Phrase, phrase
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.text.words import STOPWORDS, bare_title
 
@@ -111,13 +111,13 @@ def _bare_hit(ref: PassageRef, title: str, passage: Passage, score: float = 0) -
 
 def _retrieve(view: View, clues: Clues) -> tuple[dict[PassageRef, float], list[PassageRef]]:
     """Return the BM25 scores of all candidate passages, and those of them that are to be read."""
-    query = EncodedQuery(dict.fromkeys(clues.positions(entities=False), 1))
+    query = dict.fromkeys(clues.positions(entities=False), 1.0)
     about_entities: set[PassageRef] = set()
     for entity in clues.positions(entities=True):
-        leaning = EncodedQuery({**query.phrases, entity: _ENTITY_WEIGHT})
-        about_entities |= view.candidates(leaning, _PASSAGES_AN_ENTITY)
-    refs = sorted(view.candidates(query, _DOCUMENTS) | about_entities)
-    totals = view.scores([query], refs)[0].channels[CHANNEL_BM25].tolist()
+        leaning = query | {entity: _ENTITY_WEIGHT}
+        about_entities |= view.best_by_phrases(leaning, _PASSAGES_AN_ENTITY)
+    refs = sorted(view.best_by_phrases(query, _DOCUMENTS) | about_entities)
+    totals = view.bm25(query, refs).total.tolist()
     scores = dict(zip(refs, totals, strict=True))
     best = sorted(refs, key=lambda ref: -scores[ref])[:_PASSAGES]
     return scores, sorted(about_entities.union(best))

@@ -1,15 +1,18 @@
-"""Creates collections and changes their encoders."""
+"""Creates collections and changes their encoders and language."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 
 from wikkg.errors import FailedPrecondition
-from wikkg.v1.collection_pb2 import Encoders
+from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.records import NONE, EncoderNames
-from wikkg_retriever.stores.protocols import NoSuchCollection, Store
+from wikkg_retriever.stores.protocols import NoSuchCollection, Store, TakenOver
 from wikkg_runtime.models import Models
-from wikkg_runtime.settings import Settings, canonical_name
+from wikkg_runtime.settings import ENGLISH_ONLY, Settings, canonical_name
+from wikkg_runtime.text.analysers import ENGLISH, is_english
+from wikkg_runtime.text.languages import detect_language, parse_language, require_english
 
 _DOCUMENTS_AT_ONCE = 16
 _ANY_SPLADE = "splade"
@@ -29,12 +32,30 @@ class Catalogue:
             encoder = await Encoder.load(self._models, new_encoders(self._settings, asked))
             created = await asyncio.to_thread(self._store.create, name, encoder.names)
         present = await asyncio.to_thread(self._store.encoders, name)
-        if _with(present, asked, self._settings) != present:
+        if not _with(present, asked, self._settings).encodes_like(present):
             raise FailedPrecondition(
-                f"The collection {name!r} has the encoders dense={present.dense} and "
-                f"sparse={present.sparse}. Change them with `wikkg collection reindex {name}`."
+                f"The collection {name!r} has {present}. "
+                f"Change that with `wikkg collection reindex {name}`."
             )
         return created
+
+    async def adopt_language(self, name: str, documents: Sequence[Document]) -> str:
+        """Let an empty collection take its first documents' language. Return a notice if it did."""
+
+        def detect() -> str:
+            settled = self._store.encoders(name).language or self._store.documents(name, "", "", 1)
+            return ENGLISH if settled else detect_language(document.text for document in documents)
+
+        if (language := await asyncio.to_thread(detect)) == ENGLISH:
+            return ""
+        with suppress(TakenOver):  # another caller's first documents came at the same time
+            async for _ in self.reindex(name, Encoders(language=language)):
+                pass
+        names = await asyncio.to_thread(self._store.encoders, name)
+        return (
+            f"The text is not English, so the collection {name!r} now has {names}. "
+            f"If that is wrong: `wikkg collection reindex {name} --language CODE`."
+        )
 
     async def reindex(self, name: str, asked: Encoders) -> AsyncIterator[int]:
         """Encode every document anew, yielding how many are done, then switch over at once."""
@@ -64,10 +85,27 @@ def new_encoders(settings: Settings, asked: Encoders) -> EncoderNames:
 
 
 def _with(names: EncoderNames, asked: Encoders, settings: Settings) -> EncoderNames:
+    language = parse_language(asked.language) or names.language
+    if is_english(language) != is_english(names.language):
+        names = _for_language(names, language, settings)
     dense, sparse = (_fold_none(canonical_name(model)) for model in (asked.dense, asked.sparse))
     if asked.sparse == _ANY_SPLADE:
         sparse = settings.splade_model if names.sparse == NONE else names.sparse
-    return EncoderNames(dense or names.dense, sparse or names.sparse)
+    for model in ENGLISH_ONLY & {dense, sparse}:
+        require_english(language, f"The model {model}")
+    return EncoderNames(dense or names.dense, sparse or names.sparse, language)
+
+
+def _for_language(names: EncoderNames, language: str, settings: Settings) -> EncoderNames:
+    """Swap the encoders that are the defaults for English, and keep those that were chosen."""
+    dense, sparse, _ = names
+    if is_english(language):
+        dense = settings.dense_model if dense == settings.multilingual_model else dense
+    else:
+        if dense != NONE and dense in (settings.dense_model, *ENGLISH_ONLY):
+            dense = settings.multilingual_model
+        sparse = NONE if sparse in (settings.sparse_model, *ENGLISH_ONLY) else sparse
+    return EncoderNames(_fold_none(dense), sparse)
 
 
 def _fold_none(model: str) -> str:

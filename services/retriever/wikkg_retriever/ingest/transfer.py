@@ -15,8 +15,6 @@ from wikkg.v1.collection_pb2 import (
     ImportDocumentsRequest,
     PassageEncoding,
 )
-from wikkg_retriever.channels import colbert
-from wikkg_retriever.channels.terms import passage_terms
 from wikkg_retriever.records import (
     NONE,
     EncodedDocument,
@@ -26,8 +24,11 @@ from wikkg_retriever.records import (
     PassageRef,
     Whole,
 )
+from wikkg_retriever.scoring import token_vectors
+from wikkg_retriever.scoring.terms import passage_terms
 from wikkg_retriever.stores.codec import POOLED, SPARSE_ENTRY, TERM, Packed, pack, unpack
 from wikkg_retriever.stores.protocols import Store, until_fresh
+from wikkg_runtime.text.languages import parse_language
 
 _DOCUMENTS_AT_ONCE = 32
 # About 2 MB of token vectors.
@@ -104,14 +105,16 @@ class _Importer:
 
     def __init__(self, store: Store, request: ImportDocumentsRequest) -> None:
         self._store, self._name, self._replace = store, request.collection, request.replace
-        self._encoders = EncoderNames(request.encoders.dense, request.encoders.sparse)
-        if not all(self._encoders):
+        given = request.encoders
+        exported = EncoderNames(given.dense, given.sparse, parse_language(given.language))
+        if not (exported.dense and exported.sparse):
             raise InvalidArgument("Give both encoders of the collection that was exported.")
-        store.create(self._name, self._encoders)
-        if (present := store.encoders(self._name)) != self._encoders:
+        store.create(self._name, exported)
+        self._encoders = store.encoders(self._name)
+        if not self._encoders.encodes_like(exported):
             raise FailedPrecondition(
-                f"The collection {self._name!r} has other encoders, dense={present.dense} and "
-                f"sparse={present.sparse}. Copy to another name, or drop it first."
+                f"The collection {self._name!r} has other encoders, {self._encoders}. "
+                "Copy to another name, or drop it first."
             )
         sample = store.read(
             self._name, [document.id for document in store.documents(self._name, "", "", 1)]
@@ -155,7 +158,9 @@ class _Importer:
                 raise ValueError(f"Its passage {ordinal} is damaged. Export it again.")
             packed = Packed(
                 passage.SerializeToString(),
-                passage_terms(document.title, passage.text).astype(TERM).tobytes(),
+                passage_terms(document.title, passage.text, self._encoders.analyser)
+                .astype(TERM)
+                .tobytes(),
                 encoding.token_vectors or None,
                 encoding.pooled or None,
                 None if self._encoders.sparse == NONE else encoding.sparse,
@@ -177,7 +182,7 @@ class _Importer:
         if not pooled.any() or not np.isfinite(pooled).all():
             return False
         shape = len(pooled), bool(encoded.token_vectors)
-        if encoded.token_vectors and not colbert.is_sound(encoded.token_vectors, len(pooled)):
+        if encoded.token_vectors and not token_vectors.is_sound(encoded.token_vectors, len(pooled)):
             return False
         self._shape = self._shape or shape
         return shape == self._shape

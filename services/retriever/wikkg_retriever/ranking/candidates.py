@@ -1,16 +1,18 @@
 """The candidates of one search, with their scores. Stages add to them as they go."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from wikkg.v1.retriever_pb2 import Hit
-from wikkg_retriever.channels.terms import Phrase
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, Hit
+from wikkg_retriever.channels.bm25 import Bm25Query
+from wikkg_retriever.channels.protocol import ChannelId, EncodedQuery
 from wikkg_retriever.ranking import fusion
-from wikkg_retriever.records import EncodedQuery, PassageRef, Scored
+from wikkg_retriever.records import PassageRef, Scores
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.models import Floats
 
@@ -31,8 +33,14 @@ class Query:
     """The query as typed, its variants, and the context that says which sense it means."""
 
     typed: EncodedQuery
-    variants: Sequence[QueryVariant] = field(default_factory=list)
-    context: Sequence[tuple[EncodedQuery, float]] = field(default_factory=list)
+    variants: Sequence[QueryVariant] = ()
+    context: Sequence[tuple[EncodedQuery, float]] = ()
+    # The channels in which the typed query finds candidates. None at all: every one.
+    sources: Collection[ChannelId] = ()
+
+    @property
+    def phrases(self) -> Mapping[Phrase, float]:
+        return cast("Bm25Query", self.typed[CHANNEL_BM25]).phrases
 
 
 class Candidates:
@@ -42,13 +50,12 @@ class Candidates:
         self, view: View, query: Query, weights: fusion.Weights, depth: int = DEPTH
     ) -> None:
         self.view, self.query, self._weights = view, query, weights
-        self._by_vectors = query.typed.pooled is not None
         self.refs = sorted(self.gather(depth))
         self.positions = {ref: position for position, ref in enumerate(self.refs)}
-        self.scored = self._score(self.refs)
+        self.by_channel = self._score(self.refs)
         # The first candidates set the scale, so a score depends neither on hops nor on top_k.
         self._first = len(self.refs)
-        self.fused = fusion.fuse(self.scored.channels, weights)
+        self.fused = fusion.fuse(self.by_channel, weights)
         # The fused scores, as the stages so far have left them.
         self.scores = self.fused.total.copy()
         # By position, the fields of a hit in which the stages say what they did.
@@ -60,63 +67,52 @@ class Candidates:
 
     def matches(self, position: int) -> bool:
         """Every passage has some likeness by vectors, but a sparse score of 0 is no match."""
-        return (
-            self._by_vectors
-            or any(self.fused.raw[channel][position] for channel in self._weights)
-            or position in self.explanations
-        )
+        scored = (self.by_channel[channel].total[position] for channel in self._weights)
+        return any(scored) or position in self.explanations
 
     def gather(self, depth: int) -> set[PassageRef]:
-        others = [variant.encoded for variant in self.query.variants]
-        others += [part for part, _ in self.query.context]
-        found = self.view.candidates(self.query.typed, depth)
-        return found.union(*(self.view.candidates(part, _OTHER_DEPTH) for part in others))
+        query = self.query
+        others = [variant.encoded for variant in query.variants] + [q for q, _ in query.context]
+        searches = [(query.typed[channel], depth) for channel in query.sources or query.typed]
+        searches += [(search, _OTHER_DEPTH) for other in others for search in other.values()]
+        return {ref for search, reach in searches for ref in search.candidates(self.view, reach)}
 
     def add(self, refs: Iterable[PassageRef]) -> None:
         if not (new := sorted(set(refs) - self.positions.keys())):
             return
         self.positions |= {ref: position for position, ref in enumerate(new, len(self.refs))}
         self.refs += new
-        old, more = self.scored, self._score(new)
-        self.scored = Scored(
-            {
-                channel: np.append(old.channels[channel], more.channels[channel])
-                for channel in old.channels
-            },
-            np.concatenate([old.by_phrase, more.by_phrase]),
-            np.concatenate([old.by_token, more.by_token]),
-        )
-        self.fused = fusion.fuse(self.scored.channels, self._weights, among=self._first)
+        for channel, more in self._score(new).items():
+            joined = map(np.concatenate, zip(self.by_channel[channel], more, strict=True))
+            self.by_channel[channel] = Scores(*joined)
+        self.fused = fusion.fuse(self.by_channel, self._weights, among=self._first)
         self.scores = np.append(self.scores, self.fused.total[len(self.scores) :])
 
     def ranked(self, scores: Floats) -> list[int]:
         """Order positions by score, then by the leading channel's own, then by name."""
-        leading = self.scored.channels[max(self._weights, key=self._weights.__getitem__)]
+        leading = self.by_channel[max(self._weights, key=self._weights.__getitem__)].total
         keys = zip((-scores).tolist(), (-leading).tolist(), self.refs, strict=True)
         return sorted(range(len(self.refs)), key=list(keys).__getitem__)
 
-    def _score(self, refs: Sequence[PassageRef]) -> Scored:
-        context = self.query.context
-        typed, *steering = self.view.scores(
-            [self.query.typed, *(part for part, _ in context)], refs
-        )
-        channels = {channel: scores.copy() for channel, scores in typed.channels.items()}
-        for variant in self.query.variants:
-            rows = self._rows_for(variant, refs)
-            (reworded,) = self.view.scores([variant.encoded], [refs[row] for row in rows])
-            for channel, scores in reworded.channels.items():
-                own = typed.channels[channel][rows]
-                raised = own + variant.weight * (scores - own)
-                channels[channel][rows] = np.maximum(channels[channel][rows], raised)
-        for scored, (_, weight) in zip(steering, context, strict=True):
-            for channel, scores in scored.channels.items():
-                channels[channel] += weight * scores
-        return Scored(channels, typed.by_phrase, typed.by_token)
+    def _score(self, refs: Sequence[PassageRef]) -> dict[ChannelId, Scores]:
+        variants = [(variant, self._rows_for(variant, refs)) for variant in self.query.variants]
+        by_channel = {}
+        for channel, search in self.query.typed.items():
+            typed = search.scores(self.view, refs)
+            total = typed.total.copy()
+            for variant, rows in variants:
+                reworded = variant.encoded[channel].scores(self.view, [refs[row] for row in rows])
+                raised = typed.total[rows] + variant.weight * (reworded.total - typed.total[rows])
+                total[rows] = np.maximum(total[rows], raised)
+            for sense, weight in self.query.context:
+                total += weight * sense[channel].scores(self.view, refs).total
+            by_channel[channel] = typed._replace(total=total)
+        return by_channel
 
     def _rows_for(self, variant: QueryVariant, refs: Sequence[PassageRef]) -> list[int]:
-        phrases = [EncodedQuery({words: 1}) for words in (variant.substitute, variant.replaced)]
         has_new, has_old = (
-            scored.by_phrase[:, 0] > 0 for scored in self.view.scores(phrases, refs)
+            self.view.bm25({words: 1}, refs).total > 0
+            for words in (variant.substitute, variant.replaced)
         )
         rows: list[int] = np.flatnonzero(has_new & ~has_old).tolist()
         return rows

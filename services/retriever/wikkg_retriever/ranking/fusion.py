@@ -13,26 +13,26 @@ from wikkg.v1.retriever_pb2 import (
     CHANNEL_SPLADE,
     FUSION_DENSE_SPARSE,
     FUSION_UNSPECIFIED,
-    Channel,
     ChannelScore,
     ChannelWeight,
 )
+from wikkg_retriever.channels.protocol import ChannelId
 from wikkg_retriever.records import Scores
 from wikkg_runtime.models import Floats
 
-Weights = dict[Channel.ValueType, float]
+Weights = dict[ChannelId, float]
 
 
 class Scheme(NamedTuple):
     shares: Weights
     # Unless it is asked for, each of these channels is left out where the collection has the other.
-    gives_way: Mapping[Channel.ValueType, Channel.ValueType]
+    gives_way: Mapping[ChannelId, ChannelId]
 
-    def channels(self, available: Collection[Channel.ValueType]) -> list[Channel.ValueType]:
+    def channels(self, available: Collection[ChannelId]) -> list[ChannelId]:
         return [channel for channel in available if self.gives_way.get(channel) not in available]
 
     def weights(
-        self, channels: Collection[Channel.ValueType], given: Iterable[ChannelWeight] = ()
+        self, channels: Collection[ChannelId], given: Iterable[ChannelWeight] = ()
     ) -> Weights:
         shares = self.shares | {share.channel: share.weight for share in given}
         total = sum(shares[channel] for channel in channels)
@@ -68,15 +68,15 @@ class Fused:
     """The candidates' scores, in the candidates' order."""
 
     weights: Weights
-    raw: Scores
-    normalised: Scores
+    raw: Mapping[ChannelId, Scores]
+    normalised: Mapping[ChannelId, Floats]
     total: Floats
 
     def explain(self, index: int) -> list[ChannelScore]:
         return [
             ChannelScore(
                 channel=channel,
-                raw=self.raw[channel][index],
+                raw=self.raw[channel].total[index],
                 normalised=self.normalised[channel][index],
                 weight=weight,
             )
@@ -84,7 +84,7 @@ class Fused:
         ]
 
 
-def fuse(raw: Scores, weights: Weights, among: int | None = None) -> Fused:
-    normalised = {channel: normalise(raw[channel], among) for channel in weights}
+def fuse(raw: Mapping[ChannelId, Scores], weights: Weights, among: int | None = None) -> Fused:
+    normalised = {channel: normalise(raw[channel].total, among) for channel in weights}
     total = np.sum([weight * normalised[channel] for channel, weight in weights.items()], axis=0)
     return Fused(weights, raw, normalised, total)

@@ -11,14 +11,21 @@ import numpy as np
 
 from wikkg.v1.retriever_pb2 import Reranking, RetrieveRequest
 from wikkg_retriever.ranking.candidates import Candidates
+from wikkg_retriever.records import EncoderNames
 from wikkg_runtime.models import Models
+from wikkg_runtime.settings import ENGLISH_ONLY
+from wikkg_runtime.text.languages import require_english
 
 _DEPTH = 20
 # What one logit of relevance is worth in fused score. It was chosen on dev data.
 _WEIGHT = 0.2
 
 
-async def prepare(request: RetrieveRequest, models: Models) -> Callable[[Candidates], None]:
+async def prepare(
+    request: RetrieveRequest, models: Models, encoders: EncoderNames
+) -> Callable[[Candidates], None]:
+    if (name := models.settings.reranker_model) in ENGLISH_ONLY:
+        require_english(encoders.language, f"The reranker_model {name}")
     model, loop = await models.reranker(), asyncio.get_running_loop()
 
     def rerank(candidates: Candidates) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from wikkg_retriever.channels.terms import Phrase
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.segment import Rows
 
 # Both are beyond any BM25 score, so titles come first, then openings, then the best matches.

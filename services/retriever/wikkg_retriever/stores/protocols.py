@@ -16,18 +16,18 @@ from wikkg.v1.collection_pb2 import (
     Passage,
 )
 from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit
-from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
     EncodedDocument,
-    EncodedQuery,
     EncoderNames,
     Fingerprint,
     Mentions,
     PassageRef,
-    Scored,
+    Scores,
     Survey,
     Whole,
 )
+from wikkg_retriever.scoring.terms import Phrase
+from wikkg_runtime.models import Floats, SparseVector
 
 Result = TypeVar("Result")
 
@@ -86,8 +86,8 @@ def is_write(status: DocumentStatus) -> bool:
     return status.outcome in (OUTCOME_ADDED, OUTCOME_UPDATED)
 
 
-class View(Protocol):
-    """One consistent state of a collection, narrowed to the documents that pass some filters."""
+class Documents(Protocol):
+    """What is stored of the documents in view."""
 
     @property
     def encoders(self) -> EncoderNames: ...
@@ -96,17 +96,29 @@ class View(Protocol):
     def size(self) -> int:
         """How many passages are in view."""
 
-    def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        """For each channel: its `depth` best passages, and the best of each top document."""
-
-    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
-        """Score candidates exactly, in every channel that each query is encoded for."""
-
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         """Return candidates with their text and metadata, and no scores."""
 
     def passages(self, refs: Sequence[PassageRef]) -> list[tuple[str, Passage]]:
         """Return candidates as they are stored, each after its document's title."""
+
+    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
+        """Return the first passage of each document that is in view, making it a candidate."""
+
+    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
+        """Return the definitions with one of these name keys on either side, most used first."""
+
+
+class Terms(Protocol):
+    """The word index. `text` is the query as typed, for an index with an analyser of its own."""
+
+    def best_by_phrases(
+        self, phrases: Mapping[Phrase, float], depth: int, text: str = ""
+    ) -> set[PassageRef]: ...
+
+    def bm25(
+        self, phrases: Mapping[Phrase, float], refs: Sequence[PassageRef], text: str = ""
+    ) -> Scores: ...
 
     def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
         """Return those phrases that are a document's title, less any bracketed qualifier."""
@@ -117,9 +129,6 @@ class View(Protocol):
     def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
         """Describe documents that are in view, and count the phrases in each."""
 
-    def openings(self, ids: Sequence[str]) -> list[PassageRef]:
-        """Return the first passage of each document that is in view, making it a candidate."""
-
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
     ) -> list[Mentions]:
@@ -128,13 +137,35 @@ class View(Protocol):
         The `limit` places kept are titles, then documents' openings, then the best for `prefer`.
         """
 
-    def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
-        """Return the definitions with one of these name keys on either side, most used first."""
-
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
     ) -> tuple[list[int], list[int]]:
         """Count the passages that hold a phrase of each topic, and of both topics of each pair."""
+
+
+class Vectors(Protocol):
+    """A passage's one vector, its token vectors and its sparse weights, where it has them."""
+
+    def nearest(self, vector: Floats, depth: int) -> set[PassageRef]: ...
+
+    def products(self, vector: Floats, refs: Sequence[PassageRef]) -> Floats: ...
+
+    def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]: ...
+
+    def maxsim(self, tokens: Floats, refs: Sequence[PassageRef]) -> Floats:
+        """Return each query token's highest similarity in each candidate."""
+
+    def best_by_weights(self, weights: SparseVector, depth: int) -> set[PassageRef]: ...
+
+    def sparse_products(self, weights: SparseVector, refs: Sequence[PassageRef]) -> Floats: ...
+
+
+class View(Documents, Terms, Vectors, Protocol):
+    """One consistent state of a collection, narrowed to the documents that pass some filters.
+
+    A search with a `depth` returns that many of the best passages, and the best passage of that
+    many documents. Only passages that a search has returned, the candidates, can be scored or read.
+    """
 
 
 class Store(Protocol):

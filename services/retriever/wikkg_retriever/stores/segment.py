@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wikkg_retriever.channels.terms import BREAK, Phrase
 from wikkg_retriever.records import PassageRef
+from wikkg_retriever.scoring.terms import BREAK, Phrase
 from wikkg_retriever.stores.codec import POOLED, SPARSE_ENTRY, TERM
 from wikkg_runtime.models import Floats, SparseVector
 

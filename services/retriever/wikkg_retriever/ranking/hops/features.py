@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Passage
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, CHANNEL_COLBERT
 from wikkg_retriever.bridges import Bridge
-from wikkg_retriever.channels.terms import phrase
-from wikkg_retriever.ranking.candidates import Candidates
-from wikkg_retriever.records import OPENING_WORDS, EncodedQuery, Mentions, Place
+from wikkg_retriever.ranking.candidates import Candidates, Query
+from wikkg_retriever.records import OPENING_WORDS, Mentions, Place
+from wikkg_retriever.scoring.terms import phrase
 from wikkg_runtime.models import Floats
 from wikkg_runtime.text.words import STOPWORDS, bare_title, words
 
@@ -152,21 +153,21 @@ def link_features(candidates: Candidates, source: int, links: Sequence[Link]) ->
 
 def _coverage(candidates: Candidates) -> tuple[Floats, Floats]:
     """Return each candidate's match of each token, and its share of the best match of each word."""
-    tokens, phrases = candidates.scored.by_token, candidates.scored.by_phrase
-    if not tokens.size:
-        tokens = np.zeros((len(tokens), 1), np.float32)
+    phrases = candidates.by_channel[CHANNEL_BM25].by_part
+    colbert = candidates.by_channel.get(CHANNEL_COLBERT)
+    tokens = colbert.by_part if colbert else np.zeros((len(phrases), 1), np.float32)
     return tokens, phrases / max(1e-6, phrases.max(axis=0).sum())
 
 
 def _table(candidates: Candidates, links: Sequence[Link], columns: Sequence[Floats]) -> Floats:
-    rows = [(*link.features, *_target(link, candidates.query.typed)) for link in links]
+    rows = [(*link.features, *_target(link, candidates.query)) for link in links]
     return np.column_stack([np.array(rows, np.float32), *columns]).astype(np.float32)
 
 
-def _target(link: Link, query: EncodedQuery) -> Target:
+def _target(link: Link, query: Query) -> Target:
     name, mentions, place = link.bridge, link.mentions, link.place
     return Target(
-        has_token_vectors=query.token_vectors is not None,
+        has_token_vectors=CHANNEL_COLBERT in query.typed,
         log_query_length=math.log1p(len(query.phrases)) / 3,
         name_length=min(4, len(name.phrase)) / 4,
         is_one_word=len(name.phrase) == 1,

@@ -7,14 +7,16 @@ from functools import partial
 import numpy as np
 
 from wikkg.v1.collection_pb2 import Span
-from wikkg.v1.retriever_pb2 import Hop, RetrieveRequest
+from wikkg.v1.retriever_pb2 import CHANNEL_BM25, Hop, RetrieveRequest
 from wikkg_retriever.bridges import Bridge, find_bridges
-from wikkg_retriever.channels.terms import phrase
 from wikkg_retriever.ranking.candidates import Candidates
 from wikkg_retriever.ranking.hops import features
 from wikkg_retriever.ranking.hops.features import Link
 from wikkg_retriever.ranking.hops.networks import Networks, shipped
+from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.scoring.terms import phrase
 from wikkg_runtime.models import Floats, Models
+from wikkg_runtime.text.languages import require_english
 from wikkg_runtime.text.names import NameFinder
 from wikkg_runtime.text.words import bare_title
 
@@ -41,7 +43,10 @@ class Fan:
     features: Floats
 
 
-async def prepare(request: RetrieveRequest, models: Models) -> Callable[[Candidates], None]:
+async def prepare(
+    request: RetrieveRequest, models: Models, encoders: EncoderNames
+) -> Callable[[Candidates], None]:
+    require_english(encoders.language, "The stage `hops`")
     return partial(_follow, request)
 
 
@@ -137,9 +142,10 @@ def _links(
     bridges: Sequence[Bridge],
     describe: Callable[[Bridge], Sequence[float]],
 ) -> list[Link]:
-    wanted, own = dict(candidates.query.typed.phrases), None
+    wanted, own = dict(candidates.query.phrases), None
     if source != QUERY:  # prefer the places that have the words which this passage lacks
-        matched = zip(wanted.items(), candidates.scored.by_phrase[source], strict=True)
+        by_phrase = candidates.by_channel[CHANNEL_BM25].by_part[source]
+        matched = zip(wanted.items(), by_phrase, strict=True)
         wanted = {words: weight for (words, weight), score in matched if not score}
         own = candidates.refs[source].document_id
     found = candidates.view.mentions(

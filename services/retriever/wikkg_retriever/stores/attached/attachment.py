@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg_retriever.records import NONE, EncoderNames
 from wikkg_retriever.stores.embedded import EmbeddedStore
+from wikkg_runtime.storage.formats import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format[dict[str, Any]]()
 MANIFEST = "attachment.json"
 # The name of the one collection in a folder's embedded store.
 PASSAGES = "passages"
@@ -46,16 +47,12 @@ class Attachment:
         return EncoderNames(self.dense, self.sparse)
 
     def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps({"format": FORMAT_VERSION, **asdict(self)}))
+        (folder / MANIFEST).write_text(json.dumps({"format": FORMAT.version, **asdict(self)}))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         fields = json.loads((folder / MANIFEST).read_bytes())
-        if (found := fields.pop("format")) > FORMAT_VERSION:
-            raise FailedPrecondition(
-                f"{folder} has format {found}, and this WikKG reads format {FORMAT_VERSION}. "
-                "Upgrade WikKG; the folder has not been touched."
-            )
+        FORMAT.migrate(fields, fields.pop("format"), folder)
         indexes = {channel: Pinned(**pinned) for channel, pinned in fields.pop("indexes").items()}
         return cls(**fields, indexes=indexes)
 

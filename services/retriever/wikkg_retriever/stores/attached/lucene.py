@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from wikkg import document
 from wikkg.errors import FailedPrecondition
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.channels.bm25 import K1, B
+from wikkg_retriever.scoring.bm25 import K1, B
 from wikkg_retriever.stores.attached.java import java_class
 from wikkg_retriever.stores.segment import Rows
 from wikkg_runtime.models import Floats, SparseVector

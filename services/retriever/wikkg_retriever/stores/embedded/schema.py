@@ -1,6 +1,15 @@
-"""The stored format. A change to it needs a new version, and a migration."""
+"""The stored format. A change to it needs a migration."""
 
-FORMAT_VERSION = 1
+import sqlite3
+
+from wikkg_runtime.storage.formats import Format
+
+
+def _add_language(db: sqlite3.Connection) -> None:
+    db.execute("ALTER TABLE encodings ADD COLUMN language TEXT NOT NULL DEFAULT ''")
+
+
+FORMAT = Format([_add_language])
 
 # AUTOINCREMENT never reuses a key, so a key that the index has seen always means the same row.
 SCHEMA = """
@@ -17,6 +26,7 @@ CREATE TABLE IF NOT EXISTS encodings (
     live INTEGER NOT NULL,
     dense TEXT NOT NULL,
     sparse TEXT NOT NULL,
+    language TEXT NOT NULL DEFAULT '',
     UNIQUE (collection, live)
 );
 CREATE TABLE IF NOT EXISTS documents (

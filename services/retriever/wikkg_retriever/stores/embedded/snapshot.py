@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wikkg_retriever.channels import bm25
-from wikkg_retriever.channels.terms import Phrase
+from wikkg_retriever.scoring import bm25
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.segment import Rows, Segment, StoredPassage
 from wikkg_runtime.models import Floats, SparseVector
 

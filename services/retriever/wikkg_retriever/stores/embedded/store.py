@@ -20,7 +20,7 @@ from wikkg.v1.retriever_pb2 import Filter
 from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
 from wikkg_retriever.stores.embedded.filters import passing_documents
 from wikkg_retriever.stores.embedded.passages import add_passages, read_passages
-from wikkg_retriever.stores.embedded.schema import FORMAT_VERSION, SCHEMA
+from wikkg_retriever.stores.embedded.schema import FORMAT, SCHEMA
 from wikkg_retriever.stores.embedded.snapshot import Snapshot, catch_up
 from wikkg_retriever.stores.embedded.view import EmbeddedView, State
 from wikkg_retriever.stores.metadata import attributes
@@ -57,7 +57,7 @@ class EmbeddedStore:
     """Several processes may share the file. Each keeps its own index, which follows the record."""
 
     def __init__(self, path: Path, lock_timeout: float) -> None:
-        self._database = Database(path, SCHEMA, FORMAT_VERSION, lock_timeout)
+        self._database = Database(path, SCHEMA, FORMAT, lock_timeout)
         self._snapshots: dict[str, tuple[int, Snapshot]] = {}
         self._catching_up: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._choosing_lock = threading.Lock()
@@ -230,7 +230,7 @@ def _put(
 
 def _encoding(db: sqlite3.Connection, name: str, *, live: bool) -> _Encoding | None:
     row = db.execute(
-        """SELECT c.key, generation, description, e.key, dense, sparse
+        """SELECT c.key, generation, description, e.key, dense, sparse, language
            FROM collections c JOIN encodings e ON e.collection = c.key
            WHERE name = ? AND live = ?""",
         [name, live],
@@ -256,7 +256,7 @@ def _add_encoding(
     db: sqlite3.Connection, collection: int | None, encoders: EncoderNames, *, live: bool
 ) -> None:
     db.execute(
-        "INSERT INTO encodings (collection, live, dense, sparse) VALUES (?, ?, ?, ?)",
+        "INSERT INTO encodings (collection, live, dense, sparse, language) VALUES (?, ?, ?, ?, ?)",
         [collection, live, *encoders],
     )
 

@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
-from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
     OPENING_WORDS,
-    EncodedQuery,
     EncoderNames,
     Mentions,
     PassageRef,
     Place,
-    Scored,
+    Scores,
     Survey,
 )
-from wikkg_retriever.stores import scorer
+from wikkg_retriever.scoring import token_vectors
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.codec import make_hit, most_used_first
 from wikkg_retriever.stores.embedded.snapshot import Snapshot
 from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT, first_places
 from wikkg_retriever.stores.segment import Rows
+from wikkg_retriever.stores.shortlist import shortlist
 from wikkg_runtime.models import Floats, SparseVector
 
 
@@ -54,28 +54,41 @@ class EmbeddedView:
     def size(self) -> int:
         return int(self._visible.sum())
 
-    def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        sparse = [self._bm25(query.phrases)]
-        if query.sparse is not None:
-            sparse.append(self._splade(query.sparse))
-        found = {
-            ref
-            for scores in sparse
-            for ref in self._top(scores, self._visible & (scores > 0), depth)
-        }
-        if (pooled := query.pooled) is not None:
-            found |= self._top(self._products(pooled), self._visible, depth)
-        return found
+    def best_by_phrases(
+        self, phrases: Mapping[Phrase, float], depth: int, text: str = ""
+    ) -> set[PassageRef]:
+        scores = self._bm25(phrases)
+        return self._top(scores, self._visible & (scores > 0), depth)
 
-    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
-        rows = np.array([self._rows[ref] for ref in refs], np.int32)
-        return scorer.score(
-            queries,
-            lambda phrases: self._by_phrase(phrases, rows),
-            lambda sparse: self._splade(sparse)[rows],
-            lambda: [blob for (blob,) in self._read("c.token_vectors", refs)],
-            lambda embedding: self._products(embedding)[rows],
-        )
+    def bm25(
+        self, phrases: Mapping[Phrase, float], refs: Sequence[PassageRef], text: str = ""
+    ) -> Scores:
+        wanted, matrix = self._rows_of(refs), np.zeros((len(refs), len(phrases)), np.float32)
+        for column, (phrase, weight) in enumerate(phrases.items()):
+            rows, weights = self._weights(phrase)
+            if len(rows):
+                nearest = rows.searchsorted(wanted).clip(max=len(rows) - 1)
+                matrix[:, column] = np.where(rows[nearest] == wanted, weight * weights[nearest], 0)
+        return Scores(matrix.sum(axis=1), matrix)
+
+    def nearest(self, vector: Floats, depth: int) -> set[PassageRef]:
+        return self._top(self._products(vector), self._visible, depth)
+
+    def products(self, vector: Floats, refs: Sequence[PassageRef]) -> Floats:
+        return self._products(vector)[self._rows_of(refs)]
+
+    def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]:
+        return self.nearest(token_vectors.pool(tokens), depth)
+
+    def maxsim(self, tokens: Floats, refs: Sequence[PassageRef]) -> Floats:
+        return token_vectors.maxsim(tokens, [row[0] for row in self._read("c.token_vectors", refs)])
+
+    def best_by_weights(self, weights: SparseVector, depth: int) -> set[PassageRef]:
+        scores = self._splade(weights)
+        return self._top(scores, self._visible & (scores > 0), depth)
+
+    def sparse_products(self, weights: SparseVector, refs: Sequence[PassageRef]) -> Floats:
+        return self._splade(weights)[self._rows_of(refs)]
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         rows = self._read("d.id, d.title, d.metadata, c.message", refs)
@@ -198,14 +211,8 @@ class EmbeddedView:
             scores[rows] += weight * weights
         return scores
 
-    def _by_phrase(self, phrases: Mapping[Phrase, float], wanted: Rows) -> Floats:
-        matrix = np.zeros((len(wanted), len(phrases)), np.float32)
-        for column, (phrase, weight) in enumerate(phrases.items()):
-            rows, weights = self._weights(phrase)
-            if len(rows):
-                nearest = rows.searchsorted(wanted).clip(max=len(rows) - 1)
-                matrix[:, column] = np.where(rows[nearest] == wanted, weight * weights[nearest], 0)
-        return matrix
+    def _rows_of(self, refs: Sequence[PassageRef]) -> Rows:
+        return np.array([self._rows[ref] for ref in refs], np.int32)
 
     def _top(self, scores: Floats, eligible: NDArray[np.bool_], depth: int) -> set[PassageRef]:
         refs, rows = self._snapshot.refs, np.flatnonzero(eligible)
@@ -217,12 +224,12 @@ class EmbeddedView:
                 break
             reach *= 4
         reached = {refs[row]: row for row in rows.tolist()}
-        chosen = scorer.shortlist(dict(zip(reached, scores[rows].tolist(), strict=True)), depth)
+        chosen = shortlist(dict(zip(reached, scores[rows].tolist(), strict=True)), depth)
         self._rows |= {ref: reached[ref] for ref in chosen}
         return chosen
 
     def _read(self, columns: str, refs: Sequence[PassageRef]) -> list[Any]:
-        keys = self._snapshot.keys[[self._rows[ref] for ref in refs]]
+        keys = self._snapshot.keys[self._rows_of(refs)]
         return self._db.execute(
             f"""SELECT {columns} FROM json_each(?) wanted
                 CROSS JOIN contents c ON c.passage = wanted.value

@@ -3,10 +3,9 @@
 import secrets
 from typing import NamedTuple
 
-from wikkg.errors import FailedPrecondition
 from wikkg_retriever.records import EncoderNames
 from wikkg_retriever.stores.opensearch.cluster import CONFLICT, Cluster, IndexMissing, Json
-from wikkg_retriever.stores.opensearch.schema import FORMAT_VERSION, index_definition
+from wikkg_retriever.stores.opensearch.schema import FORMAT, index_definition
 from wikkg_retriever.stores.protocols import NoSuchCollection, Stale
 from wikkg_runtime.settings import Settings
 
@@ -53,11 +52,7 @@ class Registry:
         if not found.get("found"):
             raise NoSuchCollection(name)
         source = found["_source"]
-        if source["format"] > FORMAT_VERSION:
-            raise FailedPrecondition(
-                f"The collection {name!r} has format {source['format']}, and this WikKG reads "
-                f"format {FORMAT_VERSION}. Upgrade WikKG; the collection has not been touched."
-            )
+        FORMAT.migrate(source, source["format"], f"The collection {name!r}")
         live, staged = (
             encoding and Encoding(encoding[0], EncoderNames(*encoding[1:]))
             for encoding in (source["live"], source["staged"])
@@ -71,7 +66,7 @@ class Registry:
             settings = {"number_of_shards": 1, "auto_expand_replicas": "0-2"}
             self._create(self._index, {"settings": settings, "mappings": {"dynamic": False}})
         source = {
-            "format": FORMAT_VERSION,
+            "format": FORMAT.version,
             "description": entry.description,
             "live": [entry.live.alias, *entry.live.encoders],
             "staged": entry.staged and [entry.staged.alias, *entry.staged.encoders],

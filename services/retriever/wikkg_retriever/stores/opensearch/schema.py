@@ -1,4 +1,4 @@
-"""The stored format. A change to it needs a new version, and a migration.
+"""The stored format. A change to it needs a migration.
 
 A collection is one index. It has a record for each document, and each version of a document has
 its passages. All of a document's entries are routed to one shard.
@@ -10,16 +10,24 @@ import json
 from collections.abc import Iterator
 
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.channels import bm25
-from wikkg_retriever.channels.terms import BREAK, Phrase
 from wikkg_retriever.records import OPENING_WORDS, EncodedDocument, PassageRef
+from wikkg_retriever.scoring import bm25
+from wikkg_retriever.scoring.terms import BREAK, Phrase
 from wikkg_retriever.stores.codec import Packed, acronym_rows, pack
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.filters import ATTRIBUTES, attribute_entries
 from wikkg_retriever.stores.opensearch.vector_terms import hashed
 from wikkg_runtime.models import SparseVector
+from wikkg_runtime.storage.formats import Format
 
-FORMAT_VERSION = 1
+
+def _add_language(entry: Json) -> None:
+    for encoding in filter(None, (entry["live"], entry["staged"])):
+        encoding.append("")
+
+
+# A collection's entry in the registry is migrated as it is read, and stored so at its next change.
+FORMAT = Format([_add_language])
 
 # An opening is known by its first few terms. The phrase itself is matched as well.
 OPENING_TERMS = 4

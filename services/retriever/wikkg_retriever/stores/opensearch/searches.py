@@ -1,18 +1,18 @@
 """The searches that find candidates. Every value in them is a hash or a number, never syntax."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wikkg_retriever.channels.terms import Phrase
-from wikkg_retriever.records import EncodedQuery, PassageRef
-from wikkg_retriever.stores import scorer
+from wikkg_retriever.records import PassageRef
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.codec import POOLED
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.point_in_time import PointInTime
 from wikkg_retriever.stores.opensearch.vector_terms import hashed
 from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT
+from wikkg_retriever.stores.shortlist import shortlist
 from wikkg_runtime.models import Floats, SparseVector
 
 # OpenSearch allows 1,024 clauses, filters included. A longer query becomes several searches.
@@ -32,18 +32,29 @@ def having(phrase: Phrase, weight: float = 1) -> Json:
     return {"match_phrase": {"words": {"query": schema.words(phrase), "boost": float(weight)}}}
 
 
-def find_candidates(
-    point_in_time: PointInTime, visible: Sequence[Json], query: EncodedQuery, depth: int
+def best_matching(
+    point_in_time: PointInTime, visible: Sequence[Json], clauses: Sequence[Json], depth: int
 ) -> set[PassageRef]:
-    channels = [[having(*entry) for entry in query.phrases.items()]]
-    if query.sparse is not None:
-        channels.append(_weighted("splade", query.sparse))
-    searches = [_matching(run, visible, 1) for clauses in channels for run in _runs(clauses)]
-    pooled = query.pooled
-    if pooled is not None:  # every passage has some likeness, so none has to share a term
-        nearby = _matching(_weighted("hashed", hashed(pooled)), visible, 0)
-        searches.append(nearby | {"docvalue_fields": ["pooled"]})
+    searches = [_matching(run, visible, 1) for run in _runs(clauses)]
+    return _shortlisted(point_in_time, searches, lambda hit: hit["sort"][0], depth)
 
+
+def nearest(
+    point_in_time: PointInTime, visible: Sequence[Json], vector: Floats, depth: int
+) -> set[PassageRef]:
+    """Hashed terms only come near, so the hits that they find are ranked by their true products."""
+
+    def product(hit: Json) -> float:
+        return float(np.frombuffer(schema.blob(hit, "pooled") or b"", POOLED) @ vector)
+
+    # Every passage has some likeness, so none has to share a term.
+    search = _matching(weighted("hashed", hashed(vector)), visible, 0)
+    return _shortlisted(point_in_time, [search | {"docvalue_fields": ["pooled"]}], product, depth)
+
+
+def _shortlisted(
+    point_in_time: PointInTime, searches: Sequence[Json], score: Callable[[Json], float], depth: int
+) -> set[PassageRef]:
     size, found = min(_REACH * depth, _WINDOW), set[PassageRef]()
     replies = point_in_time.search([search | {"size": size} for search in searches])
     for search, reply in zip(searches, replies, strict=True):
@@ -51,7 +62,7 @@ def find_candidates(
         if len(hits) == size and len({ref_of(hit).document_id for hit in hits}) < depth:
             each_document = {"collapse": {"field": "document_key"}, "size": min(depth, _WINDOW)}
             hits += point_in_time.search([search | each_document])[0]["hits"]["hits"]
-        found |= scorer.shortlist({ref_of(hit): _score(hit, pooled) for hit in hits}, depth)
+        found |= shortlist({ref_of(hit): score(hit) for hit in hits}, depth)
     return found
 
 
@@ -78,7 +89,7 @@ def _matching(clauses: Sequence[Json], filters: Sequence[Json], at_least: int) -
     return {"query": {"bool": query}, **_RANKED}
 
 
-def _weighted(field: str, vector: SparseVector) -> list[Json]:
+def weighted(field: str, vector: SparseVector) -> list[Json]:
     return [
         {"rank_feature": {"field": f"{field}.{term}", "linear": {}, "boost": weight}}
         for term, weight in schema.features(vector).items()
@@ -87,10 +98,3 @@ def _weighted(field: str, vector: SparseVector) -> list[Json]:
 
 def _runs(clauses: Sequence[Json]) -> Iterator[Sequence[Json]]:
     return (clauses[first : first + _CLAUSES] for first in range(0, len(clauses), _CLAUSES))
-
-
-def _score(hit: Json, query: Floats | None) -> float:
-    """Hashed terms only come near, so the hits that they found are ranked by their true cosines."""
-    if query is not None and (pooled := schema.blob(hit, "pooled")):
-        return float(np.frombuffer(pooled, POOLED) @ query)
-    return float(hit["sort"][0])

@@ -14,31 +14,31 @@ import numpy as np
 
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
-from wikkg_retriever.channels import bm25
-from wikkg_retriever.channels.terms import Phrase
 from wikkg_retriever.records import (
-    EncodedQuery,
     EncoderNames,
     Mentions,
     PassageRef,
     Place,
-    Scored,
+    Scores,
     Survey,
 )
-from wikkg_retriever.stores import scorer
+from wikkg_retriever.scoring import bm25, token_vectors
+from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.point_in_time import PAGE, PointInTime
 from wikkg_retriever.stores.opensearch.searches import (
-    find_candidates,
+    best_matching,
     having,
     mentions_search,
+    nearest,
     ref_of,
+    weighted,
 )
 from wikkg_retriever.stores.places import first_places
 from wikkg_retriever.stores.segment import Segment, StoredPassage
-from wikkg_runtime.models import Floats
+from wikkg_runtime.models import Floats, SparseVector
 
 _MAX_ACRONYMS = 10_000
 _FIRST_PASSAGES = {"term": {"ordinal": 0}}
@@ -57,24 +57,45 @@ class OpenSearchView:
     def size(self) -> int:
         return self._point_in_time.count([self._visible])[0]
 
-    def candidates(self, query: EncodedQuery, depth: int) -> set[PassageRef]:
-        return find_candidates(self._point_in_time, self._visible, query, depth)
+    def best_by_phrases(
+        self, phrases: Mapping[Phrase, float], depth: int, text: str = ""
+    ) -> set[PassageRef]:
+        clauses = [having(*entry) for entry in phrases.items()]
+        return best_matching(self._point_in_time, self._visible, clauses, depth)
 
-    def scores(self, queries: Sequence[EncodedQuery], refs: Sequence[PassageRef]) -> list[Scored]:
-        passages = [packed for _, packed in self._fetch(refs)]
-        segment = _segment(refs, passages)
-        if new := list({words for q in queries for words in q.phrases} - self._holders.keys()):
-            counts = self._point_in_time.count(
-                [[having(words), *self._point_in_time.live] for words in new]
-            )
-            self._holders.update(zip(new, counts, strict=True))
-        return scorer.score(
-            queries,
-            lambda phrases: self._by_phrase(segment, phrases),
-            segment.sparse_scores,
-            lambda: [packed.token_vectors or b"" for packed in passages],
-            segment.products,
-        )
+    def bm25(
+        self, phrases: Mapping[Phrase, float], refs: Sequence[PassageRef], text: str = ""
+    ) -> Scores:
+        if new := list(phrases.keys() - self._holders.keys()):
+            conditions = [[having(words), *self._point_in_time.live] for words in new]
+            self._holders.update(zip(new, self._point_in_time.count(conditions), strict=True))
+        segment, (size, mean_length) = self._segment(refs), self._statistics
+        saturations = bm25.saturation(segment.lengths, mean_length)
+        matrix = np.zeros((len(segment), len(phrases)), np.float32)
+        for column, (phrase, weight) in enumerate(phrases.items()):
+            rows, counts = np.unique(segment.occurrences(phrase)[0], return_counts=True)
+            weights = bm25.term_scores(counts, saturations[rows], self._holders[phrase], size)
+            matrix[rows, column] = weight * weights
+        return Scores(matrix.sum(axis=1), matrix)
+
+    def nearest(self, vector: Floats, depth: int) -> set[PassageRef]:
+        return nearest(self._point_in_time, self._visible, vector, depth)
+
+    def products(self, vector: Floats, refs: Sequence[PassageRef]) -> Floats:
+        return self._segment(refs).products(vector) if refs else np.empty(0, np.float32)
+
+    def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]:
+        return self.nearest(token_vectors.pool(tokens), depth)
+
+    def maxsim(self, tokens: Floats, refs: Sequence[PassageRef]) -> Floats:
+        blobs = [packed.token_vectors or b"" for _, packed in self._fetch(refs)]
+        return token_vectors.maxsim(tokens, blobs)
+
+    def best_by_weights(self, weights: SparseVector, depth: int) -> set[PassageRef]:
+        return best_matching(self._point_in_time, self._visible, weighted("splade", weights), depth)
+
+    def sparse_products(self, weights: SparseVector, refs: Sequence[PassageRef]) -> Floats:
+        return self._segment(refs).sparse_scores(weights)
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         records = self._point_in_time.records([ref.document_id for ref in refs])
@@ -179,15 +200,8 @@ class OpenSearchView:
         found = self._point_in_time.search([search])[0]["aggregations"]["lengths"]
         return found["count"], found["avg"] or 1
 
-    def _by_phrase(self, segment: Segment, phrases: Mapping[Phrase, float]) -> Floats:
-        size, mean_length = self._statistics
-        saturations = bm25.saturation(segment.lengths, mean_length)
-        matrix = np.zeros((len(segment), len(phrases)), np.float32)
-        for column, (phrase, weight) in enumerate(phrases.items()):
-            rows, counts = np.unique(segment.occurrences(phrase)[0], return_counts=True)
-            weights = bm25.term_scores(counts, saturations[rows], self._holders[phrase], size)
-            matrix[rows, column] = weight * weights
-        return matrix
+    def _segment(self, refs: Sequence[PassageRef]) -> Segment:
+        return _segment(refs, [packed for _, packed in self._fetch(refs)])
 
     def _values(self, field: str, clause: Json, limit: int) -> dict[str, int]:
         """Count the visible passages that meet a clause, by each value of a field."""

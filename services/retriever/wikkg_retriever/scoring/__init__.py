@@ -1,0 +1,1 @@
+"""The arithmetic that stores and channels share: terms, BM25, and MaxSim over packed vectors."""

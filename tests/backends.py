@@ -124,7 +124,10 @@ class _Receiver(http.server.BaseHTTPRequestHandler):
             body = ids.sub(lambda id: base64.b64encode(bytes.fromhex(id[0].decode())), body)
             body = json_format.Parse(body, ExportTraceServiceRequest()).SerializeToString()
         for group in ExportTraceServiceRequest.FromString(body).resource_spans:
-            labels = {each.key: each.value.string_value for each in group.resource.attributes}
+            labels = {
+                attribute.key: attribute.value.string_value
+                for attribute in group.resource.attributes
+            }
             spans = [span for scope in group.scope_spans for span in scope.spans]
             self.server.spans += [(labels["service.name"], span) for span in spans]
         self.send_response(200)

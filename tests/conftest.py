@@ -64,7 +64,10 @@ def mesh(settings):
     with in_background(settings, public=True) as running:
         with Client(running.addresses["gateway"]) as client:
             load_example(client, settings)
-        eventually(lambda: all(each.health.ready for each in running.servers.values()), 600)
+        eventually(
+            lambda: all(running_server.health.ready for running_server in running.servers.values()),
+            600,
+        )
         yield running
 
 

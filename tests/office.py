@@ -15,7 +15,7 @@ def write_pdf(path, *pages):
         drawn = "99 0 0 99 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID x EI"
         if lines is not None:
             drawn = (
-                f"BT /F 11 Tf 14 TL 72 720 Td {' '.join(f'({each}) Tj T*' for each in lines)} ET"
+                f"BT /F 11 Tf 14 TL 72 720 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
             )
         return f"<< /Length {len(drawn)} >>\nstream\n{drawn}\nendstream"
 
@@ -42,8 +42,8 @@ def write_docx(path, *paragraphs):
     """A paragraph that begins with "# " is a heading."""
     style = '<w:pPr><w:pStyle w:val="Heading1"/></w:pPr>'
     body = "".join(
-        f"<w:p>{style * each.startswith('# ')}<w:r><w:t>{each.removeprefix('# ')}</w:t></w:r></w:p>"
-        for each in paragraphs
+        f"<w:p>{style * text.startswith('# ')}<w:r><w:t>{text.removeprefix('# ')}</w:t></w:r></w:p>"
+        for text in paragraphs
     )
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(

@@ -19,7 +19,10 @@ DECLARED = PROJECT["dependencies"] + [*chain(*PROJECT["optional-dependencies"].v
 
 
 def names(requirements):
-    return {re.split(r"[<>=\[]", each)[0].lower().replace("_", "-") for each in requirements}
+    return {
+        re.split(r"[<>=\[]", requirement)[0].lower().replace("_", "-")
+        for requirement in requirements
+    }
 
 
 def uv(*arguments):

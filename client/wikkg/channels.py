@@ -1,24 +1,17 @@
 """How every channel connects: to which replicas, with which retries, and when over TLS."""
 
+import importlib
 import ipaddress
 import json
 import os
+import pkgutil
 from pathlib import Path
 
 import grpc
 from google.protobuf.descriptor_pb2 import MethodOptions
 
+from wikkg import v1
 from wikkg.errors import InvalidArgument
-from wikkg.v1 import (
-    collection_pb2,
-    evidence_pb2,
-    gateway_pb2,
-    generator_pb2,
-    kg_pb2,
-    linker_pb2,
-    reasoner_pb2,
-    retriever_pb2,
-)
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 KEEPALIVE_MS = 10_000
@@ -26,16 +19,11 @@ KEEPALIVE_MS = 10_000
 FilePath = str | os.PathLike[str]
 Metadata = tuple[tuple[str, str], ...]
 
-_SCHEMAS = (
-    collection_pb2,
-    evidence_pb2,
-    gateway_pb2,
-    generator_pb2,
-    kg_pb2,
-    linker_pb2,
-    reasoner_pb2,
-    retriever_pb2,
-)
+_SCHEMAS = [
+    importlib.import_module(f"wikkg.v1.{module.name}")
+    for module in pkgutil.iter_modules(v1.__path__)
+    if module.name.endswith("_pb2")
+]
 _SAFE_CALLS = [
     {"service": service.full_name, "method": method.name}
     for module in _SCHEMAS

@@ -22,13 +22,20 @@ from wikkg.v1.gateway_pb2 import (
 )
 from wikkg.v1.linker_pb2 import AnalyseRequest, AnalyseResponse
 from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
-from wikkg.v1.retriever_pb2 import GetEncodersRequest, RetrieveRequest, RetrieveResponse
+from wikkg.v1.retriever_pb2 import (
+    CHANNEL_BM25,
+    GetEncodersRequest,
+    RetrieveRequest,
+    RetrieveResponse,
+)
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway.answers import Answerers
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.question import Question, Tell
 from wikkg_runtime.observability import telemetry
-from wikkg_runtime.settings import Settings
+from wikkg_runtime.settings import ENGLISH_ONLY, Settings
+from wikkg_runtime.text.analysers import UNDETERMINED, is_english
+from wikkg_runtime.text.languages import is_in_latin
 
 log = logging.getLogger("wikkg.gateway")
 
@@ -111,6 +118,11 @@ class Pipeline:
         check_query(self._settings, text, request.top_k)
         top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
         encoders = await self._encoders(request.collection)
+        if is_english(encoders.language) and not is_in_latin(text):
+            # It can only be meant for the odd foreign document, which English models cannot read.
+            encoders.language = UNDETERMINED
+            if encoders.dense in ENGLISH_ONLY and not request.channels:
+                request.channels.append(CHANNEL_BM25)
         question = Question(
             text, request, encoders, top_k, self._settings.stage_timeout_seconds, tell
         )

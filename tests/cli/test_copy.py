@@ -80,18 +80,18 @@ def test_vectors_never_join_those_of_another_encoder(client, lexical):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda each: setattr(each, "token_vectors", each.token_vectors[:-1]),
-        lambda each: setattr(each, "pooled", each.pooled[:8]),
-        lambda each: setattr(each, "pooled", b"\xff" * len(each.pooled)),
-        lambda each: setattr(each, "sparse", b"odd"),
-        lambda each: setattr(each.passage, "text", "Not what the document says."),
+        lambda encoding: setattr(encoding, "token_vectors", encoding.token_vectors[:-1]),
+        lambda encoding: setattr(encoding, "pooled", encoding.pooled[:8]),
+        lambda encoding: setattr(encoding, "pooled", b"\xff" * len(encoding.pooled)),
+        lambda encoding: setattr(encoding, "sparse", b"odd"),
+        lambda encoding: setattr(encoding.passage, "text", "Not what the document says."),
     ],
 )
 def test_a_damaged_document_is_refused_and_the_rest_is_searchable(client, name, damage):
     good, bad, *_ = client.export_documents("default")
     damage(bad.passages[0])
     statuses = client.import_documents(name, client.get_collection("default").encoders, [good, bad])
-    assert [each.outcome for each in statuses] == [OUTCOME_ADDED, OUTCOME_FAILED]
+    assert [status.outcome for status in statuses] == [OUTCOME_ADDED, OUTCOME_FAILED]
     assert len(client.search("anything", collection=name).hits) == 1
 
 
@@ -99,7 +99,7 @@ async def test_the_async_client_copies_too(mesh, client, lexical):
     client.ingest([document("a", "fox")], collection=lexical)
     async with AsyncClient(mesh.addresses["gateway"]) as other:
         statuses = other.import_documents(f"{lexical}-2", LEXICAL, other.export_documents(lexical))
-        assert [each.id async for each in statuses] == ["a"]
+        assert [status.id async for status in statuses] == ["a"]
 
 
 def test_the_demo_stays_off_the_servers_in_the_settings(settings, tmp_path):

@@ -22,7 +22,7 @@ def graph(shared):
     """Each entity's line by its QID, and the QIDs by name."""
     lines, bearers = {}, defaultdict(list)
     with gzip.open(shared / "data/wikidata/slice.json.gz", "rt") as dump:
-        for line in (each.rstrip(",\n") for each in dump if each.startswith("{")):
+        for line in (entity.rstrip(",\n") for entity in dump if entity.startswith("{")):
             id = re.search(r'"id": ?"(Q\d+)"', line)[1]
             lines[id] = line
             for name in re.findall(r'"value": ?"([^"]*)"', line):
@@ -33,7 +33,7 @@ def graph(shared):
 class Wikidata(BaseHTTPRequestHandler):
     def do_POST(self):
         query = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["query"][0]
-        names = [json.loads(each) for each in re.findall(r'("(?:[^"\\]|\\.)*")@en ', query)]
+        names = [json.loads(literal) for literal in re.findall(r'("(?:[^"\\]|\\.)*")@en ', query)]
         rows = [
             {
                 "name": {"xml:lang": "en", "type": "literal", "value": name},
@@ -120,7 +120,9 @@ def test_names_and_their_neighbours_are_fetched_once(wikidata, wikkg):
     assert all(re.match(r"WikKG/\S+ \(ops@example.com\)", agent) for _, agent in wikidata.calls)
     assert {"Q3335", "Q5"} <= wikidata.answered.keys()
     reply = json.loads(wikkg("search", "Who met Eric Blair?", "--no-nli", "--json").stdout)
-    assert "George Orwell" in [each["text"] for each in reply["expansions"] if each["kept"]]
+    assert "George Orwell" in [
+        expansion["text"] for expansion in reply["expansions"] if expansion["kept"]
+    ]
 
 
 def test_it_waits_when_told_stores_nothing_partial_and_resumes(wikidata, wikkg, shared):

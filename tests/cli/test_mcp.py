@@ -20,7 +20,7 @@ async def test_an_agent_searches_and_asks_only_what_it_is_offered(mesh, lexical,
         refused = await agent.call_tool("ask", {"question": "Who designed the Volkswagen Beetle?"})
         other = await agent.call_tool("search", {"query": "x", "collection": lexical})
         empty = await agent.call_tool("search", {"query": " "})
-    assert {each.name: each.annotations.read_only_hint for each in tools} == {
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         "search": True,
         "ask": True,
     }

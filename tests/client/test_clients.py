@@ -1,4 +1,6 @@
 import inspect
+import json
+import re
 import subprocess
 import sys
 
@@ -6,6 +8,7 @@ import pytest
 
 from tests.support import ROOT, free_address, ids
 from wikkg import AsyncClient, Client, document
+from wikkg.channels import CHANNEL_OPTIONS
 from wikkg.errors import InvalidArgument, NotFound, Unavailable
 
 
@@ -27,12 +30,12 @@ async def test_the_async_client_manages_a_collection(mesh, name):
         assert (await client.create_collection(name, dense="none")).created
         failed = await client.ingest(documents(), collection=name)
         assert [status.id for status in failed] == ["blank"]
-        assert len([each async for each in client.list_documents(collection=name)]) == 130
+        assert len([listed async for listed in client.list_documents(collection=name)]) == 130
         assert ids(await client.search("42", collection=name)) == ["d042"]
         assert (await client.delete("d042", "x", collection=name)).missing == ["x"]
         assert (await client.get_document("d007", collection=name)).document.text == "note 7"
         assert (await client.reindex(name, sparse="none")).documents == 129
-        assert name in [each.name for each in await client.list_collections()]
+        assert name in [listed.name for listed in await client.list_collections()]
         await client.drop_collection(name)
         with pytest.raises(NotFound, match=name):
             await client.get_collection(name)
@@ -75,3 +78,10 @@ def test_the_example_program_runs(mesh):
     answer, citation = subprocess.check_output(command, text=True).splitlines()
     assert answer.startswith("28")
     assert citation == f"leave: {answer}"
+
+
+def test_the_safe_calls_of_every_service_are_retried():
+    (retried,) = json.loads(dict(CHANNEL_OPTIONS)["grpc.service_config"])["methodConfig"]
+    schema = "".join(path.read_text() for path in (ROOT / "proto/wikkg/v1").iterdir())
+    services = {f"wikkg.v1.{name}" for name in re.findall(r"^service (\w+)", schema, re.M)}
+    assert services <= {call["service"] for call in retried["name"]}

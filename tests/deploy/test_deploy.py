@@ -62,7 +62,7 @@ def compose(certificates):
 @pytest.fixture(scope="module")
 def manifests():
     built = yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes"))
-    return {(each["kind"], each["metadata"]["name"]): each for each in built}
+    return {(service["kind"], service["metadata"]["name"]): service for service in built}
 
 
 def pod(manifests, name):
@@ -75,17 +75,21 @@ def containers(request):
         services = request.getfixturevalue("compose")
         return {
             name: Container(
-                each["command"], each["environment"], [v["target"] for v in each["volumes"]]
+                service["command"],
+                service["environment"],
+                [v["target"] for v in service["volumes"]],
             )
-            for name, each in services.items()
+            for name, service in services.items()
             if name in SERVICES
         }
     manifests, found = request.getfixturevalue("manifests"), {}
     for name in SERVICES:
-        (each,) = pod(manifests, name)["containers"]
-        env = dict(manifests["ConfigMap", each["envFrom"][0]["configMapRef"]["name"]]["data"])
-        env |= {entry["name"]: entry.get("value", "a secret") for entry in each["env"]}
-        found[name] = Container(each["args"], env, [v["mountPath"] for v in each["volumeMounts"]])
+        (container,) = pod(manifests, name)["containers"]
+        env = dict(manifests["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"])
+        env |= {entry["name"]: entry.get("value", "a secret") for entry in container["env"]}
+        found[name] = Container(
+            container["args"], env, [v["mountPath"] for v in container["volumeMounts"]]
+        )
     return found
 
 
@@ -133,18 +137,18 @@ def test_every_service_starts_with_the_credentials_that_it_needs(
 def test_compose_has_the_back_ends_and_publishes_on_loopback_only(compose):
     assert compose.keys() == {*SERVICES, "neo4j", "opensearch", "triton", "jaeger"}
     published = {
-        (n, port["host_ip"]) for n, each in compose.items() for port in each.get("ports", ())
+        (n, port["host_ip"]) for n, service in compose.items() for port in service.get("ports", ())
     }
     assert published == {("gateway", "127.0.0.1"), ("jaeger", "127.0.0.1")}
-    assert {n for n, each in compose.items() if "index" in each["networks"]} == {
+    assert {n for n, service in compose.items() if "index" in service["networks"]} == {
         "opensearch",
         "retriever",
     }
 
 
 def test_the_manifests_follow_kubernetes_schemas(manifests):
-    for each in manifests.values():
-        kubernetes_validate.validate(each, "1.32", strict=True)
+    for manifest in manifests.values():
+        kubernetes_validate.validate(manifest, "1.32", strict=True)
 
 
 @pytest.mark.parametrize("name", [*SERVICES, "triton"])
@@ -162,7 +166,7 @@ def test_each_deployment_is_probed_bounded_scaled_and_fenced(manifests, name):
     assert {port["port"] for port in rule["ports"]} == ports
     assert ports <= {port["containerPort"] for port in container["ports"]}
     selectors = [peer["podSelector"]["matchExpressions"][0] for peer in rule.get("from", ())]
-    assert {app for each in selectors for app in each["values"]} == CALLERS.get(name, set())
+    assert {app for selector in selectors for app in selector["values"]} == CALLERS.get(name, set())
 
 
 @pytest.mark.parametrize("path", ["Dockerfile", "triton/Dockerfile"])
@@ -174,7 +178,8 @@ def test_an_image_is_built_from_files_that_it_is_given_and_is_not_root(path):
     for verb, rest in steps:
         if verb == "COPY" and not rest.startswith(("--from", ". ")):
             assert all(
-                (ROOT / each).exists() and each.startswith(given) for each in shlex.split(rest)[:-1]
+                (ROOT / argument).exists() and argument.startswith(given)
+                for argument in shlex.split(rest)[:-1]
             )
         if verb == "RUN":
             subprocess.run(["sh", "-n", "-c", rest], check=True)
@@ -199,7 +204,10 @@ def test_the_client_sends_no_more_pairs_than_the_repository_takes(model):
 
 def test_each_of_our_images_is_built_once_and_never_pulled(compose):
     ours = [service for service in compose.values() if service["image"].startswith("wikkg")]
-    assert sorted(each["image"] for each in ours if "build" in each) == ["wikkg", "wikkg-triton"]
+    assert sorted(service["image"] for service in ours if "build" in service) == [
+        "wikkg",
+        "wikkg-triton",
+    ]
     assert {service["pull_policy"] for service in ours} == {"never"}
 
 

@@ -43,7 +43,7 @@ def test_one_short_document_is_answered_from_and_no_further(client, name, channe
         "When does the Paris warehouse open?": "",
         "Who is the chief executive of the office?": "",
     }
-    assert {each: client.ask(each, collection=name).answer for each in answers} == answers
+    assert {answer: client.ask(answer, collection=name).answer for answer in answers} == answers
 
 
 def test_a_stream_gives_the_hits_and_then_the_same_reply(client):
@@ -79,4 +79,4 @@ def test_a_name_or_code_that_only_begins_alike_is_another(client, name):
         "Where did Ada Quill die?": "",
         "At what temperature is the freezer kept?": "-70 °C",
     }
-    assert {each: client.ask(each, collection=name).answer for each in answers} == answers
+    assert {answer: client.ask(answer, collection=name).answer for answer in answers} == answers

@@ -167,14 +167,14 @@ def test_a_stream_cannot_move_on_to_another_collection(locked, client):
     copy = ImportDocumentsRequest(collection="theirs", **NO_MODELS)
     for name, request in (("Ingest", ingest), ("ImportDocuments", copy)):
         assert by_grpc(locked, name, SECRETS["write"], request) == "PERMISSION_DENIED"
-    assert "theirs" not in [each.name for each in client.list_collections()]
+    assert "theirs" not in [listed.name for listed in client.list_collections()]
 
 
 async def test_a_key_lists_only_its_own_collections(locked):
     async with signed_in(locked, "read", AsyncClient) as reader:
-        assert [each.name for each in await reader.list_collections()] == ["ours"]
+        assert [listed.name for listed in await reader.list_collections()] == ["ours"]
     with signed_in(locked, "admin") as admin:
-        assert {"default", "ours"} <= {each.name for each in admin.list_collections()}
+        assert {"default", "ours"} <= {listed.name for listed in admin.list_collections()}
 
 
 def test_only_an_admin_makes_the_server_open_a_model(locked, tmp_path):
@@ -244,9 +244,9 @@ def test_keys_count_from_the_moment_that_they_are_made_or_revoked(mesh, settings
         assert "fox" in wikkg("search", "fox", "-c", "ours", api_key=key, **remote).stdout
 
         wikkg("key", "revoke", "app")
-        for each in (key, None):
+        for given_key in (key, None):
             with pytest.raises(Unauthenticated):
-                search(each)
+                search(given_key)
         for damage in (lambda path: path.write_text("{"), lambda path: path.unlink()):
             damage(tmp_path / "home/keys.json")
             with pytest.raises(Unavailable, match="cannot read its keys"):
@@ -270,7 +270,7 @@ def test_nothing_listens_beyond_loopback_without_credentials(wikkg, flag):
         "serve", "gateway", *[part for pair in flags.items() for part in pair], status=2
     )
     needed = ["metrics_token"] if flag == "--metrics" else ["an API key", "TLS"]
-    assert all(each in refusal.stderr for each in needed)
+    assert all(permission in refusal.stderr for permission in needed)
 
 
 def test_a_keys_file_that_was_named_and_is_missing_stops_the_gateway(wikkg):
@@ -313,4 +313,4 @@ def test_a_key_that_is_revoked_stops_its_open_stream(mesh, settings, client, tmp
         pytest.raises(grpc.RpcError, match="revoked"),
     ):
         list(method_of(channel, method)(requests(), metadata=channels.key_metadata(secret)))
-    assert late not in [each.id for each in client.list_documents(**OURS)]
+    assert late not in [listed.id for listed in client.list_documents(**OURS)]

@@ -47,11 +47,11 @@ def test_letters_that_the_model_cannot_write_are_restored(client, lexical, place
 def test_the_paper_pipeline_appends_expansions_and_reads_ten_passages(client):
     question = "Who created the language Java?"
     reply = client.ask(question, pipeline="paper")
-    kept = [each.text for each in reply.expansions if each.kept]
+    kept = [expansion.text for expansion in reply.expansions if expansion.kept]
     assert kept
-    assert [each.text for each in reply.explanation.readings] == [" ".join([question, *kept])]
+    assert [reading.text for reading in reply.explanation.readings] == [" ".join([question, *kept])]
     assert len(reply.explanation.passages_read) == 10
-    assert [round(each.weight, 2) for each in reply.hits[0].channels] == [0.6, 0.4]
+    assert [round(score.weight, 2) for score in reply.hits[0].channels] == [0.6, 0.4]
     assert "Gosling" in reply.answer
 
 
@@ -64,7 +64,7 @@ def test_with_ten_long_passages_the_question_survives_and_only_those_read_are_ci
     read = reply.explanation.passages_read
     assert reply.answer == "Zelda Quill"
     assert 0 < len(read) < len(reply.hits) == 10
-    assert [each.passage_id for each in reply.citations] == read
+    assert [cited.passage_id for cited in reply.citations] == read
 
 
 def test_collections_never_cross_and_a_deleted_fact_is_gone(client, name):

@@ -13,7 +13,7 @@ QUESTION = "Who designed the Mini?"
 
 
 def stages(reply):
-    return [each.stage for each in reply.explanation.times]
+    return [timed.stage for timed in reply.explanation.times]
 
 
 def test_standard_rag_is_colbert_alone_and_reads_ten_passages(client):

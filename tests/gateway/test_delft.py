@@ -10,7 +10,10 @@ CLUES = "This man served in Burma and fought in Spain. Name this author of Anima
 
 def test_a_question_in_clues_is_answered_and_explained(client):
     reply = client.ask(CLUES, answerer="delft")
-    best, probabilities = reply.candidates[0], [each.probability for each in reply.candidates]
+    best, probabilities = (
+        reply.candidates[0],
+        [candidate.probability for candidate in reply.candidates],
+    )
     assert (reply.answer, reply.answerer, best.document_id) == ("George Orwell", "delft", "orwell")
     assert reply.explanation.support.likelihood == probabilities[0] > 0.5
     assert probabilities == sorted(probabilities, reverse=True)
@@ -21,7 +24,7 @@ def test_a_question_in_clues_is_answered_and_explained(client):
     (cited,) = burma.sentences
     assert 0 < burma.weight <= 1
     assert cited.text[cited.start : cited.end].startswith("He served in the police in Burma")
-    assert [each.document_id for each in reply.citations] == ["orwell"]
+    assert [cited.document_id for cited in reply.citations] == ["orwell"]
     assert cited.text in client.get_document("orwell").document.text
 
 

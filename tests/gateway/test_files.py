@@ -29,7 +29,7 @@ TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
 @pytest.fixture
 def send(client, lexical):
     def send(*paths, through=client):
-        statuses, files = [], [file(each, id=each.name) for each in paths]
+        statuses, files = [], [file(sent, id=sent.name) for sent in paths]
         through.ingest(files, collection=lexical, on_status=statuses.append)
         return statuses
 
@@ -39,7 +39,7 @@ def send(client, lexical):
 @pytest.fixture
 def stored(client, lexical, send):
     def stored(path):
-        assert [each.error for each in send(path)] == [""]
+        assert [status.error for status in send(path)] == [""]
         return client.get_document(path.name, collection=lexical).document
 
     return stored
@@ -61,13 +61,13 @@ def strict(mesh, settings):
 def test_every_real_file_yields_its_phrase_or_its_refusal(shared, client, lexical, send):
     folder = shared / "data/documents"
     expected = list(map(json.loads, (folder / "expected.jsonl").read_text().splitlines()))
-    statuses = send(*(folder / "files" / each["file"] for each in expected))
-    for each, status in zip(expected, statuses, strict=True):
-        if "refuse" in each:
-            assert ("password" if "password" in each["refuse"] else "OCR") in status.error
+    statuses = send(*(folder / "files" / wanted["file"] for wanted in expected))
+    for wanted, status in zip(expected, statuses, strict=True):
+        if "refuse" in wanted:
+            assert ("password" if "password" in wanted["refuse"] else "OCR") in status.error
         else:
             assert (
-                each["phrase"] in client.get_document(status.id, collection=lexical).document.text
+                wanted["phrase"] in client.get_document(status.id, collection=lexical).document.text
             )
 
 
@@ -220,7 +220,7 @@ def test_records_are_documents_of_their_own_and_order_is_kept(tmp_path, client, 
     statuses, table = [], file(tmp_path / "a.csv", id="a", metadata={"team": "x"})
     sent = [table, document("text", "ant"), file(tmp_path / "b.jsonl.gz", id="b")]
     client.ingest(sent, collection=lexical, on_status=statuses.append)
-    assert [(each.id, each.file, each.error[:7]) for each in statuses] == [
+    assert [(status.id, status.file, status.error[:7]) for status in statuses] == [
         ("1", "a", ""),
         ("", "a", "Line 3:"),
         ("1", "a", "Line 4:"),

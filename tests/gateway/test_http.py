@@ -39,7 +39,7 @@ def test_a_collections_whole_life(http, name):
         {"id": "blank"},
     ]
     (line,) = http.post(f"{base}:ingest", json={"documents": documents}).text.splitlines()
-    assert [each["outcome"] for each in json.loads(line)["statuses"]] == [
+    assert [status["outcome"] for status in json.loads(line)["statuses"]] == [
         "OUTCOME_ADDED",
         "OUTCOME_ADDED",
         "OUTCOME_FAILED",
@@ -47,7 +47,7 @@ def test_a_collections_whole_life(http, name):
     assert http.get(f"{base}/documents/notes/a%20b%231.md").json()["document"]["text"] == "fox"
     token = http.get(f"{base}/documents", params={"page_size": 1}).json()["next_page_token"]
     page = http.get(f"{base}/documents", params={"page_token": token}).json()
-    assert [each["id"] for each in page["documents"]] == ["z"]
+    assert [listed["id"] for listed in page["documents"]] == ["z"]
     assert http.post(f"{base}/documents:delete", json={"ids": ["z"]}).json()["deleted"] == ["z"]
     assert http.post(f"{base}:reindex", json={}).json()["collection"]["documents"] == 1
     assert http.delete(base).status_code == 200
@@ -91,7 +91,9 @@ def test_openapi_is_valid_and_has_every_call_with_its_comments(http):
     document = http.get("/openapi.json").json()
     validate(document)
     operations = {
-        each["operationId"] for path in document["paths"].values() for each in path.values()
+        operation["operationId"]
+        for path in document["paths"].values()
+        for operation in path.values()
     }
     assert operations - {"Upload"} == {
         method.name for service in PUBLIC_SERVICES for method in service.methods
@@ -106,4 +108,4 @@ def test_every_reply_carries_the_callers_trace_id(http):
     headers = {"traceparent": f"00-{7:032x}-{2:016x}-01"}
     found, failed = (http.post(SEARCH, json={"query": q}, headers=headers) for q in ("cat", ""))
     assert found.json()["trace_id"] == f"{7:032x}"
-    assert {each.headers["wikkg-trace-id"] for each in (found, failed)} == {f"{7:032x}"}
+    assert {response.headers["wikkg-trace-id"] for response in (found, failed)} == {f"{7:032x}"}

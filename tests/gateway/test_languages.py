@@ -101,6 +101,14 @@ def test_delft_says_why_it_cannot_answer(client, german):
     assert ("English only" in reply.degraded[0].reason, reply.answerer) == (True, "excerpt")
 
 
+def test_an_english_collection_answers_from_its_odd_foreign_document(client, name):
+    texts = [ENGLISH, "会議室の予約は前日までに行う。鍵は受付にある。", "約一時間を予定している。"]
+    client.create_collection(name, language="en")
+    client.ingest([document(str(id), text) for id, text in enumerate(texts)], collection=name)
+    assert ids(client.search("予約", collection=name)) == ["1", "2"]
+    assert client.ask("鍵は受付にあるか", collection=name).answer == "鍵は受付にある。"
+
+
 def test_a_reindex_changes_the_language_and_its_encoder(client, name):
     client.create_collection(name, language="en")
     client.ingest(DOCUMENTS, collection=name)

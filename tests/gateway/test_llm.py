@@ -48,7 +48,7 @@ def test_a_real_server_streams_an_answer_whose_citations_hold(mesh, settings):
     assert (ids(found.found)[0], reply.degraded) == ("mini", [])
     assert len(drafts) > 2
     for text in (
-        "".join(each.draft for each in drafts),
+        "".join(part.draft for part in drafts),
         reply.answer,
         cited.text[cited.start : cited.end],
     ):
@@ -140,7 +140,9 @@ def answered(faulty, body=WHOLE, refusals=()):
 
 def test_azures_reports_of_its_filter_are_passed_over(faulty):
     reports = [{"choices": choices} for choices in ([], [{"index": 0}], [{"delta": None}])]
-    assert answered(faulty, "".join(f"data: {json.dumps(each)}\n\n" for each in reports) + WHOLE)
+    assert answered(
+        faulty, "".join(f"data: {json.dumps(report)}\n\n" for report in reports) + WHOLE
+    )
 
 
 def test_a_rate_limit_is_waited_out(faulty):

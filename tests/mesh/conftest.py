@@ -23,7 +23,7 @@ def production(neo4j, opensearch, triton, collector, settings, tmp_path_factory)
         http=(http := free_address()),
         metrics_token="scrape",
         log_level="debug",
-        **{address_setting(name): ",".join(each) for name, each in addresses.items()},
+        **{address_setting(name): ",".join(replicas) for name, replicas in addresses.items()},
         **empty_graph(neo4j) | on_opensearch(opensearch) | triton.settings,
     )
     env |= {
@@ -41,8 +41,8 @@ def production(neo4j, opensearch, triton, collector, settings, tmp_path_factory)
             return processes[name, replica]
 
         processes = {}
-        for each in [start(name, n) for name in SERVICES for n in range(len(addresses[name]))]:
-            each.ready()
+        for replica in [start(name, n) for name in SERVICES for n in range(len(addresses[name]))]:
+            replica.ready()
         client = stack.enter_context(Client(addresses["gateway"][0], timeout=120))
         load_example(client, settings)
         yield SimpleNamespace(

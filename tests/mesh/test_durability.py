@@ -81,12 +81,12 @@ class Writes:
                 assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         with closing(EmbeddedStore(home / "retriever.sqlite", 10)) as store:
             found = store.read("default", list(map(str, range(_IDS))))
-            assert self.documents.keys() <= {each.id for each, _ in found}
+            assert self.documents.keys() <= {whole.id for whole, _ in found}
             with store.view("default", ()) as view:
-                for each, encoded in found:
+                for stored, encoded in found:
                     # A later version may have been stored without its reply arriving.
-                    version = int(each.text.split()[1][1:])
-                    assert version >= self.documents.get(each.id, 0)
+                    version = int(stored.text.split()[1][1:])
+                    assert version >= self.documents.get(stored.id, 0)
                     whole = " ".join(passage.passage.text for passage in encoded.passages)
                     assert whole == text_of(version).strip()
                     assert view.count([[phrase(f"v{version}")]], [])[0] == [len(encoded.passages)]

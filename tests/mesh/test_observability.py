@@ -40,10 +40,14 @@ def test_the_mesh_answers_as_the_embedded_one(production, client):
 
 def test_delft_reads_opensearch_as_it_reads_the_embedded_store(production, client):
     question = "This man served in Burma and wrote Animal Farm."
-    ours, embedded = (each.ask(question, answerer="delft") for each in (production.client, client))
+    ours, embedded = (
+        caller.ask(question, answerer="delft") for caller in (production.client, client)
+    )
     assert (ours.answer, ours.citations) == ("George Orwell", embedded.citations)
-    assert {each.name: each.probability for each in ours.candidates} == pytest.approx(
-        {each.name: each.probability for each in embedded.candidates}, abs=1e-4
+    assert {
+        candidate.name: candidate.probability for candidate in ours.candidates
+    } == pytest.approx(
+        {candidate.name: candidate.probability for candidate in embedded.candidates}, abs=1e-4
     )
 
 
@@ -104,10 +108,12 @@ def test_metrics_give_rate_errors_and_latency_by_service_and_stage(production):
         assert httpx.get(url, trust_env=False).status_code == 401
         text = httpx.get(url, headers={"Authorization": token}, trust_env=False).text
         samples = [
-            each for family in text_string_to_metric_families(text) for each in family.samples
+            sample for family in text_string_to_metric_families(text) for sample in family.samples
         ]
         wanted = labels | {"service": service}
-        return sum(each.value for each in samples if (each.name, each.labels) == (name, wanted))
+        return sum(
+            sample.value for sample in samples if (sample.name, sample.labels) == (name, wanted)
+        )
 
     def readings():
         return [
@@ -123,4 +129,4 @@ def test_metrics_give_rate_errors_and_latency_by_service_and_stage(production):
     before = readings()
     for question in (QUESTION, ""):
         traced(production, "ask", question=question)
-    assert readings() == [each + 1 for each in before]
+    assert readings() == [earlier + 1 for earlier in before]

@@ -29,7 +29,9 @@ def steady_load(client, callers=4):
 
     def more(count):
         wanted = len(replies) + count
-        eventually(lambda: len(replies) >= wanted or any(each.done() for each in running), 120)
+        eventually(
+            lambda: len(replies) >= wanted or any(replica.done() for replica in running), 120
+        )
 
     with ThreadPoolExecutor(callers) as threads:
         running = [threads.submit(search) for _ in range(callers)]
@@ -37,8 +39,8 @@ def steady_load(client, callers=4):
             yield replies, more
         finally:
             stop.set()
-        for each in running:
-            each.result()
+        for replica in running:
+            replica.result()
 
 
 def metrics(process):

@@ -22,7 +22,7 @@ def test_the_exporters_are_those_that_are_named(monkeypatch, exporter, endpoint,
     if endpoint:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
     processors = span_processors(user_text=False)
-    assert sorted(type(each.span_exporter).__name__ for each in processors) == expected
+    assert sorted(type(processor.span_exporter).__name__ for processor in processors) == expected
     for processor in processors:
         processor.shutdown()
 

@@ -65,7 +65,7 @@ async def test_odd_strings_arrive_as_they_are(models, local, batch):
 async def test_any_number_of_pairs_come_back_in_order(models):
     nli = await models.nli()
     wanted = [number % 3 == 0 for number in range(BATCH + 6)]
-    pairs = [("A man sleeps.", "A man rests." if each else "Nobody sleeps.") for each in wanted]
+    pairs = [("A man sleeps.", "A man rests." if agrees else "Nobody sleeps.") for agrees in wanted]
     assert [verdict.contradiction < 0.5 for verdict in await nli.judge(pairs)] == wanted
     assert await nli.judge([]) == []
 
@@ -82,7 +82,7 @@ async def test_the_reranker_agrees_with_sentence_transformers(models):
 
 async def test_the_writer_knows_its_vocabulary_and_writes_it(models):
     writer = await models.writer()
-    assert [writer.can_write(each) for each in "aéő北"] == [True, True, False, False]
+    assert [writer.can_write(letter) for letter in "aéő北"] == [True, True, False, False]
     assert [writer.count_tokens(text) for text in ("", "The house is small.")] == [0, 5]
     prompt = "Translate to German: The books are beautiful."
     short, whole = await asyncio.gather(
@@ -104,7 +104,7 @@ async def test_an_ensemble_goes_with_the_weight(models):
 async def test_work_stops_when_its_caller_goes(models):
     def busy_seconds():
         family = [me := psutil.Process(), *me.children(recursive=True)]
-        return sum(each.cpu_times().user for each in family if "java" not in each.name())
+        return sum(process.cpu_times().user for process in family if "java" not in process.name())
 
     writer, before = await models.writer(), busy_seconds()
     await writer.write({LONG: 1}, beams=5, max_tokens=24)

@@ -35,7 +35,9 @@ async def test_maxsim_agrees_with_sentence_transformers(exact_models):
     for query, row in zip(QUERIES, expected.cpu().numpy(), strict=True):
         encoded = await model.encode_query(query)
         exact = [(encoded @ passage.T).max(axis=1).sum() for passage in passages]
-        stored = token_vectors.maxsim(encoded, [token_vectors.compress(each) for each in passages])
+        stored = token_vectors.maxsim(
+            encoded, [token_vectors.compress(passage) for passage in passages]
+        )
         assert exact == pytest.approx(row, abs=1e-3)
         # At four bits, each of the 32 query tokens can be off by about 0.02.
         assert stored.sum(axis=1) == pytest.approx(row, abs=0.64)

@@ -101,7 +101,7 @@ def test_the_whole_profile_answers_on_flan_t5_large_at_four_bits(tmp_path, splad
         load_example(client, settings)
         reply = client.ask("Who designed the Mini?", pipeline="paper")
     assert ("Issigonis" in reply.answer, list(reply.degraded)) == (True, [])
-    assert [each.weight for each in reply.hits[0].channels] == pytest.approx([0.6, 0.4])
+    assert [score.weight for score in reply.hits[0].channels] == pytest.approx([0.6, 0.4])
 
 
 @pytest.mark.slow

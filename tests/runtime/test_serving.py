@@ -207,7 +207,8 @@ async def test_under_mutual_tls_only_the_meshs_certificate_gets_in(certificates)
     async with serve("linker", Service({ANALYSE: handler}), "127.0.0.1:0", Settings(**ours)) as it:
         anonymous = grpc.ssl_channel_credentials(ours["mesh_ca"].read_bytes())
         channels = [
-            connect("linker", it.address, Settings(**each)) for each in (ours, ours | other, {})
+            connect("linker", it.address, Settings(**credentials))
+            for credentials in (ours, ours | other, {})
         ]
         channels.append(
             grpc.aio.secure_channel(it.address, anonymous, [("grpc.default_authority", MESH_NAME)])

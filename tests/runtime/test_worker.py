@@ -38,7 +38,7 @@ async def queue(worker, log, patience):
 
 async def test_only_more_urgent_work_goes_between_layers():
     worker, log, layers, first = await begin(Patience.ANSWER)
-    others = [await queue(worker, log, each) for each in reversed(Patience)]
+    others = [await queue(worker, log, patience) for patience in reversed(Patience)]
     layers.go.set()
     await asyncio.gather(first, *others)
     assert log == [0, "QUERY", 1, 2, "ANSWER", "INDEXING"]

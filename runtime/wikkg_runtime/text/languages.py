@@ -40,7 +40,7 @@ def parse_language(code: str) -> str:
 
 def require_english(language: str, what: str) -> None:
     if not is_english(language):
-        raise FailedPrecondition(f"{what} is for English only, and not for {language!r}.")
+        raise FailedPrecondition(f"{what} is for English only, and this text is not English.")
 
 
 def detect_language(texts: Iterable[str]) -> str:
@@ -53,6 +53,11 @@ def detect_language(texts: Iterable[str]) -> str:
     return ENGLISH
 
 
+def is_in_latin(text: str) -> bool:
+    """Say whether at least half of the letters are, if there are any."""
+    return 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text))
+
+
 def _parts(text: str) -> Iterator[str]:
     step = max(_EXCERPT_CHARACTERS, -(-len(text) // _EXCERPTS))
     return (text[start : start + _EXCERPT_CHARACTERS] for start in range(0, len(text), step))
@@ -63,7 +68,7 @@ def _language_of(text: str) -> str:
     letters = "".join(_LETTER.findall(text))
     if len(letters.encode()) < _FEWEST_BYTES:
         return ""
-    in_latin = 2 * len(_LATIN.findall(letters)) > len(letters.encode())
+    in_latin = is_in_latin(letters)
     # English is told without the identifier, which takes a second to load.
     if in_latin and _share(text, STOPWORDS) >= 1.5 * _PROSE:
         return ENGLISH

@@ -70,7 +70,9 @@ def test_a_given_run_is_reranked_and_is_the_baseline(wikkg, beir, tmp_path):
     report = json.loads(
         wikkg("eval", "topics.tsv", "--qrels", "qrels", "--rerank", "run", "--json").stdout
     )
-    means = {name: each["measures"]["RR@10"]["mean"] for name, each in report["systems"].items()}
+    means = {
+        name: system["measures"]["RR@10"]["mean"] for name, system in report["systems"].items()
+    }
     assert (report["baseline"], means) == ("input", {"input": 0.25, "default": 0.5})
 
 
@@ -160,7 +162,7 @@ def test_a_run_whose_ids_have_spaces_can_be_scored_and_reranked(wikkg, spaced):
     files = ir_measures.read_trec_qrels(qrels), ir_measures.read_trec_run(run)
     assert ir_measures.calc_aggregate([ir_measures.RR], *files) == {ir_measures.RR: 1}
     systems = json.loads(wikkg("eval", "q.csv", "--rerank", run, "--json").stdout)["systems"]
-    assert [each["measures"]["RR@10"]["mean"] for each in systems.values()] == [1, 1]
+    assert [system["measures"]["RR@10"]["mean"] for system in systems.values()] == [1, 1]
 
 
 @pytest.mark.slow

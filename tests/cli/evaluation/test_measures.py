@@ -45,7 +45,10 @@ def test_bleu_takes_any_gold_answer_as_a_reference():
 def test_linking():
     question = Question("1", "?", entities=("Q1", "Q2", "Q3", "Q4"))
     reply = Reply("1", names=["Q1", "Q9", "local:x"], senses=[["Q1", "Q8"], ["Q9", "Q2"], ["Q3"]])
-    means = {name: each.mean for name, each in measures.linking_scores([question], [reply]).items()}
+    means = {
+        name: measured.mean
+        for name, measured in measures.linking_scores([question], [reply]).items()
+    }
     assert means == {"precision": 1 / 3, "recall": 1 / 4, "F1": 2 / 7, "sense_accuracy": 0.5}
 
 
@@ -63,4 +66,4 @@ def test_the_paired_test():
 def test_the_questions_that_moved_most_come_first():
     texts = dict.fromkeys("abcd", "")
     helped, hurt = movers({"a": 0.6, "b": 1, "c": 0, "d": 0.5}, dict.fromkeys("abcd", 0.5), texts)
-    assert ([each.id for each in helped], [each.id for each in hurt]) == (["b", "a"], ["c"])
+    assert ([change.id for change in helped], [change.id for change in hurt]) == (["b", "a"], ["c"])

@@ -10,7 +10,7 @@ from wikkg_generator.spelling import occurrences
 def cited(question, answer, *texts, title=""):
     passages = [Hit(passage_id=str(n), title=title, text=text) for n, text in enumerate(texts)]
     answer, citations = cite(question, answer, passages)
-    return answer, [(each.passage_id, each.text[each.start : each.end]) for each in citations]
+    return answer, [(cited.passage_id, cited.text[cited.start : cited.end]) for cited in citations]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_an_answer_from_the_models_memory_has_no_citation(answer):
 @given(st.text(max_size=4), st.text(max_size=30))
 def test_a_span_lies_within_its_passage(answer, text):
     _, citations = cite("what", answer, [Hit(text=text + answer)])
-    assert all(0 <= each.start < each.end <= len(each.text) for each in citations)
+    assert all(0 <= cited.start < cited.end <= len(cited.text) for cited in citations)
 
 
 @pytest.mark.parametrize(

@@ -22,4 +22,4 @@ def hit(id, score, start=None):
     ids=["clear", "close", "chain", "hop from a weak one", "named by the query", "weak hop"],
 )
 def test_the_best_passages_are_read_with_the_ends_of_their_hops(ranked, read):
-    assert "".join(each.passage_id for each in choose_passages(ranked)) == read
+    assert "".join(passage.passage_id for passage in choose_passages(ranked)) == read

@@ -39,7 +39,7 @@ DESIGNED = "Alec Issigonis designed the Mini."
 )
 def test_only_what_the_passages_bear_out_is_kept_and_cited(written, answer, cited):
     kept, citations = checked("Who designed the Mini?", written, PASSAGES)
-    assert (kept, [each.passage_id for each in citations]) == (answer, cited)
+    assert (kept, [cited.passage_id for cited in citations]) == (answer, cited)
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def expected_items(path):
     with opened(path) as file:
         parsed = json.load(file.content)
     entities = parsed if isinstance(parsed, list) else parsed.get("entities", {0: parsed}).values()
-    return [each for each in entities if each.get("type") == "item"]
+    return [entity for entity in entities if entity.get("type") == "item"]
 
 
 def test_every_real_sample_is_read_whole(shared):

@@ -37,9 +37,9 @@ def test_it_answers_as_sqlite_does_on_a_random_graph(store, tmp_path):
 
     for _ in range(4):
         items = [some_item() for _ in range(40)]
-        for each in (store, other):
-            each.put(items)
-            each.rank()
+        for graph_store in (store, other):
+            graph_store.put(items)
+            graph_store.rank()
         ids = [f"Q{number}" for number in range(1, 71)]
         assert store.size() == other.size()
         assert store.lookup([*"abcdefg"], 4) == other.lookup([*"abcdefg"], 4)

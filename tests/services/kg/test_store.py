@@ -24,7 +24,7 @@ def store(request, tmp_path):
 
 
 def found(store, name):
-    return [each.id for each in store.lookup([name], 10).get(name, [])]
+    return [found.id for found in store.lookup([name], 10).get(name, [])]
 
 
 def around(store, id, limit=10):
@@ -75,7 +75,7 @@ def test_a_name_is_never_syntax(store, name):
 
 def test_the_best_known_namesakes_come_first(store):
     store.put([item(number, "Paris", sitelinks=number) for number in range(1, 30)])
-    assert [each.id for each in store.lookup(["paris"], 2)["paris"]] == ["Q29", "Q28"]
+    assert [found.id for found in store.lookup(["paris"], 2)["paris"]] == ["Q29", "Q28"]
 
 
 def test_wikimedia_pages_are_neither_senses_nor_neighbours(store):
@@ -156,7 +156,7 @@ def test_imports_that_overlap_leave_one_version_of_each_item(store):
         list(threads.map(put, range(4)))
     bearers = store.lookup([f"v{version}" for version in range(4)], 100)
     assert store.size() == (39, 39)
-    assert sorted(each.label for name in bearers for each in bearers[name]) == [*bearers] * 39
+    assert sorted(bearer.label for name in bearers for bearer in bearers[name]) == [*bearers] * 39
 
 
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=30))

@@ -52,16 +52,16 @@ def collection(client, name):
 
 
 def kept(reply):
-    return [each.text for each in reply.expansions if each.kept]
+    return [expansion.text for expansion in reply.expansions if expansion.kept]
 
 
 @pytest.mark.parametrize("pipeline", ["default", "paper"])
 def test_at_most_five_expansions_of_a_term_are_kept(client, collection, pipeline):
     there = collection(named=f"Orchard fruit: {', '.join(FRUITS)}.", unnamed=", ".join(FRUITS))
     reply = client.search("orchard fruit", nli=False, pipeline=pipeline, **there)
-    scores = [each.score for each in reply.expansions]
+    scores = [expansion.score for expansion in reply.expansions]
     assert scores == sorted(scores, reverse=True)
-    assert [each.kept for each in reply.expansions] == [True] * 5 + [False] * 3
+    assert [expansion.kept for expansion in reply.expansions] == [True] * 5 + [False] * 3
 
 
 def test_nli_drops_an_expansion_of_the_wrong_sense(client, collection):
@@ -99,7 +99,7 @@ def test_expansion_stays_out_when_the_query_matches(client, collection):
     there = collection(own="One waterway froze.", canal="The Zuidvaart froze.")
     reply = client.search("which waterway froze", **there)
     assert (ids(reply)[0], kept(reply)) == ("own", [])
-    assert not any(each.HasField("contradiction") for each in reply.expansions)
+    assert not any(expansion.HasField("contradiction") for expansion in reply.expansions)
 
 
 def test_an_acronym_that_one_document_defines_finds_the_others(client, collection):

@@ -17,7 +17,7 @@ def links(client, text):
 
 
 def kept(reply):
-    return [each.text for each in reply.expansions if each.kept]
+    return [expansion.text for expansion in reply.expansions if expansion.kept]
 
 
 @pytest.mark.parametrize(
@@ -58,28 +58,30 @@ def test_a_question_without_entities_has_no_mentions(client):
 )
 def test_mentions_are_ordered_and_stand_where_they_say(client, text):
     mentions = client.link(text, collection="default").mentions
-    assert all(text[each.start : each.end] == each.text for each in mentions)
-    bounds = [position for each in mentions for position in (each.start, each.end)]
+    assert all(text[mention.start : mention.end] == mention.text for mention in mentions)
+    bounds = [position for mention in mentions for position in (mention.start, mention.end)]
     assert bounds == sorted(bounds)
 
 
 def test_every_expansion_explains_itself(client):
     expansions = client.search("Where was Eric Blair born?").expansions
-    assert {each.kept for each in expansions} == {True, False}
-    for each in expansions:
-        signals = each.signals
-        assert each.reason
-        assert each.alias != bool(each.relation)
+    assert {expansion.kept for expansion in expansions} == {True, False}
+    for expansion in expansions:
+        signals = expansion.signals
+        assert expansion.reason
+        assert expansion.alias != bool(expansion.relation)
         assert all(0 <= value <= 1 for value in (signals.pmi, signals.similarity, signals.pagerank))
-        assert each.score == pytest.approx(
+        assert expansion.score == pytest.approx(
             0.4 * signals.pmi + 0.4 * signals.similarity + 0.2 * signals.pagerank
         )
-        assert (each.weight > 0) == each.kept
+        assert (expansion.weight > 0) == expansion.kept
 
 
 def test_a_confusable_item_is_rejected_and_adds_no_term(client):
     reply = client.search("Who created the programming language Java?")
-    (rival,) = [each for each in reply.expansions if each.relation == RELATION_DIFFERENT_FROM]
+    (rival,) = [
+        expansion for expansion in reply.expansions if expansion.relation == RELATION_DIFFERENT_FROM
+    ]
     assert (rival.text, rival.kept) == ("JavaScript", False)
     assert "different from" in rival.reason
 

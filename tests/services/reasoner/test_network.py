@@ -59,10 +59,10 @@ def any_graph(seed):
 @given(st.lists(SEEDS, min_size=2, max_size=5))
 def test_neighbours_of_any_size_in_a_batch_change_no_score(seeds):
     model, graphs = fresh(), list(map(any_graph, seeds))
-    alone = [model.rank(each) for each in graphs]
+    alone = [model.rank(one_graph) for one_graph in graphs]
     with torch.inference_mode():
         together = model.network(Batch.of(graphs))
-    probabilities, weights = (np.concatenate(each) for each in zip(*alone, strict=True))
+    probabilities, weights = (np.concatenate(parts) for parts in zip(*alone, strict=True))
     assert together.candidates.exp().numpy() == pytest.approx(probabilities, abs=1e-6)
     assert together.edge_weights.numpy() == pytest.approx(weights, abs=1e-6)
     assert together.none.exp().numpy() == pytest.approx([1 - p.sum() for p, _ in alone], abs=1e-6)
@@ -73,7 +73,7 @@ def test_neighbours_of_any_size_in_a_batch_change_no_score(seeds):
 def test_the_order_of_candidates_edges_and_sentences_changes_no_score(seed):
     model, first, random = fresh(), any_graph(seed), np.random.default_rng(seed)
     candidates, edges, sentences = (
-        random.permutation(len(each)) for each in (first.candidates, first.edges, first.sentences)
+        random.permutation(len(table)) for table in (first.candidates, first.edges, first.sentences)
     )
     second = replace(
         first,
@@ -102,9 +102,9 @@ def test_filling_an_edges_empty_places_with_its_own_sentence_changes_no_score(se
 
 @given(SEEDS)
 def test_the_edges_that_leave_an_entity_share_one_vote(seed):
-    each = any_graph(seed)
-    votes = np.bincount(each.edge_sources, fresh().rank(each)[1])
-    assert votes[np.unique(each.edge_sources)] == pytest.approx(1, abs=1e-5)
+    drawn = any_graph(seed)
+    votes = np.bincount(drawn.edge_sources, fresh().rank(drawn)[1])
+    assert votes[np.unique(drawn.edge_sources)] == pytest.approx(1, abs=1e-5)
 
 
 def two_clues(seed):
@@ -151,7 +151,7 @@ def test_a_training_that_resumes_ends_as_one_that_never_stopped(tmp_path):
 def test_a_tie_and_a_pruned_answer_count_as_wrong():
     tied = graph(np.ones((1, 2), bool), [0, 0], np.zeros)
     instances = [TrainingExample(tied, np.array(right)) for right in ([1, 0], [0, 0], [1, 1])]
-    instances = [each._replace(right=each.right > 0) for each in instances]
+    instances = [instance._replace(right=instance.right > 0) for instance in instances]
     assert answering(fresh().network).successes(instances) == [False, False, True]
 
 

@@ -28,11 +28,11 @@ class AttachedWhenRead:
 
     def put(self, name, writes, replace):
         self.delete(name, [])
-        self._documents |= {each.id: each for each, _ in writes}
+        self._documents |= {written.id: written for written, _ in writes}
         return [DocumentStatus(outcome=OUTCOME_ADDED)]
 
     def delete(self, name, ids):
-        self._documents = {id: each for id, each in self._documents.items() if id not in ids}
+        self._documents = {id: kept for id, kept in self._documents.items() if id not in ids}
         if self._store.is_attached(name):
             self._store.drop(name)
 
@@ -46,13 +46,13 @@ class AttachedWhenRead:
         self._store.close()
 
 
-def encode(each, names=LEXICAL):
-    return asyncio.run(Encoder(names, {}).documents([each]))[0]
+def encode(source, names=LEXICAL):
+    return asyncio.run(Encoder(names, {}).documents([source]))[0]
 
 
 def put(store, id, text, replace=False, **fields):
-    each = document(id, text, **fields)
-    return store.put("c", [(each, encode(each))], replace)[0].outcome
+    made = document(id, text, **fields)
+    return store.put("c", [(made, encode(made))], replace)[0].outcome
 
 
 def search(store, text, filters=(), depth=100):

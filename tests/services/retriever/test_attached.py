@@ -33,7 +33,7 @@ def records(shared):
     """More than the 64 passages that PLAID scores in full for a top ten."""
     with gzip.open(shared / "data/beir/nq/corpus.jsonl.gz") as lines:
         found = [json.loads(line) for line in islice(lines, 120)]
-    return [each | {"row": row} for row, each in enumerate(found)]
+    return [record | {"row": row} for row, record in enumerate(found)]
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +134,7 @@ def swapped(records):
 
 
 def under_other_ids(records):
-    return [each | {"_id": records[row - 1]["_id"]} for row, each in enumerate(records)]
+    return [record | {"_id": records[row - 1]["_id"]} for row, record in enumerate(records)]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_ids_that_do_not_line_up_are_refused(
     corpus = save(tmp_path / "corpus.jsonl", change(records))
     with pytest.raises(FailedPrecondition, match=cause):
         attach.attach(Settings(home=tmp_path), "c", given, corpus)
-    assert not [each for each in (tmp_path / "attached").iterdir() if each.is_dir()]
+    assert not [entry for entry in (tmp_path / "attached").iterdir() if entry.is_dir()]
 
 
 def test_an_encoder_that_is_not_the_indexs_is_refused(built, tmp_path):
@@ -206,7 +206,11 @@ def test_the_engine_builds_what_is_searched_and_evaluated(wikkg, records, splade
     # What a build that was killed leaves behind.
     (lock := colbert_library.build_folder() / "filter_pids_cpp/lock").touch()
     report = json.loads(wikkg("eval", "q.csv", "--systems", "bm25,splade,colbert", "--json").stdout)
-    assert [each["measures"]["RR@10"]["mean"] for each in report["systems"].values()] == [1, 1, 1]
+    assert [system["measures"]["RR@10"]["mean"] for system in report["systems"].values()] == [
+        1,
+        1,
+        1,
+    ]
     assert not lock.exists()
 
 

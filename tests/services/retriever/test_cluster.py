@@ -23,7 +23,7 @@ def nodes():
     with scratch() as folder, ExitStack() as stack:
         folders = [folder / f"node{number}" for number in range(3)]
         with obtainable("OpenSearch"):
-            nodes = [servers.opensearch_server(each, folders) for each in folders]
+            nodes = [servers.opensearch_server(node_folder, folders) for node_folder in folders]
         for node in nodes:
             stack.callback(node.stop, kill=True)
             node.start()
@@ -57,7 +57,7 @@ def test_losing_a_node_loses_no_acknowledged_document(nodes, tmp_path):
                 refusals += 1
                 time.sleep(1)
         assert len(acknowledged) >= 900
-        eventually(lambda: {each.id for each in client.list_documents()} >= set(acknowledged))
+        eventually(lambda: {listed.id for listed in client.list_documents()} >= set(acknowledged))
         for id in acknowledged[250:400]:
             found = client.get_document(id)
             assert found.passages[-1].span.end == len(found.document.text.rstrip())

@@ -69,7 +69,9 @@ def test_a_filtered_out_document_is_as_a_deleted_one(filled):
     filtered = evidence(filled, filters=others)
     with filled.view("c", others) as view:
         openings = read_openings(view, ["mara", "city", "absent"]).openings
-    assert [(each.passage.document_id, each.mentions) for each in openings] == [("city", 1)]
+    assert [(opening.passage.document_id, opening.mentions) for opening in openings] == [
+        ("city", 1)
+    ]
     filled.delete("c", ["mara"])
     for reply in (filtered, evidence(filled)):
         assert {tie[0] for tie in ties(reply, "Mara Velden")} == {"firm"}

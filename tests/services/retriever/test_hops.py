@@ -59,7 +59,7 @@ def test_a_hop_finds_the_second_passage_and_names_its_bridge(
     first, second = client.search(QUESTION, collection=name).hits[:2]
     assert (first.document_id, second.document_id) == ("firm", "founder")
     assert (second.hop.entity, second.hop.from_passage_id) == ("Mara Velden", "firm#0")
-    fused = sum(each.weight * each.normalised for each in second.channels)
+    fused = sum(score.weight * score.normalised for score in second.channels)
     assert second.score == pytest.approx(fused + second.hop.gain)
 
 

@@ -144,9 +144,11 @@ def test_reindex_adds_splade_whose_scores_are_the_references(client, name, splad
 
     assert client.reindex(name, sparse=splade).encoders.sparse == splade
     hit = client.search("interest rates", collection=name).hits[0]
-    scores = {each.channel: each for each in hit.channels}
+    scores = {score.channel: score for score in hit.channels}
     assert list(scores) == [CHANNEL_COLBERT, CHANNEL_SPLADE, CHANNEL_BM25]
-    assert hit.score == pytest.approx(sum(each.weight * each.normalised for each in hit.channels))
+    assert hit.score == pytest.approx(
+        sum(score.weight * score.normalised for score in hit.channels)
+    )
     reference = SparseEncoder(splade)
     expected = reference.similarity(
         reference.encode(["interest rates"]), reference.encode([hit.text])

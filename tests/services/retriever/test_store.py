@@ -115,17 +115,17 @@ def test_another_origin_overwrites_only_when_told_to(store):
     (refused,) = store.put("c", [(other, encode(other))], False)
     assert (refused.outcome, "/one" in refused.error) == (OUTCOME_FAILED, True)
     assert put(store, "a", "hen", origin="/two", replace=True) == OUTCOME_UPDATED
-    assert [each.id for each in store.documents("c", "/two", "", 10)] == ["a"]
+    assert [listed.id for listed in store.documents("c", "/two", "", 10)] == ["a"]
 
 
 def test_documents_come_back_as_they_were_stored_in_the_order_of_their_ids(store):
     ids = ["B", "a b/c#1?", "a" * 1024, "é", "😀" * 1024]
     stored = [document(id, "Fox\0 runs. " * 400, title=id, metadata={"a.b": [1]}) for id in ids]
-    store.put("c", [(each, encode(each)) for each in reversed(stored)], False)
-    assert [each.id for each in store.documents("c", "", "", 2)] == ids[:2]
-    assert [each.id for each in store.documents("c", "", ids[1], 9)] == ids[2:]
+    store.put("c", [(whole, encode(whole)) for whole in reversed(stored)], False)
+    assert [listed.id for listed in store.documents("c", "", "", 2)] == ids[:2]
+    assert [listed.id for listed in store.documents("c", "", ids[1], 9)] == ids[2:]
     found = store.read("c", [*ids, "absent"])
-    assert [each for each, _ in found] == stored
+    assert [whole for whole, _ in found] == stored
     assert [p.passage for p in found[0][1].passages] == [
         p.passage for p in encode(stored[0]).passages
     ]
@@ -149,14 +149,14 @@ def test_vectors_find_and_score_what_shares_no_word(store):
     tokens /= np.linalg.norm(tokens, axis=2, keepdims=True)
     writes = []
     for number, rows in enumerate(tokens):
-        each = document(f"{number:03}", "fox")
-        (passage,) = (encoded := encode(each, NEURAL)).passages
+        made = document(f"{number:03}", "fox")
+        (passage,) = (encoded := encode(made, NEURAL)).passages
         passage.token_vectors, passage.pooled = (
             token_vectors.compress(rows),
             token_vectors.pool(rows),
         )
         passage.sparse = SparseVector(np.int32([number]), np.float32([1.2345]))
-        writes.append((each, encoded))
+        writes.append((made, encoded))
     store.put("c", writes, False)
     weights = SparseVector(np.int32([300]), np.float32([2]))
     with store.view("c", ()) as view:
@@ -176,14 +176,14 @@ def test_a_reader_sees_one_whole_version_while_writers_race(store):
         while True:
             texts = [text for text, _ in search(store, "fox").values()]
             assert all(f" {whole[len(texts)]} " in text for text in texts)
-            if all(each.done() for each in writes):
+            if all(written.done() for written in writes):
                 break
-    assert OUTCOME_UPDATED in [each.result() for each in writes]
+    assert OUTCOME_UPDATED in [written.result() for written in writes]
     assert store.describe("c").passages in whole
 
 
 def stage(store, ids):
-    store.stage("c", [(each, encode(each, OTHER)) for each, _ in store.read("c", ids)])
+    store.stage("c", [(whole, encode(whole, OTHER)) for whole, _ in store.read("c", ids)])
 
 
 def test_a_reindex_resumes_and_switches_only_when_complete(store):
@@ -193,7 +193,7 @@ def test_a_reindex_resumes_and_switches_only_when_complete(store):
     assert store.unstaged("c", "", 10) == ["a", "b", "c"]
     stage(store, ["a"])
     assert store.begin_reindex("c", OTHER) == 1
-    overtaken = [(each, encode(each, OTHER)) for each, _ in store.read("c", ["b", "c"])]
+    overtaken = [(whole, encode(whole, OTHER)) for whole, _ in store.read("c", ["b", "c"])]
     put(store, "b", "hen")
     store.delete("c", ["c"])
     store.stage("c", overtaken)

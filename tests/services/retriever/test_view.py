@@ -97,10 +97,13 @@ def test_acronyms_come_most_used_first_and_obey_filters(readable):
     for id, long in zip("abc", ["Paid Time Off", "Power Take Off", "Power Take Off"], strict=True):
         put(readable, id, f"See {long} (PTO) and Sick Leave (SL).", metadata={"id": id})
     with readable.view("c", ()) as view:
-        assert [each.long for each in view.acronyms(["pto"])] == ["Power Take Off", "Paid Time Off"]
-        assert [each.short for each in view.acronyms(["sick leave"])] == ["SL"]
+        assert [acronym.long for acronym in view.acronyms(["pto"])] == [
+            "Power Take Off",
+            "Paid Time Off",
+        ]
+        assert [acronym.short for acronym in view.acronyms(["sick leave"])] == ["SL"]
     with readable.view("c", [make_filter("id", "a")]) as view:
-        assert [each.long for each in view.acronyms(["pto"])] == ["Paid Time Off"]
+        assert [acronym.long for acronym in view.acronyms(["pto"])] == ["Paid Time Off"]
 
 
 def test_the_last_word_of_a_query_of_thousands_counts(readable):

@@ -32,6 +32,13 @@ def client(tmp_path_factory):
                 item(9000, "Zuidvaart", "canal", edges=[(31, 51)]),
                 item(60, "Benelux", "union of three countries", edges=[(527, 61)]),
                 item(61, "Luxembourg", "country"),
+                item(
+                    70,
+                    "Harbour United",
+                    "football club",
+                    ["Dockers"],
+                    wikipedia_title="Harbour United",
+                ),
             ]
         )
         client.rank_items()
@@ -62,6 +69,12 @@ def test_at_most_five_expansions_of_a_term_are_kept(client, collection, pipeline
     scores = [expansion.score for expansion in reply.expansions]
     assert scores == sorted(scores, reverse=True)
     assert [expansion.kept for expansion in reply.expansions] == [True] * 5 + [False] * 3
+
+
+def test_a_name_is_not_matched_by_another_form_of_its_word(client, collection):
+    there = collection(club="Harbour United lifted the cup.", port="A docker may win the raffle.")
+    reply = client.search("When did the Dockers win?", nli=False, **there)
+    assert kept(reply) == ["Harbour United"]
 
 
 def test_nli_drops_an_expansion_of_the_wrong_sense(client, collection):

@@ -40,9 +40,7 @@ class Expander:
         defined = [proposal.span for proposal in proposed]
         linked = [mention for mention in _expandable(mentions) if mention.found.span not in defined]
         best = await corpus.best_by_words(text.text, need.LIST_LENGTH) if linked else []
-        unmatched = [
-            mention for mention in linked if not need.matches_already(mention.found.span, best)
-        ]
+        unmatched = [mention for mention in linked if not need.matches_already(mention, best)]
         proposed += [alias for mention in linked for alias in proposals.aliases(mention)]
         proposed += await member_proposals(text.text, unmatched, self._graph, corpus)
         is_list = any(mention.found.span.is_whole_text for mention in unmatched)

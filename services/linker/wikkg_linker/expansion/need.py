@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from wikkg_linker import lexicon
 from wikkg_linker.expansion.proposals import Kind, Proposal
-from wikkg_linker.senses import are_confusable
+from wikkg_linker.senses import Linked, are_confusable
 from wikkg_linker.sources import Counts
-from wikkg_linker.spans import Span
 from wikkg_runtime.text.words import STOPWORDS, content_stems, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.
@@ -19,20 +18,26 @@ _NARROWER_WEIGHT = 0.5
 _RELATED_WEIGHT = 0.2
 
 
-def matches_already(span: Span, best: Sequence[str]) -> bool:
+def matches_already(mention: Linked, best: Sequence[str]) -> bool:
     """Say whether the best passages have the mention, along with most of the rest of the query."""
-    own, rest = content_stems(span.key), content_stems(" ".join(span.of.content - set(span.words)))
-    held = [content_stems(text) for text in best]
-    if not rest:
-        return sum(own <= stems for stems in held) >= LIST_LENGTH
-    return any(own <= stems and 2 * len(rest & stems) >= len(rest) for stems in held[:1])
+    span = mention.found.span
+    # A name does not inflect: "the Kings" are not in a passage about a king.
+    forms = _content_words if mention.named else content_stems
+    has_mention = [forms(span.key) <= forms(text) for text in best]
+    if not (rest := content_stems(" ".join(span.of.content - set(span.words)))):
+        return sum(has_mention) >= LIST_LENGTH
+    return any(has_mention[:1]) and 2 * len(rest & content_stems(best[0])) >= len(rest)
+
+
+def _content_words(text: str) -> set[str]:
+    return set(words(text)) - STOPWORDS
 
 
 def objection(proposal: Proposal, counts: Counts, settled: bool) -> str:
     """Return why the collection has no use for an expansion, or nothing if it has."""
     linked, item, kind = proposal.linked, proposal.item, proposal.kind
     mention, text = proposal.pair
-    content = set(words(text)) - STOPWORDS
+    content = _content_words(text)
     if linked and item and are_confusable(linked.item, item):
         return f"Wikidata marks it as different from the chosen sense, {linked.item.id}"
     if not counts.alone[text]:

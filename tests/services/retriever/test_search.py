@@ -159,7 +159,7 @@ def test_reindex_adds_splade_whose_scores_are_the_references(client, name, splad
 def test_reindex_does_not_run_the_encoder_that_stays(client, name, splade, monkeypatch):
     client.ingest(notes("abcd"), collection=name)
     before = ranking(client.search("rates", collection=name))
-    monkeypatch.delattr(Colbert, "_passages")
+    monkeypatch.setattr(Colbert, "_passages", None)
     client.reindex(name, sparse=splade)
     client.reindex(name, sparse="none")
     assert ranking(client.search("rates", collection=name)) == before

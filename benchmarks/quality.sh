@@ -32,6 +32,14 @@ search nq --systems $three
 measure nq-answers "$data/beir/nq" nq --limit 300 -k 10
 measure hotpotqa-answers "$data/beir/hotpotqa" hotpotqa --systems colbert,default -k 10
 
+reranked=(--no-answers --stages rerank,hops --baseline default --measure nDCG@10 --measure R@5)
+for set in 2wiki musique scifact fiqa dbpedia-entity; do
+    measure $set-reranked "$data/beir/$set" $set "${reranked[@]}"
+done
+measure hotpotqa-reranked "$data/beir/hotpotqa" hotpotqa --limit 200 "${reranked[@]}"
+measure nq-reranked "$data/beir/nq" nq --limit 400 "${reranked[@]}"
+measure nq-alias-reranked "$out/sets/nq-alias" nq "${reranked[@]}"
+
 wikkg collection reindex musique --sparse "$data/../models/splade-tiny"
 measure musique-splade "$data/beir/musique" musique --no-answers --systems splade,hybrid,default --measure R@5
 wikkg collection reindex musique --sparse none

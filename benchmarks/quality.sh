@@ -36,6 +36,10 @@ reranked=(--no-answers --stages rerank,hops --baseline default --measure nDCG@10
 for set in 2wiki musique scifact fiqa dbpedia-entity; do
     measure $set-reranked "$data/beir/$set" $set "${reranked[@]}"
 done
+for set in trec-dl-2019 trec-dl-2020; do
+    measure $set-reranked "$out/sets/$set" $set "${reranked[@]}" \
+        --qrels "$data/beir/$set/qrels.official.trec" --rerank "$data/beir/$set/runs/bm25.top100.trec"
+done
 measure hotpotqa-reranked "$data/beir/hotpotqa" hotpotqa --limit 200 "${reranked[@]}"
 measure nq-reranked "$data/beir/nq" nq --limit 400 "${reranked[@]}"
 measure nq-alias-reranked "$out/sets/nq-alias" nq "${reranked[@]}"

@@ -82,20 +82,20 @@ def reindex(
 ) -> None:
     """Change encoders or the language. The collection stays searchable meanwhile."""
     from wikkg.errors import InvalidArgument
+    from wikkg_cli.index.reindex import reindex_with_progress
     from wikkg_cli.launch.connection import connect, prepare
     from wikkg_cli.queries import views
-    from wikkg_cli.terminal import meter
     from wikkg_runtime.settings import canonical_name
 
     if not (dense or sparse or splade or language):
         raise InvalidArgument("Say what to change, with --dense, --sparse, --splade or --language.")
-    with connect(prepare(address)) as client, meter("Reindexing", "documents") as progress:
-        described = client.reindex(
+    with connect(prepare(address)) as client:
+        described = reindex_with_progress(
+            client,
             _one(name, collection),
             dense=canonical_name(dense),
             sparse=sparse_encoder(sparse, splade),
             language=language,
-            on_progress=lambda done, total: progress.show(done, done / max(1, total)),
         )
     views.show_collection(described)
 

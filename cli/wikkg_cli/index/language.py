@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from wikkg import Client
 from wikkg.errors import NotFound
-from wikkg_cli.terminal import meter, notice
+from wikkg_cli.index.reindex import reindex_with_progress
+from wikkg_cli.terminal import notice
 from wikkg_runtime.text.analysers import ENGLISH
 from wikkg_runtime.text.languages import detect_language
 
@@ -22,9 +23,4 @@ def review_language(client: Client, name: str, ids: Sequence[str]) -> None:
     if not texts or language == (client.get_collection(name).encoders.language or ENGLISH):
         return
     notice(f"Taken together, the documents are in {language!r}, so {name!r} changes to that.")
-    with meter("Reindexing", "documents") as progress:
-        client.reindex(
-            name,
-            language=language,
-            on_progress=lambda done, total: progress.show(done, done / max(1, total)),
-        )
+    reindex_with_progress(client, name, language=language)

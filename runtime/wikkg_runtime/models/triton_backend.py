@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import triton_python_backend_utils as backend
@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from wikkg.errors import WikKGError
 from wikkg_runtime.models import Models
-from wikkg_runtime.models.hub import locate
 from wikkg_runtime.models.protocols import Written
-from wikkg_runtime.models.requirements import check_machine
 from wikkg_runtime.settings import load_settings
+
+if TYPE_CHECKING:
+    from wikkg_runtime.models.seq2seq import Seq2Seq
 
 Outputs = dict[str, NDArray[Any]]
 
@@ -100,11 +101,8 @@ class DenseBackend(_Model):
 
 class GeneratorBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
-        from wikkg_runtime.models.seq2seq import Seq2Seq
-
-        settings = load_settings()
-        check_machine(settings, answering=True)
-        host = Seq2Seq(settings.generator_model, locate(settings.generator_model), settings)
+        super().initialize(arguments)
+        host = cast("Seq2Seq", asyncio.run(self._models.writer()))
         described = {"definition": host.tokenizer.to_str(), "unknown": host.vocabulary.unk_token_id}
         self._host, self._tokenizer = host, _column([json.dumps(described)])
 

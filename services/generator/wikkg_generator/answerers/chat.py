@@ -3,16 +3,20 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, GenerateRequest
 from wikkg_generator.answerers import prose
-from wikkg_generator.answerers.chat_client import ChatClient, CutShort
 from wikkg_generator.answerers.passages import context_of
 from wikkg_generator.answerers.prompt import hypothesis_prompt
 from wikkg_generator.answerers.protocol import Answerer, Proposal
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.text.analysers import analyser_for
+
+# Imported late, since most meshes need no HTTP client.
+if TYPE_CHECKING:
+    from wikkg_generator.answerers.chat_client import ChatClient
 
 _PASSAGES = 6
 
@@ -22,7 +26,9 @@ class ChatAnswerer(Answerer):
         return bool(self._settings.llm_url)
 
     @cached_property
-    def _client(self) -> ChatClient:
+    def _client(self) -> "ChatClient":
+        from wikkg_generator.answerers.chat_client import ChatClient
+
         return ChatClient(self._settings.llm_url or "", self._settings)
 
     async def probe(self) -> None:
@@ -50,6 +56,8 @@ class ChatAnswerer(Answerer):
         yield Proposal("reader", answer, citations, passages_read=passages)
 
     async def hypothesis(self, question: str) -> str:
+        from wikkg_generator.answerers.chat_client import CutShort
+
         text = ""
         with suppress(CutShort):  # half a passage still serves to search with
             async for draft in self._client.reply(hypothesis_prompt(question)):

@@ -52,6 +52,7 @@ class OpenSearchView:
         self._point_in_time, self._visible = point_in_time, [*point_in_time.live, *conditions]
         self._fetched: dict[PassageRef, tuple[str, Packed]] = {}
         self._holders: dict[Phrase, int] = {}
+        self._segments: dict[tuple[PassageRef, ...], Segment] = {}
 
     @property
     def size(self) -> int:
@@ -201,7 +202,10 @@ class OpenSearchView:
         return found["count"], found["avg"] or 1
 
     def _segment(self, refs: Sequence[PassageRef]) -> Segment:
-        return _segment(refs, [packed for _, packed in self._fetch(refs)])
+        """Each channel and each variant scores the same candidates."""
+        if (key := tuple(refs)) not in self._segments:
+            self._segments[key] = _segment(refs, [packed for _, packed in self._fetch(refs)])
+        return self._segments[key]
 
     def _values(self, field: str, clause: Json, limit: int) -> dict[str, int]:
         """Count the visible passages that meet a clause, by each value of a field."""

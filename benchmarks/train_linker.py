@@ -28,6 +28,7 @@ from wikkg_linker.spans import Candidate, Text, candidates, spans
 from wikkg_linker.weights import Features
 from wikkg_runtime.models import CachedEmbedder, Models
 from wikkg_runtime.settings import load_settings
+from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import WORD
 
@@ -72,7 +73,7 @@ def write_lexicon(articles: Path) -> None:
         w for w, count in lower.items() if count >= MIN_WORD_COUNT and w.isascii() and w.isalpha()
     ]
     rows = [f"{word}\t{lower[word]}\t{capitalised[word]}\n" for word in sorted(kept)]
-    (OUT / "lexicon.tsv").write_text("".join(rows))
+    Path(lexicon.__file__).with_suffix(".tsv").write_text("".join(rows))
 
 
 def questions(folder: Path) -> Iterator[tuple[str, list[dict[str, Any]], float]]:

@@ -43,10 +43,11 @@ for command in (
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(collections.app, name="collection")
+app.add_typer(documents.app, name="document")
 app.add_typer(graph.app, name="kg")
 app.add_typer(keys.app, name="key")
 app.add_typer(train.app, name="train")
-for group in (app, collections.app, graph.app, keys.app, train.app):
+for group in (app, collections.app, documents.app, graph.app, keys.app, train.app):
     for registered in group.registered_commands:
         registered.cls = options.Command
 

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
 
 # Documents are data: their brackets are not markup, and their escape codes are not commands.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -46,14 +47,29 @@ class Meter:
         if fraction:  # else the total is not known
             left = timedelta(seconds=round(elapsed * (1 - fraction) / fraction))
             status = f"{fraction:.0%}, {status}, {left} left"
-        self._bar.update(self._task, completed=fraction, status=status)
-        if not sys.stderr.isatty() and now - self._logged >= _LOG_EVERY_SECONDS:
-            self._logged = now
+        self._bar.update(self._task, completed=fraction)
+        self.remark(status)
+
+    def remark(self, status: str) -> None:
+        self._bar.update(self._task, status=plain(status))
+        if not sys.stderr.isatty() and time.monotonic() - self._logged >= _LOG_EVERY_SECONDS:
+            self._logged = time.monotonic()
             notice(f"{self._doing}: {status}")
 
 
 @contextmanager
 def meter(doing: str, unit: str) -> Iterator[Meter]:
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), "{task.fields[status]}"
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
     with Progress(*columns, console=err, transient=True, disable=not sys.stderr.isatty()) as bar:
         yield Meter(bar, doing, unit)
+
+
+def table_of(*columns: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table

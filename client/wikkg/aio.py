@@ -52,6 +52,7 @@ class AsyncClient(Connection):
     link = _awaited(calls.link)
     delete = _awaited(calls.delete)
     get_document = _awaited(calls.get_document)
+    get_table = _awaited(calls.get_table)
     create_collection = _awaited(calls.create_collection)
     get_collection = _awaited(calls.get_collection)
     list_collections = _awaited(calls.list_collections)
@@ -92,10 +93,12 @@ class AsyncClient(Connection):
         collection: str = DEFAULT_COLLECTION,
         replace: bool = False,
         on_status: Callable[[DocumentStatus], object] | None = None,
+        on_reading: Callable[[gateway_pb2.ReadingProgress], object] | None = None,
     ) -> list[DocumentStatus]:
         """Add or replace documents and files, and return the statuses of those that failed.
 
         `on_status` is told of every document, in order, as soon as it is searchable or refused.
+        `on_reading` is told of each page that OCR has read.
         """
         raised: list[Exception] = []
 
@@ -112,6 +115,8 @@ class AsyncClient(Connection):
         failed = []
         try:
             async for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
+                if on_reading and reply.HasField("reading"):
+                    on_reading(reply.reading)
                 failed += [status for status in reply.statuses if status.error]
                 for status in reply.statuses:
                     if on_status:
@@ -120,6 +125,14 @@ class AsyncClient(Connection):
             if raised:  # it may be why the server found a file cut short
                 raise raised[0]
         return failed
+
+    async def get_original(
+        self, id: str, *, collection: str = DEFAULT_COLLECTION
+    ) -> AsyncIterator[bytes]:
+        """Yield the file that a document was read from, in pieces."""
+        request = collection_pb2.GetOriginalRequest(collection=collection, id=id)
+        async for reply in self._stream(self._collections.GetOriginal(request, metadata=self._key)):
+            yield reply.content
 
     async def list_documents(
         self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""

@@ -98,9 +98,17 @@ def delete(
 def get_document(
     self: Connection, id: str, *, collection: str = DEFAULT_COLLECTION
 ) -> Call[collection_pb2.GetDocumentResponse]:
-    """Return a document and its passages."""
+    """Return a document, with its blocks and its passages."""
     request = collection_pb2.GetDocumentRequest(collection=collection, id=id)
     return Call(self._collections.GetDocument, request)
+
+
+def get_table(
+    self: Connection, id: str, table: int, *, collection: str = DEFAULT_COLLECTION
+) -> Call[collection_pb2.Block]:
+    """Return a whole table with its cells. A hit that is one of its rows gives `table`."""
+    request = collection_pb2.GetTableRequest(collection=collection, id=id, table=table)
+    return Call(self._collections.GetTable, request, lambda reply: reply.block)
 
 
 def create_collection(

@@ -47,6 +47,7 @@ class Client(Connection):
     link = _blocking(calls.link)
     delete = _blocking(calls.delete)
     get_document = _blocking(calls.get_document)
+    get_table = _blocking(calls.get_table)
     create_collection = _blocking(calls.create_collection)
     get_collection = _blocking(calls.get_collection)
     list_collections = _blocking(calls.list_collections)
@@ -87,10 +88,12 @@ class Client(Connection):
         collection: str = DEFAULT_COLLECTION,
         replace: bool = False,
         on_status: Callable[[DocumentStatus], object] | None = None,
+        on_reading: Callable[[gateway_pb2.ReadingProgress], object] | None = None,
     ) -> list[DocumentStatus]:
         """Add or replace documents and files, and return the statuses of those that failed.
 
         `on_status` is told of every document, in order, as soon as it is searchable or refused.
+        `on_reading` is told of each page that OCR has read.
         """
         raised: list[Exception] = []
 
@@ -106,6 +109,8 @@ class Client(Connection):
         failed = []
         try:
             for reply in self._stream(self._gateway.Ingest(requests(), metadata=self._key)):
+                if on_reading and reply.HasField("reading"):
+                    on_reading(reply.reading)
                 failed += [status for status in reply.statuses if status.error]
                 for status in reply.statuses:
                     if on_status:
@@ -114,6 +119,12 @@ class Client(Connection):
             if raised:  # it may be why the server found a file cut short
                 raise raised[0]
         return failed
+
+    def get_original(self, id: str, *, collection: str = DEFAULT_COLLECTION) -> Iterator[bytes]:
+        """Yield the file that a document was read from, in pieces."""
+        request = collection_pb2.GetOriginalRequest(collection=collection, id=id)
+        for reply in self._stream(self._collections.GetOriginal(request, metadata=self._key)):
+            yield reply.content
 
     def list_documents(
         self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""

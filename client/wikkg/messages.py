@@ -49,6 +49,7 @@ class SearchOptions(TypedDict, total=False):
     expand: bool
     nli: bool
     hop: bool
+    collapse: bool
     senses: Sequence[str]
     document_ids: Sequence[str]
     # These four are the proto's Tuning.
@@ -132,6 +133,7 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     request.no_expand = not options.get("expand", True)
     request.no_nli = not options.get("nli", True)
     request.no_hop = not options.get("hop", True)
+    request.no_collapse = not options.get("collapse", True)
     request.senses.extend(options.get("senses", ()))
     request.document_ids.extend(options.get("document_ids", ()))
     return request

@@ -5,11 +5,14 @@ from google.protobuf.struct_pb2 import ListValue, Struct
 
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document
+from wikkg_formats.structure.documents import repeated_size, structure_of
 from wikkg_runtime.rpc.validation import validate
 from wikkg_runtime.settings import Settings
 
 # Protobuf refuses a message that is 100 deep, and each level of JSON takes three.
 _MAX_METADATA_DEPTH = 20
+# Each row's passage repeats its table's header, so a short text can make a vast index.
+_SMALL_TEXT, _NAMES_FOR_EACH_CHARACTER = 10_000, 5
 
 
 class Blank(InvalidArgument):
@@ -19,9 +22,17 @@ class Blank(InvalidArgument):
         super().__init__(cause)
 
 
+class OverLimit(InvalidArgument):
+    """A file as a whole is past a limit, whichever of its parts was being read."""
+
+
+def locked() -> InvalidArgument:
+    return InvalidArgument("It is locked with a password. Save a copy without one.")
+
+
 def check_text_size(settings: Settings, size: int) -> None:
     if size > settings.max_document_bytes:
-        raise InvalidArgument(
+        raise OverLimit(
             f"Its text is over the limit of {settings.max_document_mb} MB. "
             "Split it, or raise max_document_mb."
         )
@@ -36,9 +47,17 @@ def check_file_size(settings: Settings, size: int) -> None:
 
 def check_unpacked_size(settings: Settings, size: int) -> None:
     if size > settings.max_unpacked_mb * 1_000_000:
-        raise InvalidArgument(
+        raise OverLimit(
             f"It unpacks past the limit of {settings.max_unpacked_mb:,} MB. "
             "Split it, or raise max_unpacked_mb."
+        )
+
+
+def check_ocr_pages(settings: Settings, count: int) -> None:
+    if count > settings.max_ocr_pages:
+        raise OverLimit(
+            f"It has over {settings.max_ocr_pages:,} scanned pages. "
+            "Split it, or raise max_ocr_pages."
         )
 
 
@@ -52,6 +71,10 @@ def too_much_memory(settings: Settings) -> InvalidArgument:
 def check_document(settings: Settings, document: Document) -> None:
     validate(document)
     check_text_size(settings, len(document.text.encode()))
+    check_file_size(settings, document.original.size)
+    if len(document.text) > _SMALL_TEXT and "|" in document.text:
+        repeated = repeated_size(structure_of(document).blocks)
+        check_text_size(settings, repeated // _NAMES_FOR_EACH_CHARACTER)
     if not document.text.strip() and not document.title.strip():
         raise Blank
     if _is_deeper(document.metadata, _MAX_METADATA_DEPTH):

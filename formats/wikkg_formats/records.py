@@ -25,7 +25,7 @@ from wikkg_runtime.settings import Settings
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv")
-_HEAD_BYTES = 65_536
+_HEAD_BYTES, _LINE_CHARACTERS = 65_536, 20_000_000
 _IDS, _TEXTS = ("_id", "id"), ("text", "contents")
 
 
@@ -39,7 +39,12 @@ class Record:
 
 
 def holds_records(path: Path) -> bool:
-    """Any other table is one document. So is one that cannot be opened, which then says why."""
+    """Any other table or JSON is one document. So is one that cannot be opened."""
+    if content_suffix(path) == ".json":
+        with suppress(Unreadable, InvalidArgument):
+            for _, line in text_lines(path, _LINE_CHARACTERS):
+                keys = parse_record(line).keys()
+                return bool(keys & _IDS and keys & _TEXTS)
     if content_suffix(path) not in TABLE_SUFFIXES:
         return content_suffix(path) in LINES_SUFFIXES
     with suppress(Unreadable), opened(path) as file:

@@ -1,32 +1,43 @@
 """Which module of `wikkg_formats.readers` reads which kind of file."""
 
 import importlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
-from wikkg_formats.readers.base import Findings
+if TYPE_CHECKING:
+    from wikkg_formats.composer import Composer
 
-TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown")
 # By name, so that a format's library is imported only when such a file is read.
 READERS = {
-    **dict.fromkeys(TEXT_SUFFIXES, "text"),
-    **dict.fromkeys([".html", ".htm"], "html"),
+    **dict.fromkeys([".txt", ".text"], "text"),
+    **dict.fromkeys([".md", ".markdown"], "markdown"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
     **dict.fromkeys([".csv", ".tsv"], "delimited"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], "workbook"),
+    **dict.fromkeys([".docx", ".docm"], "word"),
+    **dict.fromkeys([".pptx", ".pptm"], "slides"),
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"], "picture"),
     ".pdf": "pdf",
-    ".docx": "word",
-    ".pptx": "slides",
+    ".doc": "old_word",
+    ".ppt": "old_slides",
+    ".odt": "open_text",
+    ".ods": "open_sheets",
+    ".odp": "open_slides",
+    ".rtf": "rtf",
+    ".epub": "epub",
+    ".rst": "restructured",
+    ".json": "json",
+    ".xml": "xml",
+    ".eml": "mail",
+    ".mbox": "mailbox",
+    ".msg": "outlook",
+    ".zip": "archive",
 }
-KINDS = "PDF, Word (.docx), PowerPoint (.pptx), Excel, HTML, Markdown, text, CSV or JSON Lines"
+UNKNOWN_KIND = "WikKG reads no files of this kind. Save it as a PDF, an Office file or text."
 
 
 class Reader(Protocol):
-    def read(self, path: Path, findings: Findings) -> Iterator[str]:
-        """Yield plain text, with Markdown's headings and a form feed after each page.
-
-        It comes in pieces, so that a file whose text is past the limit can be stopped early.
-        """
+    def read(self, content: bytes, out: "Composer") -> None:
+        """Give a file's blocks to `out`, in reading order."""
 
 
 def reader_for(suffix: str) -> Reader:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -29,13 +30,18 @@ def field_name(header: str) -> str:
 
 def find_table(text: str, *columns: Collection[str]) -> Table | None:
     """Find the header row that has a name of each of the `columns`."""
-    lines, headers = _first_lines(text), []
+    lines, headers, widest = _first_lines(text), [], 0
     for skipped, line in enumerate(lines):
+        filled = 0
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             names = set(map(field_name, cells))
-            if all(names.intersection(column) for column in columns):
+            filled = max(filled, len(names - {""}))
+            # Under a row that is as wide, and so no title, it is data that happens to say "id".
+            if all(names.intersection(column) for column in columns) and len(names - {""}) > widest:
                 headers.append((len(names), -skipped, delimiter))
+        if _is_row_of_names(line):
+            widest = max(widest, filled)
     if not headers:
         return None
     _, first, delimiter = max(headers)
@@ -75,6 +81,12 @@ def any_rows(text: str) -> Iterator[list[str]]:
         return max(((rows, size) for size, rows in sizes.items() if size > 1), default=(0, 0))
 
     return csv.reader(io.StringIO(text), delimiter=max(_DELIMITERS, key=regularity))
+
+
+def _is_row_of_names(line: str) -> bool:
+    """A title may hold a comma too, but then a space or a number follows it."""
+    cells = re.split(f"[{_DELIMITERS}]", line.replace('"', "").strip())
+    return all(cell[:1].isalpha() and len(cell.split()) <= 2 for cell in cells)
 
 
 def _checked_header(cells: list[str]) -> list[str]:

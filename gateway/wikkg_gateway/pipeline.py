@@ -43,7 +43,7 @@ Reply = TypeVar("Reply", SearchResponse, AskResponse)
 
 _TOP_K = 10
 # Whatever the caller's top_k, so that it moves neither the answer nor its confidence.
-_HITS_FOR_AN_ANSWER = _PASSAGES_FOR_AN_ANSWER = 10
+_HITS_FOR_AN_ANSWER = 10
 _LINKER_SHARE = 0.4
 
 _NO_GRAPH = StageNote(
@@ -70,20 +70,25 @@ class Pipeline:
     async def search(self, request: SearchRequest) -> SearchResponse:
         question = await self._accept(request.query, request)
         analysis = await self._understand(question)
-        found = await self._retrieve(question, analysis, question.top_k, passages=0)
+        found = await self._retrieve(question, analysis, question.top_k, passages=question.top_k)
         return _with_findings(SearchResponse(), question, analysis, found)
 
     async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
         question = await self._accept(request.question, request, tell)
         analysis = await self._understand(question)
         depth = max(question.top_k, _HITS_FOR_AN_ANSWER)
-        found = await self._retrieve(question, analysis, depth, passages=_PASSAGES_FOR_AN_ANSWER)
+        found = await self._retrieve(question, analysis, depth, passages=depth)
         if tell:
             tell(
                 StreamAskResponse(found=_with_findings(SearchResponse(), question, analysis, found))
             )
-        worded = question.recipe.for_answer(question.text, analysis, found.passages)
-        reply = await self._answerers.answer(question, request, worded, found)
+        read = RetrieveResponse(
+            hits=found.hits[:_HITS_FOR_AN_ANSWER],
+            passages=found.passages[:_HITS_FOR_AN_ANSWER],
+            query_vectors=found.query_vectors,
+        )
+        worded = question.recipe.for_answer(question.text, analysis, read.passages)
+        reply = await self._answerers.answer(question, request, worded, read)
         return _with_findings(reply, question, analysis, found)
 
     async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
@@ -176,6 +181,8 @@ class Pipeline:
                 fusion=recipe.fusion,
                 tuning=request.tuning,
                 document_ids=request.document_ids,
+                match_spellings=recipe.matches_spellings,
+                collapse=recipe.collapses and not request.no_collapse,
             )
         )
         retrieve.tuning.stages[:] = [name for name in stages if not (name == "hops" and no_hop)]
@@ -193,6 +200,8 @@ def _with_findings(
     reply: Reply, question: Question, analysis: AnalyseResponse, found: RetrieveResponse
 ) -> Reply:
     reply.hits.extend(found.hits[: question.top_k])
+    reply.passages.extend(found.passages[: question.top_k])
+    reply.corrections.extend(found.corrections)
     reply.mentions.extend(analysis.mentions)
     reply.expansions.extend(analysis.expansions)
     reply.degraded.extend(question.degraded)

@@ -39,6 +39,8 @@ class Recipe:
     adds_hypothesis: bool = False
     asks_delft: bool = False
     may_refuse: bool = False
+    matches_spellings: bool = False
+    collapses: bool = False
 
 
 _DEFAULT = Recipe(
@@ -51,6 +53,8 @@ _DEFAULT = Recipe(
     takes_senses=True,
     asks_delft=True,
     may_refuse=True,
+    matches_spellings=True,
+    collapses=True,
 )
 _PAPER = Recipe(
     linker.EXPANSION_RULE_NEIGHBOURS,

@@ -157,6 +157,7 @@ class Settings(BaseSettings):
     max_file_mb: PositiveInt = 200
     max_unpacked_mb: PositiveInt = 1000
     max_converter_mb: PositiveInt = 2000
+    max_ocr_pages: PositiveInt = 1000
 
     max_calls: PositiveInt = 64
     grace_seconds: NonNegativeFloat = 20

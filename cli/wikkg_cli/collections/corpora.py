@@ -1,6 +1,5 @@
 """Reads a corpus whose records are to line up with an index's, so all of it or nothing."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +18,7 @@ def read_corpus(settings: Settings, path: Path) -> Iterator[Document]:
         header = first.lower().split("\t")
         if header[:2] == ["id", "text"] or not {"text", "contents"} & {*header}:
             return _numbered_lines(settings, path)
-    sources = [source for source in find_sources(path, None, settings, Counter()) if source.count()]
+    sources = [source for source in find_sources(path, None, settings, []) if source.count()]
     if not all(isinstance(source, Records) for source in sources):
         raise InvalidArgument(
             f"{path} is not a corpus: JSON Lines, a table with ids and texts, or a BEIR folder. "

@@ -1,4 +1,4 @@
-"""`wikkg index` and `wikkg delete`."""
+"""`wikkg index`, `wikkg delete` and `wikkg document`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +9,7 @@ from wikkg_cli.commands.options import (
     Address,
     Collection,
     Dense,
+    Json,
     Language,
     Profile,
     Sparse,
@@ -17,12 +18,14 @@ from wikkg_cli.commands.options import (
     sparse_encoder,
 )
 
+app = typer.Typer(help="See what a collection holds.", no_args_is_help=True)
+
 
 def index(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            help="Folders or files: PDF, Office, HTML, Markdown, text, CSV, JSON Lines."
+            help="Folders or files: PDF, Office, mail, scans, HTML, text, CSV, zip and more."
         ),
     ],
     collection: Collection = "default",
@@ -100,3 +103,39 @@ def delete(
         notice(f"The collection {collection!r} has no document {id!r}. Hits show documents' ids.")
     out.print(f"Deleted {counted(len(reply.deleted), 'document')}.")
     finish(not reply.missing)
+
+
+@app.command("list")
+def list_documents(
+    collection: Collection = "default", as_json: Json = False, address: Address = None
+) -> None:
+    """List a collection's documents."""
+    from wikkg_cli.collections import contents
+    from wikkg_cli.launch.connection import connect, prepare
+
+    with connect(prepare(address)) as client:
+        contents.show_list(client.list_documents(collection=collection), as_json)
+
+
+@app.command()
+def show(
+    id: Annotated[str, typer.Argument(help="The document's id.")],
+    collection: Collection = "default",
+    passages: Annotated[
+        bool, typer.Option("--passages", help="Show the passages that it was cut into.")
+    ] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the file that it was read from.")
+    ] = None,
+    as_json: Json = False,
+    address: Address = None,
+) -> None:
+    """Show a document as it was read."""
+    from wikkg_cli.collections import contents
+    from wikkg_cli.launch.connection import connect, prepare
+
+    with connect(prepare(address)) as client:
+        if save:
+            contents.save_original(client.get_original(id, collection=collection), save)
+        else:
+            contents.show(client.get_document(id, collection=collection), passages, as_json)

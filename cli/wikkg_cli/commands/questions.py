@@ -31,6 +31,7 @@ Channels = Annotated[
 NoExpand = Annotated[bool, typer.Option("--no-expand", help="Do not link or expand the query.")]
 NoNli = Annotated[bool, typer.Option("--no-nli", help="Keep expansions without the NLI filter.")]
 NoHop = Annotated[bool, typer.Option("--no-hop", help="Do not follow entities between passages.")]
+NoCollapse = Annotated[bool, typer.Option("--no-collapse", help="Give each copy a hit of its own.")]
 Senses = Annotated[
     list[str] | None, typer.Option("--sense", metavar="QID", help="What an ambiguous name means.")
 ]
@@ -75,11 +76,15 @@ def search(
     query: Text = None,
     collection: Collection = "default",
     top_k: TopK = 10,
+    passages: Annotated[
+        bool, typer.Option("--passages", help="Show the best passages, even if of one document.")
+    ] = False,
     filters: Filters = None,
     channels: Channels = "",
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
     no_hop: NoHop = False,
+    no_collapse: NoCollapse = False,
     depth: Depth = None,
     weights: Weights = "",
     stages: Stages = "",
@@ -103,7 +108,7 @@ def search(
             batch,
             prepare(address, profile, answering=pipeline == "hyde"),
             lambda client, text: client.search(text, **options),
-            None if as_json else lambda reply: views.show_search(reply, explain),
+            None if as_json else lambda reply: views.show_search(reply, explain, passages),
         )
     )
 
@@ -124,6 +129,7 @@ def ask(
     no_expand: NoExpand = False,
     no_nli: NoNli = False,
     no_hop: NoHop = False,
+    no_collapse: NoCollapse = False,
     depth: Depth = None,
     weights: Weights = "",
     stages: Stages = "",
@@ -166,6 +172,7 @@ def _search_options(**flags: Any) -> "SearchOptions":
         "expand": not flags["no_expand"],
         "nli": not flags["no_nli"],
         "hop": not flags["no_hop"],
+        "collapse": not flags["no_collapse"],
         "senses": flags["senses"] or (),
         **tuning(flags["depth"], flags["weights"], flags["stages"], flags["rerank_depth"]),
     }

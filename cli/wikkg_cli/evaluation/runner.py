@@ -10,6 +10,7 @@ from wikkg import Client, SearchOptions
 from wikkg.errors import InvalidArgument, Unavailable
 from wikkg.messages import Answerers
 from wikkg.v1.gateway_pb2 import AskResponse, SearchResponse
+from wikkg.v1.retriever_pb2 import Copy, Hit
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.terminal import meter
 
@@ -40,8 +41,11 @@ def search(
         reply = client.search(question.text, **options)
     for note in reply.degraded:
         raise Unavailable(f"The {note.stage} failed, which would spoil the figures. {note.reason}")
+    # Judgements count each copy as a document, so each takes the place that its score gives it.
+    ranked: list[Hit | Copy] = [*reply.hits, *(copy for hit in reply.hits for copy in hit.copies)]
+    ranked.sort(key=lambda hit: -hit.score)
     # A document to re-rank that matched nothing keeps its place after those that did.
-    found = [*(hit.document_id for hit in reply.hits), *options.get("document_ids", ())]
+    found = [*(hit.document_id for hit in ranked), *options.get("document_ids", ())]
     documents = list(dict.fromkeys(found))[: options["top_k"]]
     measured = Reply(question.id, documents=documents)
     if isinstance(reply, AskResponse):

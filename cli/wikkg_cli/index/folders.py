@@ -1,7 +1,6 @@
 """Brings a collection up to date with files and folders: what is sent, and what is deleted."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from wikkg_cli.index.language import review_language
 from wikkg_cli.index.run import IndexOptions, Run
 from wikkg_cli.index.sources import Files, Source, find_sources, printable
 from wikkg_cli.terminal import counted, notice, out
-from wikkg_formats.registry import KINDS
+from wikkg_formats.registry import UNKNOWN_KIND
 from wikkg_runtime.settings import Settings
 
 _DELETES_AT_ONCE = 1000
@@ -80,14 +79,13 @@ def delete_all(client: Client, collection: str, ids: Sequence[str]) -> None:
 def _inputs(
     paths: Sequence[Path], name: str | None, settings: Settings
 ) -> dict[Path, list[Source]]:
-    left_out: Counter[str] = Counter()
+    left_out: list[Path] = []
     inputs = {
         Path(printable(path.resolve())): find_sources(path, name, settings, left_out)
         for path in paths
     }
-    if left_out:
-        kinds = ", ".join(f"{suffix} ({count})" for suffix, count in left_out.most_common())
-        notice(f"Left out files that are not {KINDS}: {kinds}.")
+    for path in left_out:
+        notice(f"{printable(path)}: Left out. {UNKNOWN_KIND}")
     return inputs
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from google.protobuf.struct_pb2 import Value
+
 from wikkg import Client, File
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import (
@@ -16,10 +18,12 @@ from wikkg.v1.collection_pb2 import (
     DocumentStatus,
     Outcome,
 )
+from wikkg.v1.gateway_pb2 import ReadingProgress
 from wikkg_cli.index.inventory import Held, held, is_within
 from wikkg_cli.index.sources import Entry, Files, Source
-from wikkg_cli.terminal import meter, notice
+from wikkg_cli.terminal import counted, meter, notice
 from wikkg_formats.limits import Blank, check_document
+from wikkg_formats.structure.documents import READER_VERSION
 from wikkg_runtime.settings import Settings
 
 
@@ -74,10 +78,17 @@ class Run:
                 handled = self.outcomes.total()
                 progress.show(handled, handled / max(total, handled))
 
+            def on_reading(ocr: ReadingProgress) -> None:
+                progress.remark(f"OCR of {ocr.file}: {ocr.done:,} of {counted(ocr.total, 'page')}")
+
             for replace, group in groupby(self._documents(sources), lambda pair: pair[1]):
                 documents = (content for content, _ in group)
                 client.ingest(
-                    documents, collection=collection, replace=replace, on_status=on_status
+                    documents,
+                    collection=collection,
+                    replace=replace,
+                    on_status=on_status,
+                    on_reading=on_reading,
                 )
 
     def _documents(self, sources: Sequence[Source]) -> Iterator[tuple[Document | File, bool]]:
@@ -144,7 +155,7 @@ class Run:
     def _keep_metadata(self, file: Document) -> None:
         """What --meta gave to a whole folder is not lost by indexing a part of it."""
         if (stored := self._stored.get(file.id)) and stored.listed:
-            for key, value in stored.listed.metadata.fields.items():
+            for key, value in _given(stored.listed).items():
                 if key not in file.metadata:
                     file.metadata.fields[key].CopyFrom(value)
 
@@ -152,4 +163,17 @@ class Run:
 def _is_same_file(stored: Held, new: Held) -> bool:
     """A file's metadata has the hash of its bytes, so an equal one need not be sent again."""
     old, now = stored.listed, new.listed
-    return bool(old and now and (old.origin, old.metadata) == (now.origin, now.metadata))
+    if not (old and now and old.HasField("original")) or old.reader_version < READER_VERSION:
+        return False
+    return old.origin == now.origin and dict(now.metadata.fields) in (
+        _given(old),
+        dict(old.metadata.fields),
+    )
+
+
+def _given(stored: Document) -> dict[str, Value]:
+    """Return its metadata, less a date that was read from the file."""
+    fields = dict(stored.metadata.fields)
+    if "date" in fields and fields["date"].string_value == stored.original.date:
+        del fields["date"]
+    return fields

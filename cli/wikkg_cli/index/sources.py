@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Document
 from wikkg_formats.limits import check_file_size
 from wikkg_formats.records import count_records, holds_records, read_records
-from wikkg_formats.registry import KINDS, READERS
+from wikkg_formats.registry import READERS, UNKNOWN_KIND
 from wikkg_formats.streams import content_suffix
 from wikkg_runtime.settings import Settings
 
@@ -130,20 +129,22 @@ class Files:
 
 
 def find_sources(
-    path: Path, name: str | None, settings: Settings, left_out: Counter[str]
+    path: Path, name: str | None, settings: Settings, left_out: list[Path]
 ) -> list[Source]:
-    """Return the inputs at a path, and count by suffix the files that are of no known kind."""
+    """Return the inputs at a path, and add to `left_out` the files that are of no known kind."""
     if not path.exists():
         raise NotFound(f"There is no file or folder {path}. Check the path.")
     folder = path if path.is_dir() else path.parent
     name = (name or printable(Path(os.path.abspath(folder)).name)).rstrip("/")  # noqa: PTH100
     origin = printable(folder.resolve())
     if not path.is_dir():
-        if path.is_file() and (content_suffix(path) in (".json", "") or holds_records(path)):
+        # Whatever has no suffix, or is packed, can only be records.
+        is_nameless = path.suffix.lower() not in READERS and content_suffix(path) in (".json", "")
+        if path.is_file() and (is_nameless or holds_records(path)):
             return [Records(path, settings)]
         if path.suffix.lower() in READERS:
             return [Files(folder, origin, name, [path], settings, whole=False)]
-        raise InvalidArgument(f"{path} is not {KINDS}. Convert it to one of those.")
+        raise InvalidArgument(f"{path}: {UNKNOWN_KIND}")
 
     files, records = Files(folder, origin, name, [], settings), []
     for root, folders, names in os.walk(folder, onerror=files.unlisted.append):
@@ -165,7 +166,7 @@ def find_sources(
             elif found.suffix.lower() in READERS:
                 files.paths.append(found)
             else:
-                left_out[found.suffix.lower() or "no suffix"] += 1
+                left_out.append(found)
     return [files, *records]
 
 

@@ -76,7 +76,8 @@ def _reported() -> Iterator[None]:
 
 
 def _hit(hit: Hit) -> Json:
-    passage = _passage(hit, next(iter(hit.locations), Location()))
+    more = {"context": hit.context, "copies": [copy.document_id for copy in hit.copies]}
+    passage = _passage(hit, hit.place) | {name: value for name, value in more.items() if value}
     return passage | {"score": round(hit.score, 3), "metadata": to_dict(hit.metadata)}
 
 
@@ -85,7 +86,7 @@ def _citation(cited: Citation) -> Json:
 
 
 def _passage(passage: Hit | Citation, where: Location | Citation) -> Json:
-    place = {"page": where.page, "heading": where.heading}
+    place = {name: getattr(where, name) for name in ("part", "page", "sheet", "heading", "row")}
     known = {name: value for name, value in place.items() if value}
     return {
         "document_id": passage.document_id,

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from google.protobuf.message import Message
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from wikkg import to_dict
@@ -16,11 +15,12 @@ from wikkg.v1.kg_pb2 import Relation
 from wikkg.v1.linker_pb2 import Expansion, Mention
 from wikkg.v1.reasoner_pb2 import Candidate
 from wikkg.v1.retriever_pb2 import Channel, Hit
-from wikkg_cli.terminal import counted, notice, out, plain
+from wikkg_cli.terminal import counted, notice, out, plain, table_of
 
 _SNIPPET = 240
 _AROUND_SPAN = 110
 _DROPPED_SHOWN = 5
+_COPIES_SHOWN = 3
 _SENSES_OFFERED = 4
 _CANDIDATES_SHOWN, _EDGES_SHOWN = 3, 3
 _INCOMING = {
@@ -41,15 +41,17 @@ def show_link(reply: LinkResponse) -> None:
         _show_expansions(reply.expansions)
 
 
-def show_search(reply: SearchResponse, explain: bool) -> None:
+def show_search(reply: SearchResponse, explain: bool, passages: bool) -> None:
+    _show_corrections(reply)
     if explain:
         _show_stages(reply)
         _heading("Hits")
-    _show_hits(reply.hits, explain)
+    _show_hits(reply.passages if passages else reply.hits, explain)
     _offer_senses(reply.mentions)
 
 
 def show_answer(reply: AskResponse, explain: bool) -> None:
+    _show_corrections(reply)
     if explain:
         _show_stages(reply)
         _heading("Hits")
@@ -79,14 +81,20 @@ def show_answer(reply: AskResponse, explain: bool) -> None:
 
 
 def place_of(where: Citation | Location) -> str:
-    """Return the page and heading, to follow a document's id."""
-    return "".join(
-        [f", page {where.page}" * bool(where.page), f", “{where.heading}”" * bool(where.heading)]
-    )
+    """Return where in its document something stands, to follow the document's id."""
+    is_said = where.heading in (where.sheet, where.part.rpartition(" › ")[2])
+    parts = [
+        where.part,
+        f"page {where.page}" * bool(where.page),
+        f"sheet “{where.sheet}”" * bool(where.sheet),
+        f"“{where.heading}”" * (not is_said and bool(where.heading)),
+        f"row {where.row}" * bool(where.row),
+    ]
+    return "".join(f", {part}" for part in parts if part)
 
 
 def show_collections(collections: Sequence[Collection]) -> None:
-    table = _table("name", "documents", "passages", "dense", "sparse", "language")
+    table = table_of("name", "documents", "passages", "dense", "sparse", "language")
     for collection in collections:
         sizes = f"{collection.documents:,}", f"{collection.passages:,}"
         table.add_row(
@@ -115,6 +123,13 @@ def show_collection(collection: Collection) -> None:
             out.print(plain(f"{name:<11}{value}"), soft_wrap=True)
 
 
+def _show_corrections(reply: SearchResponse | AskResponse) -> None:
+    for correction in reply.corrections:
+        notice(
+            f"No document has “{correction.typed}”, so “{correction.spelling}” was searched for."
+        )
+
+
 def _offer_senses(mentions: Sequence[Mention]) -> None:
     for mention in mentions:
         if mention.ambiguous and (mention.named or len(mentions) == 1):
@@ -136,7 +151,7 @@ def _show_stages(reply: SearchResponse | AskResponse) -> None:
 
 
 def _show_mentions(mentions: Sequence[Mention]) -> None:
-    table = _table("mention", "kind", "entity", "confidence", "other senses")
+    table = table_of("mention", "kind", "entity", "confidence", "other senses")
     for mention in mentions:
         entity = f"{mention.entity.id} {mention.entity.label}"
         entity += f" ({mention.entity.description})" if mention.entity.description else ""
@@ -158,7 +173,7 @@ def _show_expansions(expansions: Sequence[Expansion]) -> None:
         (expansion for expansion in expansions if not expansion.kept),
         key=lambda expansion: -expansion.score,
     )
-    table = _table("", "expansion", "pmi", "sim", "rank", "score", "reason")
+    table = table_of("", "expansion", "pmi", "sim", "rank", "score", "reason")
     for expansion in [
         *(expansion for expansion in expansions if expansion.kept),
         *dropped[:_DROPPED_SHOWN],
@@ -195,7 +210,7 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
         out.print("Nothing was found.")
     for rank, hit in enumerate(hits, 1):
         title = (plain(hit.title), "bold")
-        place = plain(place_of(hit.locations[0])) if hit.locations else ""
+        place = plain(place_of(hit.place))
         out.print(
             Text.assemble(
                 f"{rank:>2}. {hit.score:.3f}  ",
@@ -206,6 +221,10 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
             )
         )
         out.print(Padding(Text(_snippet(hit.text)), (0, 0, 0, 4), expand=False))
+        if hit.copies:
+            ids = [copy.document_id for copy in hit.copies]
+            more = f" and {len(ids) - _COPIES_SHOWN:,} more" * (len(ids) > _COPIES_SHOWN)
+            out.print(plain(f"    Also in {', '.join(ids[:_COPIES_SHOWN])}{more}."), style="dim")
         if explain:
             parts = [
                 f"{score.weight:.2f} × {score.normalised:.2f} "
@@ -217,6 +236,8 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
             if hit.HasField("hop"):
                 start = hit.hop.from_passage_id or "the query"
                 parts.append(f"{hit.hop.gain:.2f} (hop from {start} through {hit.hop.entity})")
+            if hit.HasField("exact"):
+                parts.append(f"{hit.exact.gain:.2f} (has {', '.join(hit.exact.codes)})")
             out.print(plain(f"    {' + '.join(parts)}"), style="dim")
 
 
@@ -252,10 +273,3 @@ def _quotation(citation: Citation) -> Text:
 
 def _heading(text: str) -> None:
     out.print(f"\n{text}", style="bold underline")
-
-
-def _table(*columns: str) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for column in columns:
-        table.add_column(column, overflow="fold")
-    return table

@@ -20,6 +20,50 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _BlockKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _BlockKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_BlockKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    BLOCK_KIND_UNSPECIFIED: _BlockKind.ValueType  # 0
+    """Not known."""
+    BLOCK_KIND_HEADING: _BlockKind.ValueType  # 1
+    """A heading."""
+    BLOCK_KIND_PARAGRAPH: _BlockKind.ValueType  # 2
+    """A paragraph."""
+    BLOCK_KIND_LIST: _BlockKind.ValueType  # 3
+    """A list, with all its items."""
+    BLOCK_KIND_TABLE: _BlockKind.ValueType  # 4
+    """A table."""
+    BLOCK_KIND_CODE: _BlockKind.ValueType  # 5
+    """Code, or other text whose layout matters."""
+    BLOCK_KIND_FIELD: _BlockKind.ValueType  # 6
+    """A name and its value, as in a form."""
+    BLOCK_KIND_MARGIN: _BlockKind.ValueType  # 7
+    """A running header or footer. It is kept once."""
+
+class BlockKind(_BlockKind, metaclass=_BlockKindEnumTypeWrapper):
+    """What a block is."""
+
+BLOCK_KIND_UNSPECIFIED: BlockKind.ValueType  # 0
+"""Not known."""
+BLOCK_KIND_HEADING: BlockKind.ValueType  # 1
+"""A heading."""
+BLOCK_KIND_PARAGRAPH: BlockKind.ValueType  # 2
+"""A paragraph."""
+BLOCK_KIND_LIST: BlockKind.ValueType  # 3
+"""A list, with all its items."""
+BLOCK_KIND_TABLE: BlockKind.ValueType  # 4
+"""A table."""
+BLOCK_KIND_CODE: BlockKind.ValueType  # 5
+"""Code, or other text whose layout matters."""
+BLOCK_KIND_FIELD: BlockKind.ValueType  # 6
+"""A name and its value, as in a form."""
+BLOCK_KIND_MARGIN: BlockKind.ValueType  # 7
+"""A running header or footer. It is kept once."""
+Global___BlockKind: _TypeAlias = BlockKind  # noqa: Y015
+
 class _Outcome:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -152,6 +196,9 @@ class Document(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     METADATA_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    ORIGINAL_FIELD_NUMBER: _builtins.int
+    READER_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique within the collection. Storing another document under this id replaces it."""
     title: _builtins.str
@@ -162,9 +209,21 @@ class Document(_message.Message):
     """The input that it came from, such as a folder. A document that names an origin does not
     overwrite one from elsewhere unless the request says `replace`. Empty: it always overwrites.
     """
+    reader_version: _builtins.int
+    """Which of WikKG's readers last read it. Sent again, it is read anew if there is a later one."""
     @_builtins.property
     def metadata(self) -> _struct_pb2.Struct:
         """Returned with its hits, and open to filters."""
+
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]:
+        """The parts of its text, in order. The server sets this field and the next two, and Ingest
+        passes over what a caller gives for them.
+        """
+
+    @_builtins.property
+    def original(self) -> Global___Original:
+        """The file that it was read from. Unset if it came as text, or if `reader_version` is 0."""
 
     def __init__(
         self,
@@ -174,14 +233,219 @@ class Document(_message.Message):
         text: _builtins.str = ...,
         metadata: _struct_pb2.Struct | None = ...,
         origin: _builtins.str = ...,
+        blocks: _abc.Iterable[Global___Block] | None = ...,
+        original: Global___Original | None = ...,
+        reader_version: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["metadata", b"metadata"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["metadata", b"metadata", "original", b"original"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "metadata", b"metadata", "origin", b"origin", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "id", b"id", "metadata", b"metadata", "origin", b"origin", "original", b"original", "reader_version", b"reader_version", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Document: _TypeAlias = Document  # noqa: Y015
+
+@_typing.final
+class Original(_message.Message):
+    """A file that is kept with its document."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Its name, without a folder."""
+    size: _builtins.int
+    """How many bytes it has."""
+    sha256: _builtins.str
+    """The SHA-256 of those, in hexadecimal."""
+    date: _builtins.str
+    """The date that it states, else that of its own metadata, else the metadata `modified`, as
+    YYYY-MM-DD. It is also the metadata `date`, unless the caller gave that. Empty if there is none.
+    """
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        size: _builtins.int = ...,
+        sha256: _builtins.str = ...,
+        date: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["date", b"date", "name", b"name", "sha256", b"sha256", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Original: _TypeAlias = Original  # noqa: Y015
+
+@_typing.final
+class Block(_message.Message):
+    """A part of a document, as a reader of it would see one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    SPAN_FIELD_NUMBER: _builtins.int
+    HEADINGS_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    kind: Global___BlockKind.ValueType
+    """What it is."""
+    page: _builtins.int
+    """The page or slide on which it begins, from 1. 0 if there are none."""
+    sheet: _builtins.str
+    """Its sheet, in a workbook. Else empty."""
+    part: _builtins.str
+    """The attachment, message or archive member that it is in. Else empty."""
+    @_builtins.property
+    def span(self) -> Global___Span:
+        """Where it stands in the document's text."""
+
+    @_builtins.property
+    def headings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The headings that it stands under, outermost first. A heading's path ends with itself."""
+
+    @_builtins.property
+    def table(self) -> Global___Table:
+        """Unset unless it is a table."""
+
+    def __init__(
+        self,
+        *,
+        kind: Global___BlockKind.ValueType = ...,
+        span: Global___Span | None = ...,
+        headings: _abc.Iterable[_builtins.str] | None = ...,
+        page: _builtins.int = ...,
+        sheet: _builtins.str = ...,
+        part: _builtins.str = ...,
+        table: Global___Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headings", b"headings", "kind", b"kind", "page", b"page", "part", b"part", "sheet", b"sheet", "span", b"span", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Block: _TypeAlias = Block  # noqa: Y015
+
+@_typing.final
+class Table(_message.Message):
+    """A table. In the document's text, each of its rows is a line."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTION_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    HEADER_ROWS_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    caption: _builtins.str
+    """What the document calls it, or the words that lead up to it. May be empty."""
+    header_rows: _builtins.int
+    """How many of the rows are its header."""
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each column's name, from all the header rows. Empty if it has no header."""
+
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___Row]:
+        """Its rows, those of the header first."""
+
+    def __init__(
+        self,
+        *,
+        caption: _builtins.str = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+        header_rows: _builtins.int = ...,
+        rows: _abc.Iterable[Global___Row] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["caption", b"caption", "columns", b"columns", "header_rows", b"header_rows", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Table: _TypeAlias = Table  # noqa: Y015
+
+@_typing.final
+class Row(_message.Message):
+    """A row of a table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPAN_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    IS_LABEL_FIELD_NUMBER: _builtins.int
+    CELLS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Its row in its sheet, or else in its table, from 1."""
+    is_label: _builtins.bool
+    """Whether it is a subheading for the rows below it."""
+    @_builtins.property
+    def span(self) -> Global___Span:
+        """Where it stands in the document's text."""
+
+    @_builtins.property
+    def cells(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cell]:
+        """Its cells. A merged cell is repeated in each of its places. Only GetTable fills this in."""
+
+    def __init__(
+        self,
+        *,
+        span: Global___Span | None = ...,
+        number: _builtins.int = ...,
+        is_label: _builtins.bool = ...,
+        cells: _abc.Iterable[Global___Cell] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "is_label", b"is_label", "number", b"number", "span", b"span"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Row: _TypeAlias = Row  # noqa: Y015
+
+@_typing.final
+class Cell(_message.Message):
+    """A cell of a table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """As it is shown, such as "£1,200.50" or "12.5%"."""
+    number: _builtins.float
+    """The number that it shows, such as 1200.5 or 12.5. Unset if it shows none."""
+    unit: _builtins.str
+    """That number's currency or unit, such as "£" or "%". May be empty."""
+    date: _builtins.str
+    """The date that it shows, as YYYY-MM-DD. Empty if it shows none, or if nothing in its column
+    tells the day from the month.
+    """
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        number: _builtins.float | None = ...,
+        unit: _builtins.str = ...,
+        date: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_number", b"_number", "number", b"number"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_number", b"_number", "date", b"date", "number", b"number", "text", b"text", "unit", b"unit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__number: _TypeAlias = _typing.Literal["number"]  # noqa: Y015
+    _WhichOneofArgType__number: _TypeAlias = _typing.Literal["_number", b"_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__number) -> _WhichOneofReturnType__number | None: ...
+
+Global___Cell: _TypeAlias = Cell  # noqa: Y015
 
 @_typing.final
 class Span(_message.Message):
@@ -250,22 +514,34 @@ class Location(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The position in the passage from which this holds, until the next location's."""
     page: _builtins.int
     """The page or slide, from 1. 0 if the document has none."""
     heading: _builtins.str
     """The last heading before it. Empty if there is none."""
+    sheet: _builtins.str
+    """The sheet, in a workbook. Else empty."""
+    row: _builtins.int
+    """For a row of a table, its number. Else 0."""
+    part: _builtins.str
+    """The attachment, message or archive member. Else empty."""
     def __init__(
         self,
         *,
         start: _builtins.int = ...,
         page: _builtins.int = ...,
         heading: _builtins.str = ...,
+        sheet: _builtins.str = ...,
+        row: _builtins.int = ...,
+        part: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "page", b"page", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "page", b"page", "part", b"part", "row", b"row", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -273,7 +549,7 @@ Global___Location: _TypeAlias = Location  # noqa: Y015
 
 @_typing.final
 class Passage(_message.Message):
-    """A part of a document that fits the encoders."""
+    """A part of a document that fits the encoders: some blocks under one heading, or a row of a table."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -283,10 +559,18 @@ class Passage(_message.Message):
     SENTENCES_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     LOCATIONS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The document's id, "#", and the passage's position, from 0."""
     text: _builtins.str
-    """Its text."""
+    """Its text. That of a row names each value by its column, and so differs from the document's."""
+    context: _builtins.str
+    """What it is read with, after the title: the headings above it, and a table's caption or a
+    list's lead-in. May be empty.
+    """
+    table: _builtins.int
+    """For a row, its table's position among the document's blocks, which GetTable takes."""
     @_builtins.property
     def span(self) -> Global___Span:
         """Where it stands in the document's text."""
@@ -312,12 +596,16 @@ class Passage(_message.Message):
         sentences: _abc.Iterable[Global___Span] | None = ...,
         names: _abc.Iterable[Global___Name] | None = ...,
         locations: _abc.Iterable[Global___Location] | None = ...,
+        context: _builtins.str = ...,
+        table: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "span", b"span", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "locations", b"locations", "names", b"names", "sentences", b"sentences", "span", b"span", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "context", b"context", "id", b"id", "locations", b"locations", "names", b"names", "sentences", b"sentences", "span", b"span", "table", b"table", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__table: _TypeAlias = _typing.Literal["table"]  # noqa: Y015
+    _WhichOneofArgType__table: _TypeAlias = _typing.Literal["_table", b"_table"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__table) -> _WhichOneofReturnType__table | None: ...
 
 Global___Passage: _TypeAlias = Passage  # noqa: Y015
 
@@ -340,11 +628,11 @@ class DocumentStatus(_message.Message):
     error: _builtins.str
     """If it failed: the cause and the way out."""
     passages_encoded: _builtins.int
-    """How many passages were encoded for it. 0 if its text and title had not changed."""
+    """How many passages it was cut into. 0 if only its metadata had changed, or nothing."""
     file: _builtins.str
     """The id of the file that it was read from. Empty if it was sent as text."""
     notice: _builtins.str
-    """What of that file was left out, such as scanned pages among others, or that the collection has
+    """What of that file was left out, such as a hidden sheet, or that the collection has
     taken its language.
     """
     def __init__(
@@ -416,8 +704,11 @@ class EncodedPart(_message.Message):
     DOCUMENT_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     CONTINUED_FIELD_NUMBER: _builtins.int
+    ORIGINAL_FIELD_NUMBER: _builtins.int
     continued: _builtins.bool
-    """Whether the next part has more of them."""
+    """Whether the next part has more of this document."""
+    original: _builtins.bytes
+    """The next bytes of its original."""
     @_builtins.property
     def document(self) -> Global___Document:
         """Only in a document's first part: the document."""
@@ -432,10 +723,11 @@ class EncodedPart(_message.Message):
         document: Global___Document | None = ...,
         passages: _abc.Iterable[Global___PassageEncoding] | None = ...,
         continued: _builtins.bool = ...,
+        original: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["document", b"document"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "document", b"document", "passages", b"passages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "document", b"document", "original", b"original", "passages", b"passages"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -740,6 +1032,114 @@ class GetDocumentResponse(_message.Message):
 Global___GetDocumentResponse: _TypeAlias = GetDocumentResponse  # noqa: Y015
 
 @_typing.final
+class GetOriginalRequest(_message.Message):
+    """A document whose file is wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    id: _builtins.str
+    """The document's id."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOriginalRequest: _TypeAlias = GetOriginalRequest  # noqa: Y015
+
+@_typing.final
+class GetOriginalResponse(_message.Message):
+    """The next part of a file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORIGINAL_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    content: _builtins.bytes
+    """Its next bytes."""
+    @_builtins.property
+    def original(self) -> Global___Original:
+        """The file's description."""
+
+    def __init__(
+        self,
+        *,
+        original: Global___Original | None = ...,
+        content: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["original", b"original"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "original", b"original"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOriginalResponse: _TypeAlias = GetOriginalResponse  # noqa: Y015
+
+@_typing.final
+class GetTableRequest(_message.Message):
+    """A table to return."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    id: _builtins.str
+    """The document's id."""
+    table: _builtins.int
+    """Its position among the document's blocks, as a hit's `table` gives it."""
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        id: _builtins.str = ...,
+        table: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "id", b"id", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTableRequest: _TypeAlias = GetTableRequest  # noqa: Y015
+
+@_typing.final
+class GetTableResponse(_message.Message):
+    """A whole table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def block(self) -> Global___Block:
+        """The table, with its place."""
+
+    def __init__(
+        self,
+        *,
+        block: Global___Block | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["block", b"block"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTableResponse: _TypeAlias = GetTableResponse  # noqa: Y015
+
+@_typing.final
 class ListDocumentsRequest(_message.Message):
     """A page of documents to list."""
 
@@ -787,7 +1187,7 @@ class ListDocumentsResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Document]:
-        """The documents, with `text` left empty."""
+        """The documents, with `text` and `blocks` left empty."""
 
     def __init__(
         self,

@@ -65,6 +65,16 @@ class CollectionServiceStub:
                 request_serializer=wikkg_dot_v1_dot_collection__pb2.GetDocumentRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_collection__pb2.GetDocumentResponse.FromString,
                 _registered_method=True)
+        self.GetOriginal = channel.unary_stream(
+                '/wikkg.v1.CollectionService/GetOriginal',
+                request_serializer=wikkg_dot_v1_dot_collection__pb2.GetOriginalRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_collection__pb2.GetOriginalResponse.FromString,
+                _registered_method=True)
+        self.GetTable = channel.unary_unary(
+                '/wikkg.v1.CollectionService/GetTable',
+                request_serializer=wikkg_dot_v1_dot_collection__pb2.GetTableRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_collection__pb2.GetTableResponse.FromString,
+                _registered_method=True)
         self.ListDocuments = channel.unary_unary(
                 '/wikkg.v1.CollectionService/ListDocuments',
                 request_serializer=wikkg_dot_v1_dot_collection__pb2.ListDocumentsRequest.SerializeToString,
@@ -128,7 +138,21 @@ class CollectionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetDocument(self, request, context):
-        """Returns a document and its passages.
+        """Returns a document, with its blocks and its passages.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOriginal(self, request, context):
+        """Streams the file that a document was read from. Over HTTP, the reply is the file itself.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTable(self, request, context):
+        """Returns one of a document's tables, with its cells.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -196,6 +220,16 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     servicer.GetDocument,
                     request_deserializer=wikkg_dot_v1_dot_collection__pb2.GetDocumentRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_collection__pb2.GetDocumentResponse.SerializeToString,
+            ),
+            'GetOriginal': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetOriginal,
+                    request_deserializer=wikkg_dot_v1_dot_collection__pb2.GetOriginalRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_collection__pb2.GetOriginalResponse.SerializeToString,
+            ),
+            'GetTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTable,
+                    request_deserializer=wikkg_dot_v1_dot_collection__pb2.GetTableRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_collection__pb2.GetTableResponse.SerializeToString,
             ),
             'ListDocuments': grpc.unary_unary_rpc_method_handler(
                     servicer.ListDocuments,
@@ -381,6 +415,60 @@ class CollectionService:
             '/wikkg.v1.CollectionService/GetDocument',
             wikkg_dot_v1_dot_collection__pb2.GetDocumentRequest.SerializeToString,
             wikkg_dot_v1_dot_collection__pb2.GetDocumentResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOriginal(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wikkg.v1.CollectionService/GetOriginal',
+            wikkg_dot_v1_dot_collection__pb2.GetOriginalRequest.SerializeToString,
+            wikkg_dot_v1_dot_collection__pb2.GetOriginalResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.CollectionService/GetTable',
+            wikkg_dot_v1_dot_collection__pb2.GetTableRequest.SerializeToString,
+            wikkg_dot_v1_dot_collection__pb2.GetTableResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,7 +46,11 @@ class CollectionServiceStub:
     are complete. If it is interrupted, the same request goes on from there.
     """
     GetDocument: _grpc.UnaryUnaryMultiCallable[_collection_pb2.GetDocumentRequest, _collection_pb2.GetDocumentResponse]
-    """Returns a document and its passages."""
+    """Returns a document, with its blocks and its passages."""
+    GetOriginal: _grpc.UnaryStreamMultiCallable[_collection_pb2.GetOriginalRequest, _collection_pb2.GetOriginalResponse]
+    """Streams the file that a document was read from. Over HTTP, the reply is the file itself."""
+    GetTable: _grpc.UnaryUnaryMultiCallable[_collection_pb2.GetTableRequest, _collection_pb2.GetTableResponse]
+    """Returns one of a document's tables, with its cells."""
     ListDocuments: _grpc.UnaryUnaryMultiCallable[_collection_pb2.ListDocumentsRequest, _collection_pb2.ListDocumentsResponse]
     """Lists documents in the order of their ids, without their text."""
     DeleteDocuments: _grpc.UnaryUnaryMultiCallable[_collection_pb2.DeleteDocumentsRequest, _collection_pb2.DeleteDocumentsResponse]
@@ -78,7 +82,11 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     are complete. If it is interrupted, the same request goes on from there.
     """
     GetDocument: _aio.UnaryUnaryMultiCallable[_collection_pb2.GetDocumentRequest, _collection_pb2.GetDocumentResponse]  # type: ignore[assignment]
-    """Returns a document and its passages."""
+    """Returns a document, with its blocks and its passages."""
+    GetOriginal: _aio.UnaryStreamMultiCallable[_collection_pb2.GetOriginalRequest, _collection_pb2.GetOriginalResponse]  # type: ignore[assignment]
+    """Streams the file that a document was read from. Over HTTP, the reply is the file itself."""
+    GetTable: _aio.UnaryUnaryMultiCallable[_collection_pb2.GetTableRequest, _collection_pb2.GetTableResponse]  # type: ignore[assignment]
+    """Returns one of a document's tables, with its cells."""
     ListDocuments: _aio.UnaryUnaryMultiCallable[_collection_pb2.ListDocumentsRequest, _collection_pb2.ListDocumentsResponse]  # type: ignore[assignment]
     """Lists documents in the order of their ids, without their text."""
     DeleteDocuments: _aio.UnaryUnaryMultiCallable[_collection_pb2.DeleteDocumentsRequest, _collection_pb2.DeleteDocumentsResponse]  # type: ignore[assignment]
@@ -143,7 +151,23 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _collection_pb2.GetDocumentRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_collection_pb2.GetDocumentResponse, _abc.Awaitable[_collection_pb2.GetDocumentResponse]]:
-        """Returns a document and its passages."""
+        """Returns a document, with its blocks and its passages."""
+
+    @_abc_1.abstractmethod
+    def GetOriginal(
+        self,
+        request: _collection_pb2.GetOriginalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collection_pb2.GetOriginalResponse], _abc.AsyncIterator[_collection_pb2.GetOriginalResponse]]:
+        """Streams the file that a document was read from. Over HTTP, the reply is the file itself."""
+
+    @_abc_1.abstractmethod
+    def GetTable(
+        self,
+        request: _collection_pb2.GetTableRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_collection_pb2.GetTableResponse, _abc.Awaitable[_collection_pb2.GetTableResponse]]:
+        """Returns one of a document's tables, with its cells."""
 
     @_abc_1.abstractmethod
     def ListDocuments(

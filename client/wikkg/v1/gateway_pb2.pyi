@@ -278,6 +278,7 @@ class SearchRequest(_message.Message):
     SENSES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
+    NO_COLLAPSE_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -292,6 +293,8 @@ class SearchRequest(_message.Message):
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool
     """Do not follow entities between passages. Naming a single channel, and no stages, implies it."""
+    no_collapse: _builtins.bool
+    """Give near-duplicates a hit each, where the default pipeline lists them in one hit's `copies`."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
@@ -329,10 +332,11 @@ class SearchRequest(_message.Message):
         senses: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         tuning: _retriever_pb2.Tuning | None = ...,
+        no_collapse: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -353,6 +357,8 @@ class SearchResponse(_message.Message):
     SKIPPED_FIELD_NUMBER: _builtins.int
     EXPLANATION_FIELD_NUMBER: _builtins.int
     TRACE_ID_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
     @_builtins.property
@@ -379,6 +385,14 @@ class SearchResponse(_message.Message):
     def explanation(self) -> Global___Explanation:
         """How the reply came about."""
 
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
+        """The `top_k` best passages, best first. Several may be of one document."""
+
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Correction]:
+        """The typing errors that were forgiven."""
+
     def __init__(
         self,
         *,
@@ -389,10 +403,12 @@ class SearchResponse(_message.Message):
         skipped: _abc.Iterable[Global___StageNote] | None = ...,
         explanation: Global___Explanation | None = ...,
         trace_id: _builtins.str = ...,
+        passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
+        corrections: _abc.Iterable[_retriever_pb2.Correction] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -416,6 +432,7 @@ class AskRequest(_message.Message):
     SENSES_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
+    NO_COLLAPSE_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
     ANSWERER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -432,6 +449,8 @@ class AskRequest(_message.Message):
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool
     """Do not follow entities between passages. Naming a single channel, and no stages, implies it."""
+    no_collapse: _builtins.bool
+    """Give near-duplicates a hit each, where the default pipeline lists them in one hit's `copies`."""
     always_answer: _builtins.bool
     """Give the answer even if it is doubtful."""
     answerer: Global___Answerer.ValueType
@@ -473,12 +492,13 @@ class AskRequest(_message.Message):
         senses: _abc.Iterable[_builtins.str] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         tuning: _retriever_pb2.Tuning | None = ...,
+        no_collapse: _builtins.bool = ...,
         always_answer: _builtins.bool = ...,
         answerer: Global___Answerer.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -506,6 +526,8 @@ class AskResponse(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     DOUBTFUL_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
@@ -554,6 +576,14 @@ class AskResponse(_message.Message):
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_reasoner_pb2.Candidate]:
         """What DELFT weighed, likeliest first, whoever answered. Empty if it did not run."""
 
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
+        """The `top_k` best passages, best first. Several may be of one document."""
+
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Correction]:
+        """The typing errors that the search forgave."""
+
     def __init__(
         self,
         *,
@@ -571,10 +601,12 @@ class AskResponse(_message.Message):
         trace_id: _builtins.str = ...,
         candidates: _abc.Iterable[_reasoner_pb2.Candidate] | None = ...,
         doubtful: _builtins.bool = ...,
+        passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
+        corrections: _abc.Iterable[_retriever_pb2.Correction] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "corrections", b"corrections", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -773,6 +805,7 @@ class IngestResponse(_message.Message):
 
     STATUSES_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
+    READING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def statuses(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.DocumentStatus]:
         """What became of the next documents, in the order in which they were sent."""
@@ -781,16 +814,51 @@ class IngestResponse(_message.Message):
     def created(self) -> _collection_pb2.Collection:
         """If this call has just created the collection, its description."""
 
+    @_builtins.property
+    def reading(self) -> Global___ReadingProgress:
+        """Set while a file is being read by OCR."""
+
     def __init__(
         self,
         *,
         statuses: _abc.Iterable[_collection_pb2.DocumentStatus] | None = ...,
         created: _collection_pb2.Collection | None = ...,
+        reading: Global___ReadingProgress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "reading", b"reading"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "statuses", b"statuses"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created", b"created", "reading", b"reading", "statuses", b"statuses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___IngestResponse: _TypeAlias = IngestResponse  # noqa: Y015
+
+@_typing.final
+class ReadingProgress(_message.Message):
+    """How far the OCR of a file has come."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    file: _builtins.str
+    """The file's id."""
+    done: _builtins.int
+    """How many of its scanned pages have been read."""
+    total: _builtins.int
+    """How many have been found."""
+    def __init__(
+        self,
+        *,
+        file: _builtins.str = ...,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "file", b"file", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReadingProgress: _TypeAlias = ReadingProgress  # noqa: Y015

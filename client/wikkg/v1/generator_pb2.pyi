@@ -30,6 +30,9 @@ class Citation(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     PAGE_FIELD_NUMBER: _builtins.int
     HEADING_FIELD_NUMBER: _builtins.int
+    SHEET_FIELD_NUMBER: _builtins.int
+    ROW_FIELD_NUMBER: _builtins.int
+    PART_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -48,6 +51,12 @@ class Citation(_message.Message):
     """The page or slide on which the span starts, from 1. 0 if the document has none."""
     heading: _builtins.str
     """The last heading before the span. Empty if there is none."""
+    sheet: _builtins.str
+    """The sheet, in a workbook. Else empty."""
+    row: _builtins.int
+    """For a row of a table, its number. Else 0."""
+    part: _builtins.str
+    """The attachment, message or archive member. Else empty."""
     def __init__(
         self,
         *,
@@ -59,10 +68,13 @@ class Citation(_message.Message):
         title: _builtins.str = ...,
         page: _builtins.int = ...,
         heading: _builtins.str = ...,
+        sheet: _builtins.str = ...,
+        row: _builtins.int = ...,
+        part: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "end", b"end", "heading", b"heading", "page", b"page", "passage_id", b"passage_id", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "end", b"end", "heading", b"heading", "page", b"page", "part", b"part", "passage_id", b"passage_id", "row", b"row", "sheet", b"sheet", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

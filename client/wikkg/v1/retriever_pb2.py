@@ -27,7 +27,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from wikkg.v1 import collection_pb2 as wikkg_dot_v1_dot_collection__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/retriever.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19wikkg/v1/collection.proto\"\xf3\x02\n\x06\x46ilter\x12\x14\n\x03key\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12&\n\x06\x61ny_of\x18\x02 \x03(\x0b\x32\x16.google.protobuf.Value\x12\"\n\x02gt\x18\x03 \x01(\x0b\x32\x16.google.protobuf.Value\x12#\n\x03gte\x18\x04 \x01(\x0b\x32\x16.google.protobuf.Value\x12\"\n\x02lt\x18\x05 \x01(\x0b\x32\x16.google.protobuf.Value\x12#\n\x03lte\x18\x06 \x01(\x0b\x32\x16.google.protobuf.Value:\x98\x01\xbaH\x94\x01\x1a\x91\x01\n\x14\x66ilter.has_condition\x12 a filter needs any_of or a bound\x1aWsize(this.any_of) > 0 || has(this.gt) || has(this.gte) || has(this.lt) || has(this.lte)\"c\n\x0c\x43hannelScore\x12\"\n\x07\x63hannel\x18\x01 \x01(\x0e\x32\x11.wikkg.v1.Channel\x12\x0b\n\x03raw\x18\x02 \x01(\x02\x12\x12\n\nnormalised\x18\x03 \x01(\x02\x12\x0e\n\x06weight\x18\x04 \x01(\x02\"V\n\x03Hop\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x17\n\x0f\x66rom_passage_id\x18\x02 \x01(\t\x12\x18\n\x10\x66rom_document_id\x18\x03 \x01(\t\x12\x0c\n\x04gain\x18\x04 \x01(\x02\"\xb8\x02\n\x03Hit\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x02\x12)\n\x08metadata\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x08\x63hannels\x18\x07 \x03(\x0b\x32\x16.wikkg.v1.ChannelScore\x12\x1c\n\x04span\x18\x08 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12\x1a\n\x03hop\x18\t \x01(\x0b\x32\r.wikkg.v1.Hop\x12%\n\tlocations\x18\n \x03(\x0b\x32\x12.wikkg.v1.Location\x12&\n\treranking\x18\x0b \x01(\x0b\x32\x13.wikkg.v1.Reranking\",\n\tReranking\x12\x11\n\trelevance\x18\x01 \x01(\x02\x12\x0c\n\x04gain\x18\x02 \x01(\x02\"\x85\x01\n\rUpsertRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12%\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.Document\x12\x0f\n\x07replace\x18\x03 \x01(\x08\"<\n\x0eUpsertResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\"R\n\x12GetEncodersRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\";\n\x13GetEncodersResponse\x12$\n\x08\x65ncoders\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"F\n\x0cWeightedText\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00\x80?-\x00\x00\x00\x00\"l\n\x0cQueryVariant\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00\x80?-\x00\x00\x00\x00\x12\x10\n\x08replaced\x18\x03 \x01(\t\x12\x12\n\nsubstitute\x18\x04 \x01(\t\"\xb8\x01\n\x06Tuning\x12\x1e\n\x05\x64\x65pth\x18\x01 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x32\n\x07weights\x18\x02 \x03(\x0b\x32\x17.wikkg.v1.ChannelWeightB\x08\xbaH\x05\x92\x01\x02\x10\n\x12\x18\n\x06stages\x18\x03 \x03(\tB\x08\xbaH\x05\x92\x01\x02\x18\x01\x12%\n\x0crerank_depth\x18\x04 \x01(\rB\n\xbaH\x07*\x05\x18\xc8\x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_depthB\x0f\n\r_rerank_depth\"`\n\rChannelWeight\x12.\n\x07\x63hannel\x18\x01 \x01(\x0e\x32\x11.wikkg.v1.ChannelB\n\xbaH\x07\x82\x01\x04\x10\x01 \x00\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00zD%\x00\x00\x00\x00\"\xe0\x03\n\x0fRetrieveRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x16\n\x05query\x18\x02 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x16\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01\x12!\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12(\n\x08variants\x18\x06 \x03(\x0b\x32\x16.wikkg.v1.QueryVariant\x12%\n\x05terms\x18\x07 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x14\n\x0ctop_passages\x18\x08 \x01(\r\x12*\n\x06\x66usion\x18\t \x01(\x0e\x32\x10.wikkg.v1.FusionB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\'\n\x07\x63ontext\x18\n \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12 \n\x06tuning\x18\x0b \x01(\x0b\x32\x10.wikkg.v1.Tuning\x12\x14\n\x0c\x64ocument_ids\x18\x0c \x03(\t\x12\x12\n\nwith_names\x18\r \x01(\x08\"\x8a\x01\n\x10RetrieveResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12\x1f\n\x08passages\x18\x02 \x03(\x0b\x32\r.wikkg.v1.Hit\x12\x12\n\ncandidates\x18\x03 \x01(\r\x12\r\n\x05names\x18\x04 \x03(\t\x12\x15\n\rquery_vectors\x18\x05 \x01(\r\"\x16\n\x05Topic\x12\r\n\x05names\x18\x01 \x03(\t\"*\n\tTopicPair\x12\r\n\x05\x66irst\x18\x01 \x01(\r\x12\x0e\n\x06second\x18\x02 \x01(\r\"\xe7\x02\n\x14\x43ountMentionsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12!\n\x07\x66ilters\x18\x02 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\x1f\n\x06topics\x18\x03 \x03(\x0b\x32\x0f.wikkg.v1.Topic\x12\"\n\x05pairs\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.TopicPair:\xa8\x01\xbaH\xa4\x01\x1a\xa1\x01\n\x1d\x63ount_mentions.pairs_in_range\x12&a pair must point at two of the topics\x1aXthis.pairs.all(p, int(p.first) < size(this.topics) && int(p.second) < size(this.topics))\"H\n\x15\x43ountMentionsResponse\x12\x10\n\x08passages\x18\x01 \x01(\r\x12\x0e\n\x06topics\x18\x02 \x03(\r\x12\r\n\x05pairs\x18\x03 \x03(\r\"\x87\x01\n\x15LookupAcronymsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12!\n\x07\x66ilters\x18\x02 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\r\n\x05names\x18\x03 \x03(\t\"&\n\x07\x41\x63ronym\x12\r\n\x05short\x18\x01 \x01(\t\x12\x0c\n\x04long\x18\x02 \x01(\t\"=\n\x16LookupAcronymsResponse\x12#\n\x08\x61\x63ronyms\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Acronym*p\n\x07\x43hannel\x12\x17\n\x13\x43HANNEL_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43HANNEL_COLBERT\x10\x01\x12\x12\n\x0e\x43HANNEL_SPLADE\x10\x02\x12\x10\n\x0c\x43HANNEL_BM25\x10\x03\x12\x11\n\rCHANNEL_DENSE\x10\x04*9\n\x06\x46usion\x12\x16\n\x12\x46USION_UNSPECIFIED\x10\x00\x12\x17\n\x13\x46USION_DENSE_SPARSE\x10\x01\x32\x9e\x03\n\x10RetrieverService\x12@\n\x06Upsert\x12\x17.wikkg.v1.UpsertRequest\x1a\x18.wikkg.v1.UpsertResponse\"\x03\x90\x02\x02\x12\x46\n\x08Retrieve\x12\x19.wikkg.v1.RetrieveRequest\x1a\x1a.wikkg.v1.RetrieveResponse\"\x03\x90\x02\x01\x12O\n\x0bGetEncoders\x12\x1c.wikkg.v1.GetEncodersRequest\x1a\x1d.wikkg.v1.GetEncodersResponse\"\x03\x90\x02\x01\x12U\n\rCountMentions\x12\x1e.wikkg.v1.CountMentionsRequest\x1a\x1f.wikkg.v1.CountMentionsResponse\"\x03\x90\x02\x01\x12X\n\x0eLookupAcronyms\x12\x1f.wikkg.v1.LookupAcronymsRequest\x1a .wikkg.v1.LookupAcronymsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/retriever.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x19wikkg/v1/collection.proto\"\xf3\x02\n\x06\x46ilter\x12\x14\n\x03key\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12&\n\x06\x61ny_of\x18\x02 \x03(\x0b\x32\x16.google.protobuf.Value\x12\"\n\x02gt\x18\x03 \x01(\x0b\x32\x16.google.protobuf.Value\x12#\n\x03gte\x18\x04 \x01(\x0b\x32\x16.google.protobuf.Value\x12\"\n\x02lt\x18\x05 \x01(\x0b\x32\x16.google.protobuf.Value\x12#\n\x03lte\x18\x06 \x01(\x0b\x32\x16.google.protobuf.Value:\x98\x01\xbaH\x94\x01\x1a\x91\x01\n\x14\x66ilter.has_condition\x12 a filter needs any_of or a bound\x1aWsize(this.any_of) > 0 || has(this.gt) || has(this.gte) || has(this.lt) || has(this.lte)\"c\n\x0c\x43hannelScore\x12\"\n\x07\x63hannel\x18\x01 \x01(\x0e\x32\x11.wikkg.v1.Channel\x12\x0b\n\x03raw\x18\x02 \x01(\x02\x12\x12\n\nnormalised\x18\x03 \x01(\x02\x12\x0e\n\x06weight\x18\x04 \x01(\x02\"V\n\x03Hop\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x17\n\x0f\x66rom_passage_id\x18\x02 \x01(\t\x12\x18\n\x10\x66rom_document_id\x18\x03 \x01(\t\x12\x0c\n\x04gain\x18\x04 \x01(\x02\"\xcf\x03\n\x03Hit\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\r\n\x05score\x18\x05 \x01(\x02\x12)\n\x08metadata\x18\x06 \x01(\x0b\x32\x17.google.protobuf.Struct\x12(\n\x08\x63hannels\x18\x07 \x03(\x0b\x32\x16.wikkg.v1.ChannelScore\x12\x1c\n\x04span\x18\x08 \x01(\x0b\x32\x0e.wikkg.v1.Span\x12\x1a\n\x03hop\x18\t \x01(\x0b\x32\r.wikkg.v1.Hop\x12%\n\tlocations\x18\n \x03(\x0b\x32\x12.wikkg.v1.Location\x12&\n\treranking\x18\x0b \x01(\x0b\x32\x13.wikkg.v1.Reranking\x12\x0f\n\x07\x63ontext\x18\x0c \x01(\t\x12\x12\n\x05table\x18\r \x01(\rH\x00\x88\x01\x01\x12!\n\x05place\x18\x0e \x01(\x0b\x32\x12.wikkg.v1.Location\x12\x1e\n\x06\x63opies\x18\x0f \x03(\x0b\x32\x0e.wikkg.v1.Copy\x12#\n\x05\x65xact\x18\x10 \x01(\x0b\x32\x14.wikkg.v1.ExactMatchB\x08\n\x06_table\">\n\x04\x43opy\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x02\")\n\nExactMatch\x12\r\n\x05\x63odes\x18\x01 \x03(\t\x12\x0c\n\x04gain\x18\x02 \x01(\x02\"-\n\nCorrection\x12\r\n\x05typed\x18\x01 \x01(\t\x12\x10\n\x08spelling\x18\x02 \x01(\t\",\n\tReranking\x12\x11\n\trelevance\x18\x01 \x01(\x02\x12\x0c\n\x04gain\x18\x02 \x01(\x02\"\xf2\x01\n\rUpsertRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12%\n\tdocuments\x18\x02 \x03(\x0b\x32\x12.wikkg.v1.Document\x12\x0f\n\x07replace\x18\x03 \x01(\x08\x12\x39\n\toriginals\x18\x04 \x03(\x0b\x32&.wikkg.v1.UpsertRequest.OriginalsEntry\x1a\x30\n\x0eOriginalsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\x0c:\x02\x38\x01\"<\n\x0eUpsertResponse\x12*\n\x08statuses\x18\x01 \x03(\x0b\x32\x18.wikkg.v1.DocumentStatus\"R\n\x12GetEncodersRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\";\n\x13GetEncodersResponse\x12$\n\x08\x65ncoders\x18\x01 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"F\n\x0cWeightedText\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00\x80?-\x00\x00\x00\x00\"l\n\x0cQueryVariant\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00\x80?-\x00\x00\x00\x00\x12\x10\n\x08replaced\x18\x03 \x01(\t\x12\x12\n\nsubstitute\x18\x04 \x01(\t\"\xb8\x01\n\x06Tuning\x12\x1e\n\x05\x64\x65pth\x18\x01 \x01(\rB\n\xbaH\x07*\x05\x18\xe8\x07(\x01H\x00\x88\x01\x01\x12\x32\n\x07weights\x18\x02 \x03(\x0b\x32\x17.wikkg.v1.ChannelWeightB\x08\xbaH\x05\x92\x01\x02\x10\n\x12\x18\n\x06stages\x18\x03 \x03(\tB\x08\xbaH\x05\x92\x01\x02\x18\x01\x12%\n\x0crerank_depth\x18\x04 \x01(\rB\n\xbaH\x07*\x05\x18\xc8\x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_depthB\x0f\n\r_rerank_depth\"`\n\rChannelWeight\x12.\n\x07\x63hannel\x18\x01 \x01(\x0e\x32\x11.wikkg.v1.ChannelB\n\xbaH\x07\x82\x01\x04\x10\x01 \x00\x12\x1f\n\x06weight\x18\x02 \x01(\x02\x42\x0f\xbaH\x0c\n\n\x1d\x00\x00zD%\x00\x00\x00\x00\"\x8b\x04\n\x0fRetrieveRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12\x16\n\x05query\x18\x02 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x16\n\x05top_k\x18\x03 \x01(\rB\x07\xbaH\x04*\x02(\x01\x12!\n\x07\x66ilters\x18\x04 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\x34\n\x08\x63hannels\x18\x05 \x03(\x0e\x32\x11.wikkg.v1.ChannelB\x0f\xbaH\x0c\x92\x01\t\"\x07\x82\x01\x04\x10\x01 \x00\x12(\n\x08variants\x18\x06 \x03(\x0b\x32\x16.wikkg.v1.QueryVariant\x12%\n\x05terms\x18\x07 \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12\x14\n\x0ctop_passages\x18\x08 \x01(\r\x12*\n\x06\x66usion\x18\t \x01(\x0e\x32\x10.wikkg.v1.FusionB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\'\n\x07\x63ontext\x18\n \x03(\x0b\x32\x16.wikkg.v1.WeightedText\x12 \n\x06tuning\x18\x0b \x01(\x0b\x32\x10.wikkg.v1.Tuning\x12\x14\n\x0c\x64ocument_ids\x18\x0c \x03(\t\x12\x12\n\nwith_names\x18\r \x01(\x08\x12\x17\n\x0fmatch_spellings\x18\x0e \x01(\x08\x12\x10\n\x08\x63ollapse\x18\x0f \x01(\x08\"\xb5\x01\n\x10RetrieveResponse\x12\x1b\n\x04hits\x18\x01 \x03(\x0b\x32\r.wikkg.v1.Hit\x12\x1f\n\x08passages\x18\x02 \x03(\x0b\x32\r.wikkg.v1.Hit\x12\x12\n\ncandidates\x18\x03 \x01(\r\x12\r\n\x05names\x18\x04 \x03(\t\x12\x15\n\rquery_vectors\x18\x05 \x01(\r\x12)\n\x0b\x63orrections\x18\x06 \x03(\x0b\x32\x14.wikkg.v1.Correction\"\x16\n\x05Topic\x12\r\n\x05names\x18\x01 \x03(\t\"*\n\tTopicPair\x12\r\n\x05\x66irst\x18\x01 \x01(\r\x12\x0e\n\x06second\x18\x02 \x01(\r\"\xe7\x02\n\x14\x43ountMentionsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12!\n\x07\x66ilters\x18\x02 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\x1f\n\x06topics\x18\x03 \x03(\x0b\x32\x0f.wikkg.v1.Topic\x12\"\n\x05pairs\x18\x04 \x03(\x0b\x32\x13.wikkg.v1.TopicPair:\xa8\x01\xbaH\xa4\x01\x1a\xa1\x01\n\x1d\x63ount_mentions.pairs_in_range\x12&a pair must point at two of the topics\x1aXthis.pairs.all(p, int(p.first) < size(this.topics) && int(p.second) < size(this.topics))\"H\n\x15\x43ountMentionsResponse\x12\x10\n\x08passages\x18\x01 \x01(\r\x12\x0e\n\x06topics\x18\x02 \x03(\r\x12\r\n\x05pairs\x18\x03 \x03(\r\"\x87\x01\n\x15LookupAcronymsRequest\x12<\n\ncollection\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$\x12!\n\x07\x66ilters\x18\x02 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12\r\n\x05names\x18\x03 \x03(\t\"&\n\x07\x41\x63ronym\x12\r\n\x05short\x18\x01 \x01(\t\x12\x0c\n\x04long\x18\x02 \x01(\t\"=\n\x16LookupAcronymsResponse\x12#\n\x08\x61\x63ronyms\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Acronym*p\n\x07\x43hannel\x12\x17\n\x13\x43HANNEL_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43HANNEL_COLBERT\x10\x01\x12\x12\n\x0e\x43HANNEL_SPLADE\x10\x02\x12\x10\n\x0c\x43HANNEL_BM25\x10\x03\x12\x11\n\rCHANNEL_DENSE\x10\x04*9\n\x06\x46usion\x12\x16\n\x12\x46USION_UNSPECIFIED\x10\x00\x12\x17\n\x13\x46USION_DENSE_SPARSE\x10\x01\x32\x9e\x03\n\x10RetrieverService\x12@\n\x06Upsert\x12\x17.wikkg.v1.UpsertRequest\x1a\x18.wikkg.v1.UpsertResponse\"\x03\x90\x02\x02\x12\x46\n\x08Retrieve\x12\x19.wikkg.v1.RetrieveRequest\x1a\x1a.wikkg.v1.RetrieveResponse\"\x03\x90\x02\x01\x12O\n\x0bGetEncoders\x12\x1c.wikkg.v1.GetEncodersRequest\x1a\x1d.wikkg.v1.GetEncodersResponse\"\x03\x90\x02\x01\x12U\n\rCountMentions\x12\x1e.wikkg.v1.CountMentionsRequest\x1a\x1f.wikkg.v1.CountMentionsResponse\"\x03\x90\x02\x01\x12X\n\x0eLookupAcronyms\x12\x1f.wikkg.v1.LookupAcronymsRequest\x1a .wikkg.v1.LookupAcronymsResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +38,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FILTER'].fields_by_name['key']._serialized_options = b'\272H\004r\002\020\001'
   _globals['_FILTER']._loaded_options = None
   _globals['_FILTER']._serialized_options = b'\272H\224\001\032\221\001\n\024filter.has_condition\022 a filter needs any_of or a bound\032Wsize(this.any_of) > 0 || has(this.gt) || has(this.gte) || has(this.lt) || has(this.lte)'
+  _globals['_UPSERTREQUEST_ORIGINALSENTRY']._loaded_options = None
+  _globals['_UPSERTREQUEST_ORIGINALSENTRY']._serialized_options = b'8\001'
   _globals['_UPSERTREQUEST'].fields_by_name['collection']._loaded_options = None
   _globals['_UPSERTREQUEST'].fields_by_name['collection']._serialized_options = b'\272H%r#2!^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$'
   _globals['_GETENCODERSREQUEST'].fields_by_name['collection']._loaded_options = None
@@ -88,10 +90,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RETRIEVERSERVICE'].methods_by_name['CountMentions']._serialized_options = b'\220\002\001'
   _globals['_RETRIEVERSERVICE'].methods_by_name['LookupAcronyms']._loaded_options = None
   _globals['_RETRIEVERSERVICE'].methods_by_name['LookupAcronyms']._serialized_options = b'\220\002\001'
-  _globals['_CHANNEL']._serialized_start=3227
-  _globals['_CHANNEL']._serialized_end=3339
-  _globals['_FUSION']._serialized_start=3341
-  _globals['_FUSION']._serialized_end=3398
+  _globals['_CHANNEL']._serialized_start=3727
+  _globals['_CHANNEL']._serialized_end=3839
+  _globals['_FUSION']._serialized_start=3841
+  _globals['_FUSION']._serialized_end=3898
   _globals['_FILTER']._serialized_start=125
   _globals['_FILTER']._serialized_end=496
   _globals['_CHANNELSCORE']._serialized_start=498
@@ -99,43 +101,51 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HOP']._serialized_start=599
   _globals['_HOP']._serialized_end=685
   _globals['_HIT']._serialized_start=688
-  _globals['_HIT']._serialized_end=1000
-  _globals['_RERANKING']._serialized_start=1002
-  _globals['_RERANKING']._serialized_end=1046
-  _globals['_UPSERTREQUEST']._serialized_start=1049
-  _globals['_UPSERTREQUEST']._serialized_end=1182
-  _globals['_UPSERTRESPONSE']._serialized_start=1184
-  _globals['_UPSERTRESPONSE']._serialized_end=1244
-  _globals['_GETENCODERSREQUEST']._serialized_start=1246
-  _globals['_GETENCODERSREQUEST']._serialized_end=1328
-  _globals['_GETENCODERSRESPONSE']._serialized_start=1330
-  _globals['_GETENCODERSRESPONSE']._serialized_end=1389
-  _globals['_WEIGHTEDTEXT']._serialized_start=1391
-  _globals['_WEIGHTEDTEXT']._serialized_end=1461
-  _globals['_QUERYVARIANT']._serialized_start=1463
-  _globals['_QUERYVARIANT']._serialized_end=1571
-  _globals['_TUNING']._serialized_start=1574
-  _globals['_TUNING']._serialized_end=1758
-  _globals['_CHANNELWEIGHT']._serialized_start=1760
-  _globals['_CHANNELWEIGHT']._serialized_end=1856
-  _globals['_RETRIEVEREQUEST']._serialized_start=1859
-  _globals['_RETRIEVEREQUEST']._serialized_end=2339
-  _globals['_RETRIEVERESPONSE']._serialized_start=2342
-  _globals['_RETRIEVERESPONSE']._serialized_end=2480
-  _globals['_TOPIC']._serialized_start=2482
-  _globals['_TOPIC']._serialized_end=2504
-  _globals['_TOPICPAIR']._serialized_start=2506
-  _globals['_TOPICPAIR']._serialized_end=2548
-  _globals['_COUNTMENTIONSREQUEST']._serialized_start=2551
-  _globals['_COUNTMENTIONSREQUEST']._serialized_end=2910
-  _globals['_COUNTMENTIONSRESPONSE']._serialized_start=2912
-  _globals['_COUNTMENTIONSRESPONSE']._serialized_end=2984
-  _globals['_LOOKUPACRONYMSREQUEST']._serialized_start=2987
-  _globals['_LOOKUPACRONYMSREQUEST']._serialized_end=3122
-  _globals['_ACRONYM']._serialized_start=3124
-  _globals['_ACRONYM']._serialized_end=3162
-  _globals['_LOOKUPACRONYMSRESPONSE']._serialized_start=3164
-  _globals['_LOOKUPACRONYMSRESPONSE']._serialized_end=3225
-  _globals['_RETRIEVERSERVICE']._serialized_start=3401
-  _globals['_RETRIEVERSERVICE']._serialized_end=3815
+  _globals['_HIT']._serialized_end=1151
+  _globals['_COPY']._serialized_start=1153
+  _globals['_COPY']._serialized_end=1215
+  _globals['_EXACTMATCH']._serialized_start=1217
+  _globals['_EXACTMATCH']._serialized_end=1258
+  _globals['_CORRECTION']._serialized_start=1260
+  _globals['_CORRECTION']._serialized_end=1305
+  _globals['_RERANKING']._serialized_start=1307
+  _globals['_RERANKING']._serialized_end=1351
+  _globals['_UPSERTREQUEST']._serialized_start=1354
+  _globals['_UPSERTREQUEST']._serialized_end=1596
+  _globals['_UPSERTREQUEST_ORIGINALSENTRY']._serialized_start=1548
+  _globals['_UPSERTREQUEST_ORIGINALSENTRY']._serialized_end=1596
+  _globals['_UPSERTRESPONSE']._serialized_start=1598
+  _globals['_UPSERTRESPONSE']._serialized_end=1658
+  _globals['_GETENCODERSREQUEST']._serialized_start=1660
+  _globals['_GETENCODERSREQUEST']._serialized_end=1742
+  _globals['_GETENCODERSRESPONSE']._serialized_start=1744
+  _globals['_GETENCODERSRESPONSE']._serialized_end=1803
+  _globals['_WEIGHTEDTEXT']._serialized_start=1805
+  _globals['_WEIGHTEDTEXT']._serialized_end=1875
+  _globals['_QUERYVARIANT']._serialized_start=1877
+  _globals['_QUERYVARIANT']._serialized_end=1985
+  _globals['_TUNING']._serialized_start=1988
+  _globals['_TUNING']._serialized_end=2172
+  _globals['_CHANNELWEIGHT']._serialized_start=2174
+  _globals['_CHANNELWEIGHT']._serialized_end=2270
+  _globals['_RETRIEVEREQUEST']._serialized_start=2273
+  _globals['_RETRIEVEREQUEST']._serialized_end=2796
+  _globals['_RETRIEVERESPONSE']._serialized_start=2799
+  _globals['_RETRIEVERESPONSE']._serialized_end=2980
+  _globals['_TOPIC']._serialized_start=2982
+  _globals['_TOPIC']._serialized_end=3004
+  _globals['_TOPICPAIR']._serialized_start=3006
+  _globals['_TOPICPAIR']._serialized_end=3048
+  _globals['_COUNTMENTIONSREQUEST']._serialized_start=3051
+  _globals['_COUNTMENTIONSREQUEST']._serialized_end=3410
+  _globals['_COUNTMENTIONSRESPONSE']._serialized_start=3412
+  _globals['_COUNTMENTIONSRESPONSE']._serialized_end=3484
+  _globals['_LOOKUPACRONYMSREQUEST']._serialized_start=3487
+  _globals['_LOOKUPACRONYMSREQUEST']._serialized_end=3622
+  _globals['_ACRONYM']._serialized_start=3624
+  _globals['_ACRONYM']._serialized_end=3662
+  _globals['_LOOKUPACRONYMSRESPONSE']._serialized_start=3664
+  _globals['_LOOKUPACRONYMSRESPONSE']._serialized_end=3725
+  _globals['_RETRIEVERSERVICE']._serialized_start=3901
+  _globals['_RETRIEVERSERVICE']._serialized_end=4315
 # @@protoc_insertion_point(module_scope)

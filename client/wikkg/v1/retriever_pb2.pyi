@@ -213,6 +213,11 @@ class Hit(_message.Message):
     HOP_FIELD_NUMBER: _builtins.int
     LOCATIONS_FIELD_NUMBER: _builtins.int
     RERANKING_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    TABLE_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
+    EXACT_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -220,11 +225,17 @@ class Hit(_message.Message):
     title: _builtins.str
     """Its document's title."""
     text: _builtins.str
-    """Its text."""
+    """Its text. That of a row names each value by its column."""
     score: _builtins.float
     """What it is ranked by: its channels' weighted scores, plus its stages' gains. Comparable
     within one reply only.
     """
+    context: _builtins.str
+    """What it is read with, after the title: the headings above it, and a table's caption or a
+    list's lead-in. May be empty.
+    """
+    table: _builtins.int
+    """For a row, its table's position among the document's blocks, which GetTable takes."""
     @_builtins.property
     def metadata(self) -> _struct_pb2.Struct:
         """Its document's metadata."""
@@ -249,6 +260,18 @@ class Hit(_message.Message):
     def reranking(self) -> Global___Reranking:
         """Unset if no reranker read it."""
 
+    @_builtins.property
+    def place(self) -> _collection_pb2.Location:
+        """The one of its locations that matches the query best. Unset if it has none."""
+
+    @_builtins.property
+    def copies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Copy]:
+        """The passages of other documents that say the same, and are left out for it."""
+
+    @_builtins.property
+    def exact(self) -> Global___ExactMatch:
+        """Unset unless it has a code of the query, exactly."""
+
     def __init__(
         self,
         *,
@@ -263,14 +286,105 @@ class Hit(_message.Message):
         hop: Global___Hop | None = ...,
         locations: _abc.Iterable[_collection_pb2.Location] | None = ...,
         reranking: Global___Reranking | None = ...,
+        context: _builtins.str = ...,
+        table: _builtins.int | None = ...,
+        place: _collection_pb2.Location | None = ...,
+        copies: _abc.Iterable[Global___Copy] | None = ...,
+        exact: Global___ExactMatch | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["hop", b"hop", "metadata", b"metadata", "reranking", b"reranking", "span", b"span"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "exact", b"exact", "hop", b"hop", "metadata", b"metadata", "place", b"place", "reranking", b"reranking", "span", b"span", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "document_id", b"document_id", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "reranking", b"reranking", "score", b"score", "span", b"span", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "channels", b"channels", "context", b"context", "copies", b"copies", "document_id", b"document_id", "exact", b"exact", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "place", b"place", "reranking", b"reranking", "score", b"score", "span", b"span", "table", b"table", "text", b"text", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__table: _TypeAlias = _typing.Literal["table"]  # noqa: Y015
+    _WhichOneofArgType__table: _TypeAlias = _typing.Literal["_table", b"_table"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__table) -> _WhichOneofReturnType__table | None: ...
+
+Global___Hit: _TypeAlias = Hit  # noqa: Y015
+
+@_typing.final
+class Copy(_message.Message):
+    """A passage that repeats a hit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    PASSAGE_ID_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    document_id: _builtins.str
+    """Its document's id."""
+    passage_id: _builtins.str
+    """Its own id."""
+    score: _builtins.float
+    """Its own score."""
+    def __init__(
+        self,
+        *,
+        document_id: _builtins.str = ...,
+        passage_id: _builtins.str = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "passage_id", b"passage_id", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Hit: _TypeAlias = Hit  # noqa: Y015
+Global___Copy: _TypeAlias = Copy  # noqa: Y015
+
+@_typing.final
+class ExactMatch(_message.Message):
+    """The codes, numbers and symbols of the query that a passage has."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODES_FIELD_NUMBER: _builtins.int
+    GAIN_FIELD_NUMBER: _builtins.int
+    gain: _builtins.float
+    """How much they added to the score."""
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As the query has them."""
+
+    def __init__(
+        self,
+        *,
+        codes: _abc.Iterable[_builtins.str] | None = ...,
+        gain: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "gain", b"gain"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExactMatch: _TypeAlias = ExactMatch  # noqa: Y015
+
+@_typing.final
+class Correction(_message.Message):
+    """A word or a code that the collection lacks as it was typed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPED_FIELD_NUMBER: _builtins.int
+    SPELLING_FIELD_NUMBER: _builtins.int
+    typed: _builtins.str
+    """As it was typed."""
+    spelling: _builtins.str
+    """The collection's own spelling, which was searched for in its place."""
+    def __init__(
+        self,
+        *,
+        typed: _builtins.str = ...,
+        spelling: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spelling", b"spelling", "typed", b"typed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Correction: _TypeAlias = Correction  # noqa: Y015
 
 @_typing.final
 class Reranking(_message.Message):
@@ -304,9 +418,30 @@ class UpsertRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class OriginalsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     COLLECTION_FIELD_NUMBER: _builtins.int
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
+    ORIGINALS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The name of a collection that exists."""
     replace: _builtins.bool
@@ -315,16 +450,21 @@ class UpsertRequest(_message.Message):
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Document]:
         """The documents."""
 
+    @_builtins.property
+    def originals(self) -> _containers.ScalarMap[_builtins.int, _builtins.bytes]:
+        """By a document's position in this request, the file that it was read from."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         documents: _abc.Iterable[_collection_pb2.Document] | None = ...,
         replace: _builtins.bool = ...,
+        originals: _abc.Mapping[_builtins.int, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "replace", b"replace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "originals", b"originals", "replace", b"replace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -556,6 +696,8 @@ class RetrieveRequest(_message.Message):
     TUNING_FIELD_NUMBER: _builtins.int
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     WITH_NAMES_FIELD_NUMBER: _builtins.int
+    MATCH_SPELLINGS_FIELD_NUMBER: _builtins.int
+    COLLAPSE_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -568,6 +710,10 @@ class RetrieveRequest(_message.Message):
     """How the channels are weighed."""
     with_names: _builtins.bool
     """Whether to return `names`."""
+    match_spellings: _builtins.bool
+    """Whether to correct typing errors, and to put first what has the query's codes exactly."""
+    collapse: _builtins.bool
+    """Whether near-duplicates become one hit."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
         """Conditions that a document must all meet."""
@@ -612,10 +758,12 @@ class RetrieveRequest(_message.Message):
         tuning: Global___Tuning | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         with_names: _builtins.bool = ...,
+        match_spellings: _builtins.bool = ...,
+        collapse: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "query", b"query", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "tuning", b"tuning", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collapse", b"collapse", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "match_spellings", b"match_spellings", "query", b"query", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "tuning", b"tuning", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -632,6 +780,7 @@ class RetrieveResponse(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     QUERY_VECTORS_FIELD_NUMBER: _builtins.int
+    CORRECTIONS_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     query_vectors: _builtins.int
@@ -648,6 +797,10 @@ class RetrieveResponse(_message.Message):
     def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names in the hits' titles and texts, each once, those of the best hit first."""
 
+    @_builtins.property
+    def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Correction]:
+        """What was searched for in another spelling."""
+
     def __init__(
         self,
         *,
@@ -656,10 +809,11 @@ class RetrieveResponse(_message.Message):
         candidates: _builtins.int = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
         query_vectors: _builtins.int = ...,
+        corrections: _abc.Iterable[Global___Correction] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "corrections", b"corrections", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

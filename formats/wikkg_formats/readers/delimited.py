@@ -1,13 +1,11 @@
 """A CSV or TSV that is one document."""
 
-from collections.abc import Iterator
-from pathlib import Path
-
-from wikkg_formats.charsets import decode
-from wikkg_formats.readers.base import Findings
-from wikkg_formats.readers.rows import named_rows
+from wikkg_formats.composer import Composer
+from wikkg_formats.grids import SheetRow, write_sheet
+from wikkg_formats.readers.text import decoded
 from wikkg_formats.tables import any_rows
 
 
-def read(path: Path, findings: Findings) -> Iterator[str]:
-    return named_rows(any_rows(decode(path.read_bytes())))
+def read(content: bytes, out: Composer) -> None:
+    rows = enumerate(any_rows(decoded(content, out)), 1)
+    write_sheet([SheetRow(number, [*map(str.strip, cells)]) for number, cells in rows], out)

@@ -22,6 +22,7 @@ from wikkg import to_dict
 from wikkg.channels import Metadata
 from wikkg.errors import InvalidArgument, ResourceExhausted, WikKGError
 from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
+from wikkg_gateway.http.download import download
 from wikkg_gateway.http.openapi import openapi
 from wikkg_gateway.http.page import page_routes
 from wikkg_gateway.http.routes import HttpRoute, http_routes, upload_route
@@ -57,7 +58,10 @@ def make_app(channel: Channel, gateway: Server, settings: Settings) -> Starlette
         return JSONResponse(openapi())
 
     bridge = _Bridge(channel, gateway, settings)
-    routes = [bridge.route(route, bridge.with_json) for route in http_routes()]
+    routes = [
+        bridge.route(route, bridge.as_file if route.gives_a_file else bridge.with_json)
+        for route in http_routes()
+    ]
     routes += [bridge.route(upload_route(), bridge.with_file), *page_routes()]
     routes += [*probe_routes(lambda: gateway.health.ready), Route("/openapi.json", specification)]
     return Starlette(routes=routes, exception_handlers={HTTPException: _no_such_call})
@@ -108,6 +112,12 @@ class _Bridge:
         first = await _while_connected(request, called, anext(replies, None))
         return StreamingResponse(_lines(first, replies, called), media_type="application/x-ndjson")
 
+    async def as_file(self, route: HttpRoute, call: Call, request: Request) -> Response:
+        with self._admitted(route, request) as metadata:
+            message = await _parse(route, request, self._settings.max_request_bytes)
+        replies = aiter(called := call(message, metadata=metadata))
+        return download(await _while_connected(request, called, anext(replies)), replies, called)
+
     @contextmanager
     def _admitted(self, route: HttpRoute, request: Request) -> Iterator[Metadata]:
         """The call checks the key again. Here that keeps a body from being read for nothing."""
@@ -131,6 +141,7 @@ async def _uploaded(calls: Iterable[Any]) -> Response:
                 whole.MergeFrom(reply)
         finally:
             call.cancel()
+    whole.ClearField("reading")
     return JSONResponse(to_dict(whole))
 
 

@@ -18,6 +18,7 @@ _SCALARS: dict[int, Json] = {
     FieldDescriptor.TYPE_BOOL: {"type": "boolean"},
     FieldDescriptor.TYPE_UINT32: {"type": "integer", "minimum": 0},
     FieldDescriptor.TYPE_FLOAT: {"type": "number"},
+    FieldDescriptor.TYPE_DOUBLE: {"type": "number"},
 }
 _WELL_KNOWN: dict[str, Json] = {
     "google.protobuf.Struct": {"type": "object"},
@@ -42,7 +43,7 @@ def openapi() -> Json:
     for route in http_routes():
         path = paths.setdefault(route.template.replace("=**", ""), {})
         path[route.verb.lower()] = _operation(route, schemas)
-    paths[upload_route().template.replace("=**", "")] = {"put": _upload(schemas)}
+    paths[upload_route().template.replace("=**", "")]["put"] = _upload(schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "WikKG", "version": metadata.version("wikkg")},
@@ -69,6 +70,8 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
         ],
         "responses": _responses(_message(method.output_type, schemas), method.server_streaming),
     }
+    if route.gives_a_file:
+        operation["responses"]["200"] = {"description": "The file.", "content": {"*/*": {}}}
     if route.has_body:
         body = _object(route.other_fields, schemas)
         operation["requestBody"] = {"content": {"application/json": {"schema": body}}}

@@ -18,6 +18,10 @@ class HttpRoute:
     has_body: bool
 
     @property
+    def gives_a_file(self) -> bool:
+        return self.method.name == "GetOriginal"
+
+    @property
     def path_fields(self) -> list[str]:
         return re.findall(r"\{(\w+)", self.template)
 

@@ -18,10 +18,11 @@ from wikkg.v1.collection_pb2 import (
     GetDocumentRequest,
 )
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
-from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse
+from wikkg.v1.gateway_pb2 import IngestRequest, IngestResponse, ReadingProgress
 from wikkg.v1.retriever_pb2 import UpsertRequest
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_formats.limits import Blank, check_document
+from wikkg_formats.structure.documents import READER_VERSION
 from wikkg_gateway.access.guard import Access
 from wikkg_gateway.ingest.receiver import Arrival, Receiver
 from wikkg_runtime.settings import Settings
@@ -39,16 +40,36 @@ class Ingester:
         self._converting = asyncio.Semaphore(_CONVERSIONS_AT_ONCE)
 
     async def ingest(self, requests: AsyncIterator[IngestRequest]) -> AsyncIterator[IngestResponse]:
+        """OCR's progress comes while the next reply is awaited, so the two share a queue."""
+        replies: asyncio.Queue[IngestResponse | None] = asyncio.Queue()
+        working = asyncio.create_task(self._ingest(requests, replies))
+        working.add_done_callback(lambda _: replies.put_nowait(None))
+        try:
+            while reply := await replies.get():
+                yield reply
+                replies.task_done()
+            await working
+        finally:
+            working.cancel()
+            await asyncio.wait([working])
+
+    async def _ingest(
+        self, requests: AsyncIterator[IngestRequest], replies: asyncio.Queue[IngestResponse | None]
+    ) -> None:
+        def tell(progress: ReadingProgress) -> None:
+            replies.put_nowait(IngestResponse(reading=progress))
+
         ensured = set()
-        async with aclosing(Receiver(self._settings, self._converting)) as receiver:
+        async with aclosing(Receiver(self._settings, self._converting, tell)) as receiver:
             async for request in requests:
                 if request.collection not in ensured:
                     ensured.add(request.collection)
                     create = CreateCollectionRequest(collection=request.collection)
                     if (made := await self._collections.CreateCollection(create)).created:
-                        yield IngestResponse(created=made.collection)
+                        replies.put_nowait(IngestResponse(created=made.collection))
                 async for batch in _batches(_arrivals(request, receiver)):
-                    yield IngestResponse(statuses=await self._store(request, batch))
+                    replies.put_nowait(IngestResponse(statuses=await self._store(request, batch)))
+                    await replies.join()  # a caller that does not listen holds the work up
             if receiver.is_within_file:
                 raise receiver.cut_short()
 
@@ -56,10 +77,12 @@ class Ingester:
         self, request: IngestRequest, batch: Sequence[Arrival]
     ) -> list[DocumentStatus]:
         self._access.confirm_caller()  # reading a file can take minutes
-        batch = [self._checked(arrival) for arrival in batch]
+        batch = await asyncio.to_thread(lambda: list(map(self._checked, batch)))
+        good = [arrival for arrival in batch if not arrival.error]
         upsert = UpsertRequest(
             collection=request.collection,
-            documents=[arrival.document for arrival in batch if not arrival.error],
+            documents=[arrival.document for arrival in good],
+            originals={n: arrival.original for n, arrival in enumerate(good) if arrival.original},
             replace=request.replace,
         )
         stored, statuses = iter((await self._retriever.Upsert(upsert)).statuses), []
@@ -90,6 +113,7 @@ class Ingester:
         return bool((await self._collections.DeleteDocuments(delete)).deleted)
 
     def _checked(self, arrival: Arrival) -> Arrival:
+        arrival.document.reader_version = READER_VERSION
         try:
             if not arrival.error:
                 check_document(self._settings, arrival.document)
@@ -100,6 +124,8 @@ class Ingester:
 
 async def _arrivals(request: IngestRequest, receiver: Receiver) -> AsyncIterator[Arrival]:
     for document in request.documents:
+        document.ClearField("blocks")
+        document.ClearField("original")
         yield Arrival(document)
     for part in request.files:
         async for arrival in receiver.take(part):
@@ -110,7 +136,7 @@ async def _batches(arrivals: AsyncIterator[Arrival]) -> AsyncIterator[list[Arriv
     batch, size = list[Arrival](), 0
     async for arrival in arrivals:
         batch.append(arrival)
-        size += arrival.document.ByteSize()
+        size += arrival.document.ByteSize() + len(arrival.original)
         if len(batch) == _DOCUMENTS_AT_ONCE or size >= _BYTES_AT_ONCE:
             yield batch
             batch, size = [], 0

@@ -1,19 +1,21 @@
 """Puts a call's files together from their parts, and reads their documents."""
 
 import asyncio
+import hashlib
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from wikkg.errors import InvalidArgument, ResourceExhausted
 from wikkg.v1.collection_pb2 import Document
-from wikkg.v1.gateway_pb2 import FilePart
+from wikkg.v1.gateway_pb2 import FilePart, ReadingProgress
+from wikkg_formats.dates import day_of
 from wikkg_formats.limits import Blank, check_file_size, check_unpacked_size
 from wikkg_formats.records import LINES_SUFFIXES, holds_records, read_records, unpacked_size
-from wikkg_formats.registry import KINDS, READERS
-from wikkg_formats.sandbox import Converter
+from wikkg_formats.registry import READERS, UNKNOWN_KIND
+from wikkg_formats.sandbox import Converted, Converter
 from wikkg_formats.streams import Unreadable, content_suffix
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
@@ -31,13 +33,19 @@ class Arrival:
     notice: str = ""
     # It is refused for having no text, so the text that it had is out of date.
     blank: bool = False
+    original: bytes = b""
 
 
 class Receiver:
     """`converting` is shared by all calls, and bounds how many files are read at once."""
 
-    def __init__(self, settings: Settings, converting: asyncio.Semaphore) -> None:
-        self._settings, self._converting = settings, converting
+    def __init__(
+        self,
+        settings: Settings,
+        converting: asyncio.Semaphore,
+        tell: Callable[[ReadingProgress], None],
+    ) -> None:
+        self._settings, self._converting, self._tell = settings, converting, tell
         self._converter = Converter(settings)
         self._folder = tempfile.TemporaryDirectory(prefix="wikkg-upload-")
         self._document, self._name = Document(), PurePosixPath()
@@ -86,21 +94,23 @@ class Receiver:
         if (held := content_suffix(Path(self._name))) in LINES_SUFFIXES:
             suffix = held
         elif suffix not in READERS:
-            raise InvalidArgument(f"Its name does not end as that of {KINDS} does. Convert it.")
+            raise InvalidArgument(UNKNOWN_KIND)
         return Path(self._folder.name, f"file{suffix}")
 
     async def _read(self, path: Path) -> AsyncIterator[Arrival]:
         settings, sent = self._settings, self._document
+
+        def tell(done: int, total: int) -> None:
+            self._tell(ReadingProgress(file=sent.id, done=done, total=total))
+
         async with self._converting:
             with stage("converting"):
                 limit = settings.max_unpacked_mb * 1_000_000
                 check_unpacked_size(settings, await asyncio.to_thread(unpacked_size, path, limit))
                 many = await asyncio.to_thread(holds_records, path)
-                converted = None if many else await self._converter.convert(path)
+                converted = None if many else await self._converter.convert(path, tell)
         if converted:
-            sent.title = sent.title or converted.title or self._name.stem.replace("_", " ")
-            sent.text = converted.text
-            yield Arrival(sent, sent.id, notice=converted.notice)
+            yield await asyncio.to_thread(self._whole_file, path, converted)
             return
         arrivals, count = self._records(path), 0
         while some := await asyncio.to_thread(lambda: list(islice(arrivals, 16))):
@@ -109,6 +119,19 @@ class Receiver:
                 yield arrival
         if not count:
             raise InvalidArgument("It holds no records. Export it again.")
+
+    def _whole_file(self, path: Path, converted: Converted) -> Arrival:
+        sent, made, content = self._document, converted.document, path.read_bytes()
+        made.id, made.origin = sent.id, sent.origin
+        made.title = sent.title or made.title or self._name.stem.replace("_", " ")
+        made.metadata.CopyFrom(sent.metadata)
+        original, modified = made.original, sent.metadata.fields.get("modified")
+        original.name, original.size = self._name.name, len(content)
+        original.sha256 = hashlib.sha256(content).hexdigest()
+        original.date = original.date or day_of(modified.string_value if modified else "")
+        if original.date and "date" not in made.metadata:
+            made.metadata["date"] = original.date
+        return Arrival(made, sent.id, notice=converted.notice, original=content)
 
     def _records(self, path: Path) -> Iterator[Arrival]:
         sent, contents = self._document, dict[str, int]()

@@ -24,8 +24,8 @@ export const faint = (...children) => html("p", { class: "faint" }, ...children)
 export const card = (title, ...children) =>
   html("div", { class: "card" }, html("h2", {}, title), ...children);
 
-export function source(passage, { page, heading } = {}) {
-  const place = [page && `page ${page}`, heading && `“${heading}”`].filter(Boolean);
+export function source(passage, { part, page, heading, row } = {}) {
+  const place = [part, page && `page ${page}`, heading && `“${heading}”`, row && `row ${row}`].filter(Boolean);
   return html("span", { class: "source" }, [passage.document_id, ...place].join(", "));
 }
 

@@ -35,12 +35,15 @@ function hit(each) {
     const { gain, entity, from_document_id: from } = each.hop;
     scores.push(`hop ${fixed(gain)} from ${from || "the question"} through ${entity}`);
   }
+  if (each.exact) scores.push(`${fixed(each.exact.gain)} for ${each.exact.codes.join(", ")}`);
   const letters = [...each.text];
   return html("li", {},
-    html("strong", {}, each.title), " ", source(each, each.locations[0]),
+    html("strong", {}, each.title), " ", source(each, each.place),
+    each.context && faint(each.context),
     letters.length > SNIPPET
       ? html("details", {}, html("summary", {}, letters.slice(0, SNIPPET).join(""), "…"), html("blockquote", {}, each.text))
       : html("p", {}, each.text),
+    each.copies.length > 0 && faint(`Also in ${each.copies.map((copy) => copy.document_id).join(", ")}`),
     faint(`${fixed(each.score)} = ${scores.join(" + ")}`));
 }
 

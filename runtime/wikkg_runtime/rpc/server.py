@@ -45,6 +45,8 @@ class Service:
     # Raises while the back end is away.
     probe: Check | None = None
     guard: Guard | None = None
+    # How much larger than a caller's requests its own may be.
+    spare_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,10 @@ async def serve(
         options=[
             # With it on, a second server would silently take half of the first one's calls.
             ("grpc.so_reuseport", 0),
-            ("grpc.max_receive_message_length", settings.max_request_bytes),
+            (
+                "grpc.max_receive_message_length",
+                min(2**31 - 1, settings.max_request_bytes + service.spare_bytes),
+            ),
             ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
             ("grpc.keepalive_permit_without_calls", 1),
             ("grpc.max_connection_age_ms", _CONNECTION_AGE_MS),

@@ -10,10 +10,13 @@ import Stemmer
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f"
 # A trailing + or # belongs to its word, as in C++ and C#.
-WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][{_MARKS}]*)+(?:[+#]{{1,2}}(?![\w+#]))?")
+WORD = re.compile(
+    rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}][{_MARKS}\xad\u2060]*)+(?:[+#]{{1,2}}(?![\w+#]))?"
+)
 # The same for folded ASCII, and quicker.
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:[+#]{1,2}(?![\w+#]))?")
-_ACCENTS = re.compile(f"[{_MARKS}]")
+# Accents, and the soft hyphen and word joiner, which would cut a word in two.
+_UNWRITTEN = re.compile(f"[{_MARKS}\xad\u2060]")
 # Letters that Unicode does not decompose, though people type them without their stroke.
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -34,7 +37,7 @@ def fold(text: str) -> str:
     """Remove differences of case and accent."""
     if text.isascii():
         return text.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
+    return _UNWRITTEN.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
 
 
 def words(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.quantities import misstates, signed_numbers, whole_quantity
 from wikkg_generator.spelling import Span, occurrences
 from wikkg_runtime.text.analysers import IN_ENGLISH, Analyser
-from wikkg_runtime.text.citations import citation
+from wikkg_runtime.text.citations import citation, subject_of
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
 
@@ -28,14 +28,14 @@ def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list
         return spelt, [cited for cited in quoted if signed_numbers(_marked(cited)) == numbers]
 
     for passage in passages:
-        if spans := occurrences(answer, passage.title):
+        if spans := occurrences(answer, subject := subject_of(passage.title, passage.context)):
             about = asked | content_stems(answer) | content_stems(passage.text[:50])
-            start, end = whole_quantity(passage.title, spans[0], asked)
-            return passage.title[start:end], by_sentence([passage], about, required=about)
+            start, end = whole_quantity(subject, spans[0], asked)
+            return subject[start:end], by_sentence([passage], about, required=about)
 
     # The model reworded something, or joined words from several places.
     said = content_stems(answer)
-    read = " ".join(f"{passage.title} {passage.text}" for passage in passages)
+    read = " ".join(f"{passage.title} {passage.context} {passage.text}" for passage in passages)
     supported = said <= content_stems(read) | asked and not misstates(answer, read)
     return answer, by_sentence(passages, asked | said, required=said) if supported else []
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from wikkg.v1.kg_pb2 import RELATION_INSTANCE_OF, RELATION_SUBCLASS_OF, Item
-from wikkg_linker import lexicon
 from wikkg_linker.sources import is_term
 from wikkg_linker.spans import Candidate, Span, Text, item_names
 from wikkg_linker.weights import Features, logit
+from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.names import names_in
 from wikkg_runtime.text.words import STOPWORDS, name_key
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from wikkg.v1.kg_pb2 import RELATION_DIFFERENT_FROM, RELATION_INSTANCE_OF, Item
 from wikkg.v1.linker_pb2 import Entity, Mention, Sense
-from wikkg_linker import lexicon
 from wikkg_linker.context import Fit
 from wikkg_linker.mentions import Found, is_proper
 from wikkg_linker.spans import Span, item_names
 from wikkg_linker.weights import DECIMALS, Features, logit
+from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.words import STOPWORDS, name_key, words
 
 _MIN_NAME_PROBABILITY, _MIN_SUPPORT = 0.1, 0.6

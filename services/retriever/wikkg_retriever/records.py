@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from wikkg_runtime.text.analysers import Analyser, analyser_for
 NONE = "none"
 # A document without a title usually names its subject within this many words.
 OPENING_WORDS = 3
+# An original is stored and sent in pieces of this many bytes. A change needs a migration.
+PIECE_BYTES = 2_000_000
 
 
 class EncoderNames(NamedTuple):
@@ -64,6 +67,8 @@ class EncodedPassage:
 class EncodedDocument:
     encoders: EncoderNames
     passages: list[EncodedPassage]
+    # The pieces of its file, on their way into a store. Reading a document leaves them there.
+    original: Iterable[bytes | memoryview] = ()
 
 
 Whole = tuple[Document, EncodedDocument]
@@ -115,9 +120,31 @@ class Fingerprint(NamedTuple):
     origin: str
     digest: bytes
     metadata: str
+    # Its original's description and its reader's version, as JSON. Empty if it has neither.
+    reading: str
 
     @classmethod
     def of(cls, document: Document) -> "Fingerprint":
         content = json.dumps([document.title, document.text]).encode()
         metadata = json.dumps(MessageToDict(document.metadata), sort_keys=True)
-        return cls(document.origin, hashlib.sha256(content).digest(), metadata)
+        return cls(
+            document.origin, hashlib.sha256(content).digest(), metadata, reading_of(document)
+        )
+
+    def has_passages_of(self, other: "Fingerprint") -> bool:
+        return (self.digest, self.reading) == (other.digest, other.reading)
+
+
+def reading_of(document: Document) -> str:
+    original = document.original if document.HasField("original") else None
+    read = Document(original=original, reader_version=document.reader_version)
+    return json.dumps(MessageToDict(read), sort_keys=True) if read.ByteSize() else ""
+
+
+def pieces_of(original: bytes) -> list[memoryview]:
+    whole = memoryview(original)
+    return [whole[start : start + PIECE_BYTES] for start in range(0, len(whole), PIECE_BYTES)]
+
+
+def count_pieces(document: Document) -> int:
+    return -(-document.original.size // PIECE_BYTES)

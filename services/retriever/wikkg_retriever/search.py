@@ -1,7 +1,7 @@
 """Hybrid search: gather candidates from every channel, score them all exactly, fuse, and rerank."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -18,15 +18,17 @@ from wikkg_retriever.channels.bm25 import Bm25Query
 from wikkg_retriever.channels.protocol import ChannelId
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
-from wikkg_retriever.ranking.candidates import DEPTH, Candidates, Query, QueryVariant
+from wikkg_retriever.ranking.candidates import Candidates, Query, QueryVariant
+from wikkg_retriever.ranking.exact import favour_exact
+from wikkg_retriever.ranking.replies import depth_of, respond
 from wikkg_retriever.ranking.stages import steps_for
-from wikkg_retriever.records import PassageRef
+from wikkg_retriever.scoring.codes import codes_in
 from wikkg_retriever.scoring.terms import phrase
+from wikkg_retriever.spelling import corrections, respelt
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.observability.telemetry import stage
-from wikkg_runtime.text.words import bare_title
 
 
 class Searcher:
@@ -44,63 +46,49 @@ class Searcher:
         encoder = await Encoder.load(self._models, names, request.channels, exact=attached)
         channels = _channels(request, encoder.channels, attached)
         weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
-        query, depth = await _encode(request, encoder), _depth(request)
-        if attached and [*weights] == [CHANNEL_COLBERT]:
-            # PLAID sets its effort by how many hits are wanted, and other candidates would differ.
-            query, depth = replace(query, sources=[*weights]), request.top_k
+        match_spellings = request.match_spellings and not attached
+        spellings: dict[str, str] = {}
 
-        def search() -> RetrieveResponse:
+        def search(asked: RetrieveRequest, query: Query) -> RetrieveResponse | None:
+            """Return None if the query has to be respelt, and so encoded again."""
+            depth = depth_of(request)
+            if attached and [*weights] == [CHANNEL_COLBERT]:
+                # PLAID sets its effort by how many hits are wanted, and others would differ.
+                query, depth = replace(query, sources=[*weights]), request.top_k
             with self._store.view(
                 request.collection, request.filters, request.document_ids
             ) as view:
                 if view.encoders != names:
                     raise Stale  # a reindex finished while the query was being encoded
+                if match_spellings and not spellings:
+                    spellings.update(corrections(view, request.query))
+                    if spellings:
+                        return None
                 with stage("candidates"):
                     candidates = Candidates(view, query, weights, depth)
                 for name, step in steps.items() if candidates.refs else ():
                     with stage(name):
                         step(candidates)
-                return _respond(candidates, request)
+                if match_spellings and (codes := codes_in(asked.query)):
+                    favour_exact(candidates, codes)
+                return respond(candidates, asked)
 
-        return await asyncio.to_thread(search)
-
-
-def _respond(candidates: Candidates, request: RetrieveRequest) -> RetrieveResponse:
-    if request.top_k > _depth(request):
-        candidates.add(candidates.gather(request.top_k))
-    ranked = list(filter(candidates.matches, candidates.ranked(candidates.scores)))
-    best = _best_of_each_document(candidates.refs, ranked, request.top_k)
-    passages = [position for position in ranked if candidates.refs[position].document_id in best]
-    passages = passages[: request.top_passages]
-
-    shown = sorted({*best.values(), *passages})
-    refs = [candidates.refs[position] for position in shown]
-    hits = dict(zip(shown, candidates.view.hits(refs), strict=True))
-    for position, hit in hits.items():
-        hit.score = candidates.scores[position]
-        hit.channels.extend(candidates.fused.explain(position))
-        hit.MergeFrom(candidates.explanations[position])
-    colbert = candidates.by_channel.get(CHANNEL_COLBERT)
-    return RetrieveResponse(
-        hits=[hits[position] for position in best.values()],
-        passages=[hits[position] for position in passages],
-        candidates=len(candidates.refs),
-        query_vectors=colbert.by_part.shape[1] if colbert else 0,
-        names=_names(candidates, list(best.values())) if request.with_names else [],
-    )
+        asked = request
+        while not (reply := await asyncio.to_thread(search, asked, await _encode(asked, encoder))):
+            asked = _respelt(request, spellings)
+            steps = await steps_for(asked, self._models, names)
+        for typed, spelling in spellings.items():
+            reply.corrections.add(typed=typed, spelling=spelling)
+        return reply
 
 
-def _depth(request: RetrieveRequest) -> int:
-    return request.tuning.depth or DEPTH
-
-
-def _names(candidates: Candidates, positions: Sequence[int]) -> list[str]:
-    names = []
-    for title, passage in candidates.view.passages(
-        [candidates.refs[position] for position in positions]
-    ):
-        names += [bare_title(title), *(name.text for name in passage.names)]
-    return list(dict.fromkeys(filter(None, names)))
+def _respelt(request: RetrieveRequest, spellings: dict[str, str]) -> RetrieveRequest:
+    asked = RetrieveRequest()
+    asked.CopyFrom(request)
+    asked.query = respelt(request.query, spellings)
+    for variant in asked.variants:
+        variant.text = respelt(variant.text, spellings)
+    return asked
 
 
 def _channels(
@@ -139,14 +127,3 @@ async def _encode(request: RetrieveRequest, encoder: Encoder) -> Query:
     ]
     context = [(await encoder.query(sense.text), sense.weight) for sense in request.context]
     return Query(typed, variants, context)
-
-
-def _best_of_each_document(
-    refs: Sequence[PassageRef], ranked: Sequence[int], limit: int
-) -> dict[str, int]:
-    best: dict[str, int] = {}
-    for position in ranked:
-        best.setdefault(refs[position].document_id, position)
-        if len(best) == limit:
-            break
-    return best

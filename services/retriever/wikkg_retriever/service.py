@@ -10,12 +10,14 @@ from wikkg.errors import NotFound, WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
+from wikkg_formats.structure.documents import structure_of
+from wikkg_formats.structure.rows import with_cells
 from wikkg_retriever.evidence.graph import find_evidence, read_openings
 from wikkg_retriever.ingest import transfer
 from wikkg_retriever.ingest.catalogue import Catalogue
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.indexer import Indexer
-from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.records import EncoderNames, Whole, count_pieces
 from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.stores.attached import WithAttached
@@ -57,7 +59,12 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
                 log.warning("The collection %s cannot be searched: %s", name, error)
 
     try:
-        yield Service(handlers, [load_collections], lambda: asyncio.to_thread(store.names))
+        yield Service(
+            handlers,
+            [load_collections],
+            lambda: asyncio.to_thread(store.names),
+            spare_bytes=settings.max_file_mb * 1_000_000 + settings.max_document_bytes,
+        )
     finally:
         store.close()
 
@@ -71,7 +78,9 @@ class RetrieverServicer:
         documents = list(request.documents)
         self._store.refuse_if_attached(request.collection)
         notice = await self._catalogue.adopt_language(request.collection, documents)
-        statuses = await self._indexer.upsert(request.collection, documents, request.replace)
+        statuses = await self._indexer.upsert(
+            request.collection, documents, request.replace, request.originals
+        )
         if notice:
             statuses[0].notice = notice
         return retriever.UpsertResponse(statuses=statuses)
@@ -179,12 +188,34 @@ class CollectionServicer:
     async def get_document(
         self, request: collection.GetDocumentRequest
     ) -> collection.GetDocumentResponse:
-        read = partial(asyncio.to_thread, self._store.read, request.collection, [request.id])
-        if not (found := await until_fresh(read)):
-            raise NotFound(f"The collection {request.collection!r} has no document {request.id!r}.")
-        ((document, encoded),) = found
+        document, encoded = await self._read(request.collection, request.id)
+        if not document.blocks:
+            document.blocks.extend((await asyncio.to_thread(structure_of, document)).blocks)
         passages = [stored.passage for stored in encoded.passages]
         return collection.GetDocumentResponse(document=document, passages=passages)
+
+    async def get_table(self, request: collection.GetTableRequest) -> collection.GetTableResponse:
+        document, _ = await self._read(request.collection, request.id)
+        text, blocks = await asyncio.to_thread(structure_of, document)
+        if request.table >= len(blocks) or not blocks[request.table].HasField("table"):
+            raise NotFound(
+                f"Block {request.table} of {request.id!r} is no table. Use a hit's `table`."
+            )
+        block = await asyncio.to_thread(with_cells, text, blocks[request.table])
+        return collection.GetTableResponse(block=block)
+
+    async def get_original(
+        self, request: collection.GetOriginalRequest
+    ) -> AsyncIterator[collection.GetOriginalResponse]:
+        document, _ = await self._read(request.collection, request.id)
+        if not document.HasField("original"):
+            raise NotFound(
+                f"No file is kept for {request.id!r}. It came as text, or before files were kept. "
+                "Index its file again."
+            )
+        for number in range(count_pieces(document)):
+            piece = await asyncio.to_thread(self._store.piece, request.collection, document, number)
+            yield collection.GetOriginalResponse(original=document.original, content=piece)
 
     async def list_documents(
         self, request: collection.ListDocumentsRequest
@@ -216,6 +247,13 @@ class CollectionServicer:
     ) -> AsyncIterator[collection.ImportDocumentsResponse]:
         async for statuses in transfer.import_(self._store, requests):
             yield collection.ImportDocumentsResponse(statuses=statuses)
+
+    async def _read(self, name: str, id: str) -> Whole:
+        if not (
+            found := await until_fresh(partial(asyncio.to_thread, self._store.read, name, [id]))
+        ):
+            raise NotFound(f"The collection {name!r} has no document {id!r}.")
+        return found[0]
 
     async def _describe(self, name: str) -> collection.Collection:
         return await until_fresh(lambda: asyncio.to_thread(self._store.describe, name))

@@ -8,6 +8,7 @@ from anyascii import anyascii
 from wikkg.errors import InvalidArgument
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_runtime.models import Writer
+from wikkg_runtime.text.citations import subject_of
 
 # FLAN-T5 was tuned on 2,048 tokens. Its tokenizer's 512 is not a limit.
 _INPUT_TOKENS = 2048
@@ -28,7 +29,7 @@ def build_prompt(writer: Writer, question: str, passages: Sequence[Hit]) -> Prom
     room = _INPUT_TOKENS - 1 - writer.count_tokens(_TEMPLATE.format(context="", question=question))
     blocks: list[str] = []
     for passage in passages:
-        title = passage.title[:_TITLE_CHARACTERS]
+        title = subject_of(passage.title[:_TITLE_CHARACTERS], passage.context)
         block = _legible(writer, f"{title}: {passage.text}" if title else passage.text)
         # Only an attached index has passages this long, and its encoder read only their beginning.
         while not blocks and (size := writer.count_tokens(block)) > room >= _INPUT_TOKENS // 2:

@@ -8,6 +8,7 @@ from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.citations import by_sentence
 from wikkg_generator.quantities import misstates
 from wikkg_runtime.text.analysers import IN_ENGLISH, Analyser
+from wikkg_runtime.text.citations import subject_of
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
 
@@ -31,7 +32,8 @@ _MIN_SHARE = 0.7
 
 def prose_prompt(question: str, passages: Sequence[Hit], analyser: Analyser = IN_ENGLISH) -> str:
     blocks = [
-        f"[{n}] {passage.title[:200]}\n{passage.text}" for n, passage in enumerate(passages, 1)
+        f"[{n}] {subject_of(passage.title[:200], passage.context)}\n{passage.text}"
+        for n, passage in enumerate(passages, 1)
     ]
     # A translation could not be checked against its passage.
     language = "" if analyser is IN_ENGLISH else " Write in the language of the passages."
@@ -79,7 +81,11 @@ def _support(
     """Every name and number of the sentence must be in the passages, and most other new words."""
     stems_of = analyser.content_stems
     said, asked = stems_of(sentence) - _FILLER, stems_of(question)
-    held = stems_of(read := " ".join(f"{passage.title} {passage.text}" for passage in passages))
+    held = stems_of(
+        read := " ".join(
+            f"{passage.title} {passage.context} {passage.text}" for passage in passages
+        )
+    )
     new = said - asked or said
     exact = (
         stems_of(" ".join(re.findall(r"[A-Za-z\d_]*\d[A-Za-z\d_]*|(?<=\s)[A-Z]\w+", sentence)))

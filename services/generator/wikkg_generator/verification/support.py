@@ -11,6 +11,7 @@ from wikkg.v1.generator_service_pb2 import GenerateRequest
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, CHANNEL_DENSE, Hit
 from wikkg_generator.answerers.protocol import Proposal
 from wikkg_runtime.text.analysers import Analyser, analyser_for
+from wikkg_runtime.text.citations import subject_of
 from wikkg_runtime.text.names import names_in
 from wikkg_runtime.text.sentences import sentence_spans
 
@@ -94,10 +95,12 @@ def _share(stems: set[str], among: set[str]) -> float:
 
 
 def _joined(passages: Iterable[Hit | Citation]) -> str:
-    return "\n".join(
-        f"{passage.title}: {passage.text}" if passage.title else passage.text
-        for passage in passages
-    )
+    def read(passage: Hit | Citation) -> str:
+        above = passage.context if isinstance(passage, Hit) else ""
+        subject = subject_of(passage.title, above)
+        return f"{subject}: {passage.text}" if subject else passage.text
+
+    return "\n".join(map(read, passages))
 
 
 def _max_sim(passage: Hit) -> float:

@@ -1,10 +1,10 @@
 """Expands the acronyms that the documents define, in both directions and with no graph."""
 
 from wikkg.v1.linker_pb2 import Entity
-from wikkg_linker import lexicon
 from wikkg_linker.expansion.proposals import Kind, Proposal, expansion_of
 from wikkg_linker.sources import Corpus
 from wikkg_linker.spans import Span, Text, spans
+from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.words import name_key
 
 _MAX_ACRONYMS = 16

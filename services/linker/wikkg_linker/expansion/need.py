@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wikkg_linker import lexicon
 from wikkg_linker.expansion.proposals import Kind, Proposal
 from wikkg_linker.senses import Linked, are_confusable
 from wikkg_linker.sources import Counts
+from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.words import STOPWORDS, content_stems, words
 
 # A query that is just a class asks for a list, and matches already if this many passages name it.

@@ -17,7 +17,8 @@ from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.attach.checks import check_is_colbert
 from wikkg_retriever.attach.indexes import Given, new_collection, seal
 from wikkg_retriever.ingest.catalogue import new_encoders
-from wikkg_retriever.ingest.splitter import split
+from wikkg_retriever.ingest.passages import cut
+from wikkg_retriever.ingest.splitter import Splitter
 from wikkg_retriever.records import NONE
 from wikkg_retriever.stores.attached import attachment, colbert_library, java
 from wikkg_retriever.stores.attached.lucene import impacts
@@ -54,9 +55,7 @@ async def build(
             check_is_colbert(names.dense, dense)
         counters = [model.count_tokens for model in (dense, sparse) if model]
         room = _POSITIONS - _SPECIAL_TOKENS
-        passages.add(
-            corpus, lambda document: split(document.title, document.text, counters, room).spans
-        )
+        passages.add(corpus, lambda document: cut(document, Splitter(counters, room)))
         ids, texts = passages.lucene_ids(), [" ".join(parts).strip() for parts in passages.texts()]
         if not any(texts):
             raise FailedPrecondition("The corpus is empty. Give one that has text.")

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wikkg.errors import FailedPrecondition, InvalidArgument, WikKGError
-from wikkg.v1.collection_pb2 import Document, Span
+from wikkg.v1.collection_pb2 import Document
 from wikkg_retriever.attach import checks
 from wikkg_retriever.attach.passages import Passages
+from wikkg_retriever.ingest.passages import uncut
 from wikkg_retriever.records import NONE
 from wikkg_retriever.stores.attached import attachment, colbert_library, java, lucene, plaid
 from wikkg_retriever.stores.attached.attachment import Attachment, Pinned
@@ -66,7 +67,7 @@ async def attach_indexes(
                 "The indexes do not hold their passages' texts. Give the corpus that they were "
                 "built from with --corpus."
             )
-        passages.add(watch(corpus), lambda document: [Span(end=len(document.text))])
+        passages.add(watch(corpus), uncut)
         if not passages.refs:
             raise FailedPrecondition("The corpus is empty. Give the one that was indexed.")
         await seal(settings, Models(settings), name, folder, passages, given)

@@ -5,11 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from wikkg.errors import FailedPrecondition
-from wikkg.v1.collection_pb2 import OUTCOME_ADDED, Document, Span
+from wikkg.v1.collection_pb2 import OUTCOME_ADDED, Document, Passage
 from wikkg_retriever.ingest.analysis import analyse
 from wikkg_retriever.records import EncodedDocument, PassageRef
 from wikkg_retriever.stores.attached.attachment import LEXICAL, PASSAGES
 from wikkg_retriever.stores.embedded import EmbeddedStore
+from wikkg_runtime.text.citations import subject_of
 
 _AT_ONCE = 1000
 
@@ -25,7 +26,9 @@ class Passages:
         self.refs: list[PassageRef] = []
         store.create(PASSAGES, LEXICAL)
 
-    def add(self, documents: Iterable[Document], cut: Callable[[Document], Sequence[Span]]) -> None:
+    def add(
+        self, documents: Iterable[Document], cut: Callable[[Document], Sequence[Passage]]
+    ) -> None:
         waiting = iter(documents)
         while batch := list(islice(waiting, _AT_ONCE)):
             writes = [
@@ -53,7 +56,8 @@ class Passages:
             }
             for ref in batch:
                 document, encoded = found[ref.document_id]
-                yield Text(document.title, encoded.passages[ref.ordinal].passage.text)
+                passage = encoded.passages[ref.ordinal].passage
+                yield Text(subject_of(document.title, passage.context), passage.text)
 
     def lucene_ids(self) -> list[str]:
         """A document that is one passage keeps its own id, as runs and judgements have it."""

@@ -13,6 +13,7 @@ from wikkg.v1.retriever_pb2 import Hit
 from wikkg_retriever.evidence.clues import Clues, find_clues
 from wikkg_retriever.records import PassageRef
 from wikkg_retriever.scoring.terms import Phrase, phrase
+from wikkg_retriever.stores.codec import bare_hit
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.text.words import STOPWORDS, bare_title
 
@@ -98,15 +99,9 @@ def _subject(title: str) -> Phrase:
 
 
 def _bare_hit(ref: PassageRef, title: str, passage: Passage, score: float = 0) -> Hit:
-    return Hit(
-        document_id=ref.document_id,
-        passage_id=passage.id,
-        title=title,
-        text=passage.text,
-        span=passage.span,
-        locations=passage.locations,
-        score=score,
-    )
+    hit = bare_hit(ref.document_id, title, passage)
+    hit.score = score
+    return hit
 
 
 def _retrieve(view: View, clues: Clues) -> tuple[dict[PassageRef, float], list[PassageRef]]:

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from wikkg.errors import FailedPrecondition
 from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.records import NONE, EncoderNames
-from wikkg_retriever.stores.protocols import NoSuchCollection, Store, TakenOver
+from wikkg_retriever.stores.protocols import NoSuchCollection, Store, TakenOver, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.settings import ENGLISH_ONLY, Settings, canonical_name
 from wikkg_runtime.text.analysers import ENGLISH, is_english
@@ -69,14 +70,17 @@ class Catalogue:
             done, after = await asyncio.to_thread(store.begin_reindex, name, wanted), ""
             yield done
             while batch := await asyncio.to_thread(store.unstaged, name, after, _DOCUMENTS_AT_ONCE):
-                found = await asyncio.to_thread(store.read, name, batch)
-                documents = [document for document, _ in found]
-                encoded = await encoder.documents(documents, [earlier for _, earlier in found])
-                await asyncio.to_thread(store.stage, name, [*zip(documents, encoded, strict=True)])
+                await until_fresh(partial(self._stage, name, batch, encoder))
                 done, after = done + len(batch), batch[-1]
                 yield done
             if await asyncio.to_thread(store.finish_reindex, name, wanted):
                 return
+
+    async def _stage(self, name: str, ids: Sequence[str], encoder: Encoder) -> None:
+        found = await asyncio.to_thread(self._store.read, name, ids)
+        documents = [document for document, _ in found]
+        encoded = await encoder.documents(documents, found)
+        await asyncio.to_thread(self._store.stage, name, [*zip(documents, encoded, strict=True)])
 
 
 def new_encoders(settings: Settings, asked: Encoders) -> EncoderNames:

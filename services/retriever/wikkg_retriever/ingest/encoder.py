@@ -10,9 +10,11 @@ from wikkg.v1.retriever_pb2 import CHANNEL_BM25
 from wikkg_retriever.channels.protocol import Channel, ChannelId, ChannelQuery, Pending
 from wikkg_retriever.channels.registry import CHANNELS
 from wikkg_retriever.ingest.analysis import analyse
-from wikkg_retriever.ingest.splitter import PASSAGE_TOKENS, split
-from wikkg_retriever.records import EncodedDocument, EncodedPassage, EncoderNames
+from wikkg_retriever.ingest.passages import cut
+from wikkg_retriever.ingest.splitter import PASSAGE_TOKENS, Splitter
+from wikkg_retriever.records import EncodedDocument, EncodedPassage, EncoderNames, Whole
 from wikkg_runtime.models import Models
+from wikkg_runtime.text.citations import subject_of
 
 # Token vectors are compressed after each such group, so a huge document never holds them all.
 _PASSAGES_AT_ONCE = 64
@@ -44,13 +46,15 @@ class Encoder:
         return {id: await channel.query(text) for id, channel in self.channels.items()}
 
     async def documents(
-        self, documents: Sequence[Document], earlier: Sequence[EncodedDocument] = ()
+        self, documents: Sequence[Document], earlier: Sequence[Whole] = ()
     ) -> list[EncodedDocument]:
-        """`earlier` has the same documents under other encoders. What still holds is reused."""
+        """`earlier` has stored versions of some of them. Vectors that still hold are reused."""
         analysed = await asyncio.to_thread(lambda: list(map(self._analyse, documents)))
         encoded = [[passage for _, passage in of_document] for of_document in analysed]
-        for passages, old in zip(encoded, earlier, strict=False):
-            self._reuse(passages, old)
+        stored = {(document.id, document.title): old for document, old in earlier}
+        for document, passages in zip(documents, encoded, strict=True):
+            if old := stored.get((document.id, document.title)):
+                self._reuse(passages, old)
         pending = [entry for of_document in analysed for entry in of_document]
         for first in range(0, len(pending), _PASSAGES_AT_ONCE):
             for channel in self.channels.values():
@@ -60,14 +64,17 @@ class Encoder:
     def _analyse(self, document: Document) -> list[Pending]:
         models = [channel.model for channel in self.channels.values() if channel.model]
         room = min([PASSAGE_TOKENS, *(model.passage_tokens for model in models)])
-        cut = split(document.title, document.text, [model.count_tokens for model in models], room)
-        passages = analyse(document, cut.spans, self.names.analyser)
-        return [Pending(f"{cut.heading} {new.passage.text}".strip(), new) for new in passages]
+        splitter = Splitter([model.count_tokens for model in models], room)
+        heading = splitter.heading(document.title)
+        return [
+            Pending(f"{subject_of(heading, new.passage.context)} {new.passage.text}".strip(), new)
+            for new in analyse(document, cut(document, splitter), self.names.analyser)
+        ]
 
     def _reuse(self, passages: Sequence[EncodedPassage], old: EncodedDocument) -> None:
-        by_text = {encoded.passage.text: encoded for encoded in old.passages}
+        by_text = {(kept.passage.context, kept.passage.text): kept for kept in old.passages}
         for new in passages:
-            if same := by_text.get(new.passage.text):
+            if same := by_text.get((new.passage.context, new.passage.text)):
                 if old.encoders.dense == self.names.dense:
                     new.token_vectors, new.pooled = same.token_vectors, same.pooled
                 if old.encoders.sparse == self.names.sparse:

@@ -1,34 +1,44 @@
-"""Finds the pages and headings of a text, from its form feeds and its Markdown."""
+"""Says where in its document a stretch of text stands."""
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 
-from wikkg.v1.collection_pb2 import Location, Span
-
-_MARK = re.compile(
-    r"\f|(?:^|(?<=\f))(?:(?P<fence>```|~~~)|#{1,6}[ \t]+(?P<heading>[^\n\f]+))", re.M
-)
-_HEADING_CHARACTERS = 200
+from wikkg.v1.collection_pb2 import Block, Location, Row, Span
 
 
 class Locator:
-    def __init__(self, text: str) -> None:
-        page, heading, in_code = int("\f" in text), "", False
-        self._starts, self._places = [0], [(page, heading)]
-        for mark in _MARK.finditer(text):
-            if mark[0] == "\f":
-                # A slide's heading holds for that slide alone.
-                page, heading, in_code = page + 1, "", False
-            elif mark["fence"]:
-                in_code = not in_code
-            elif not in_code:
-                heading = mark["heading"].strip().removesuffix(" #")[:_HEADING_CHARACTERS]
-            if (page, heading) != self._places[-1]:
-                self._starts.append(mark.start())
-                self._places.append((page, heading))
+    def __init__(self, text: str, blocks: Sequence[Block]) -> None:
+        self._blocks, self._starts = blocks, [block.span.start for block in blocks]
+        self._page_ends = [end.start() for end in re.finditer("\f", text)]
+
+    def block_at(self, position: int) -> Block:
+        return self._blocks[max(0, bisect_right(self._starts, position) - 1)]
 
     def within(self, passage: Span) -> list[Location]:
-        first = bisect_right(self._starts, passage.start) - 1
-        rows = range(first, max(first + 1, bisect_left(self._starts, passage.end)))
-        places = [(max(0, self._starts[row] - passage.start), *self._places[row]) for row in rows]
-        return [Location(start=s, page=p, heading=h) for s, p, h in places if p or h]
+        def between(marks: list[int]) -> list[int]:
+            return marks[bisect_right(marks, passage.start) : bisect_left(marks, passage.end)]
+
+        locations, last = [], Location()
+        turns = sorted({passage.start, *between(self._starts), *between(self._page_ends)})
+        for position in turns if self._blocks else ():
+            if (place := self._place(self.block_at(position), position)) != last:
+                last = place
+                locations.append(Location(start=position - passage.start))
+                locations[-1].MergeFrom(place)
+        return locations
+
+    def of_row(self, block: Block, row: Row) -> Location:
+        place = self._place(block, row.span.start)
+        place.row = row.number
+        return place
+
+    def _place(self, block: Block, position: int) -> Location:
+        ends = self._page_ends
+        turns = bisect_right(ends, position) - bisect_left(ends, block.span.start)
+        return Location(
+            page=block.page and block.page + turns,
+            heading=block.headings[-1] if block.headings else "",
+            sheet=block.sheet,
+            part=block.part,
+        )

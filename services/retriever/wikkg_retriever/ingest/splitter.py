@@ -1,4 +1,4 @@
-"""Splits a document into passages that its encoders read whole."""
+"""Splits text into pieces that the encoders read whole."""
 
 import math
 import re
@@ -23,34 +23,37 @@ _SECTION_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
-class Split:
-    """`heading` is as much of the title as the encoders read in front of each passage."""
+class Splitter:
+    counters: Sequence[TokenCounter]
+    # How many the encoders read at once.
+    tokens: int = PASSAGE_TOKENS
 
-    heading: str
-    spans: list[Span]
+    def size(self, text: str) -> int:
+        if not self.counters:
+            return math.ceil(len(text) / _USUAL_CHARACTERS_PER_TOKEN)
+        counts = (count(text) for count in self.counters)
+        return max(len(text) // _MAX_CHARACTERS_PER_TOKEN, *counts)
 
+    def beginning(self, text: str, room: int) -> str:
+        if not text or self.size(text) <= room:
+            return text.strip()
+        return next(iter(TextSplitter.from_callback(self.size, room).chunks(text)), "")
 
-def split(
-    title: str, text: str, counters: Sequence[TokenCounter], tokens: int = PASSAGE_TOKENS
-) -> Split:
-    """Cut at the largest breaks that fit: paragraphs, lines, sentences, then words."""
+    def heading(self, title: str) -> str:
+        """Return as much of a title as the encoders read in front of each passage."""
+        return self.beginning(title, min(_HEADING_TOKENS, self.tokens // 2))
 
-    def size(piece: str) -> int:
-        if not counters:
-            return math.ceil(len(piece) / _USUAL_CHARACTERS_PER_TOKEN)
-        return max(len(piece) // _MAX_CHARACTERS_PER_TOKEN, *(count(piece) for count in counters))
-
-    headings = TextSplitter.from_callback(size, min(_HEADING_TOKENS, tokens // 2))
-    heading = next(iter(headings.chunks(title)), "")
-    room = tokens - size(heading)
-    spans = []
-    # A hard-wrapped line is no break. A space in its place leaves every offset as it was.
-    for offset, section in TextSplitter(_SECTION_CHARACTERS).chunk_indices(
-        _WRAPPED_LINE.sub(" ", text)
-    ):
-        # Aiming at even lengths keeps a text just over the limit from leaving a stub.
-        total = max(1, size(section))
-        even = math.ceil(total / math.ceil(total / room))
-        for start, piece in TextSplitter.from_callback(size, (even, room)).chunk_indices(section):
-            spans.append(Span(start=offset + start, end=offset + start + len(piece)))
-    return Split(heading, spans or [Span()])
+    def spans(self, text: str, room: int) -> list[Span]:
+        """Cut at the largest breaks that fit: paragraphs, lines, sentences, then words."""
+        spans = []
+        # A hard-wrapped line is no break. A space in its place leaves every offset as it was.
+        for offset, section in TextSplitter(_SECTION_CHARACTERS).chunk_indices(
+            _WRAPPED_LINE.sub(" ", text)
+        ):
+            # Aiming at even lengths keeps a text just over the limit from leaving a stub.
+            total = max(1, self.size(section))
+            even = math.ceil(total / math.ceil(total / room))
+            pieces = TextSplitter.from_callback(self.size, (even, room)).chunk_indices
+            for start, piece in [(0, section)] if total <= room else pieces(section):
+                spans.append(Span(start=offset + start, end=offset + start + len(piece)))
+        return spans

@@ -1,6 +1,7 @@
 """Exports and imports documents with their vectors. Neither needs a model."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
 
@@ -13,8 +14,10 @@ from wikkg.v1.collection_pb2 import (
     DocumentStatus,
     EncodedPart,
     ImportDocumentsRequest,
+    Passage,
     PassageEncoding,
 )
+from wikkg_formats.structure.documents import is_sound, repeated_size, structure_of
 from wikkg_retriever.records import (
     NONE,
     EncodedDocument,
@@ -23,6 +26,8 @@ from wikkg_retriever.records import (
     Fingerprint,
     PassageRef,
     Whole,
+    count_pieces,
+    pieces_of,
 )
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import passage_terms
@@ -44,8 +49,13 @@ async def export(store: Store, name: str) -> AsyncIterator[EncodedPart]:
         for document, encoded in await until_fresh(read):
             if encoded.encoders != encoders:
                 raise FailedPrecondition(f"{name!r} was reindexed meanwhile. Copy it again.")
+            pieces = count_pieces(document)
             for part in _parts(document, encoded.passages):
+                part.continued |= bool(pieces)
                 yield part
+            for number in range(pieces):
+                piece = await asyncio.to_thread(store.piece, name, document, number)
+                yield EncodedPart(original=piece, continued=number + 1 < pieces)
         after = page[-1].id
 
 
@@ -57,7 +67,7 @@ async def import_(
     importer = await asyncio.to_thread(_Importer, store, first)
     batch: dict[str, list[EncodedPart]] = {}
     parts: list[EncodedPart] = []
-    held = 0
+    held = repeated = 0
     request: ImportDocumentsRequest | None = first
     while request is not None:
         if (request.collection, request.encoders) != (first.collection, first.encoders):
@@ -67,7 +77,10 @@ async def import_(
                 raise InvalidArgument("A document is in its first part, and in no other.")
             held = request.part.ByteSize() + (held if parts else 0)
             parts.append(request.part)
-            if held > _MOST_BYTES_A_BYTE * parts[0].document.ByteSize() + _SPARE_BYTES:
+            document = parts[0].document
+            repeated = repeated_size(structure_of(document).blocks) if len(parts) == 1 else repeated
+            room = _MOST_BYTES_A_BYTE * (document.ByteSize() + repeated) + document.original.size
+            if held > room + _SPARE_BYTES:
                 raise InvalidArgument(
                     f"{parts[0].document.id} has too many passages for its text. Export it again."
                 )
@@ -98,6 +111,18 @@ def _parts(document: Document, passages: Sequence[EncodedPassage]) -> Iterator[E
                 sparse=packed.sparse,
             )
         yield part
+
+
+def _stands_in(text: str, passage: Passage) -> bool:
+    """Its text is the document's, with spaces for what is struck out, unless it is a row."""
+    there = text[passage.span.start : passage.span.end]
+    if passage.HasField("table") or passage.text == there:
+        return passage.span.end <= len(text)
+    return len(there) == len(passage.text) and all(map(_is_same_or_blank, passage.text, there))
+
+
+def _is_same_or_blank(ours: str, theirs: str) -> bool:
+    return ours in (theirs, " ")
 
 
 class _Importer:
@@ -147,18 +172,21 @@ class _Importer:
         encodings = [encoding for part in parts for encoding in part.passages]
         if not encodings:
             raise ValueError("It has no passages. Export it again.")
+        original = b"".join(part.original for part in parts)
+        described = document.original.size, document.original.sha256
+        if described != (len(original), hashlib.sha256(original).hexdigest() * bool(original)):
+            raise ValueError("Its original is damaged. Export it again.")
+        if not is_sound(document) or (document.blocks and not original):
+            raise ValueError("Its blocks are damaged. Export it again.")
         text, passages = document.text, []
         for ordinal, encoding in enumerate(encodings):
             passage = encoding.passage
-            expected = (
-                PassageRef(document.id, ordinal).id,
-                text[passage.span.start : passage.span.end],
-            )
-            if (passage.id, passage.text) != expected or not self._is_sound(encoding):
+            is_its_own = passage.id == PassageRef(document.id, ordinal).id
+            if not (is_its_own and _stands_in(text, passage) and self._is_sound(encoding)):
                 raise ValueError(f"Its passage {ordinal} is damaged. Export it again.")
             packed = Packed(
                 passage.SerializeToString(),
-                passage_terms(document.title, passage.text, self._encoders.analyser)
+                passage_terms(document.title, passage, self._encoders.analyser)
                 .astype(TERM)
                 .tobytes(),
                 encoding.token_vectors or None,
@@ -166,7 +194,7 @@ class _Importer:
                 None if self._encoders.sparse == NONE else encoding.sparse,
             )
             passages.append(unpack(packed))
-        return document, EncodedDocument(self._encoders, passages)
+        return document, EncodedDocument(self._encoders, passages, pieces_of(original))
 
     def _is_sound(self, encoded: PassageEncoding) -> bool:
         if len(encoded.sparse) % SPARSE_ENTRY.itemsize or len(encoded.pooled) % (

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from wikkg.v1.collection_pb2 import Passage
 from wikkg_runtime.text.analysers import IN_ENGLISH, Analyser
 
 # A term is a 64-bit hash of a word's stem, so that there is no vocabulary to keep in step.
@@ -26,10 +27,11 @@ def phrase(text: str, analyser: Analyser = IN_ENGLISH) -> Phrase:
     return tuple(map(_term, analyser.stems(text)))
 
 
-def passage_terms(title: str, text: str, analyser: Analyser) -> TermArray:
-    """Lay out a passage as its title, the title's bracketed qualifier, and its text."""
+def passage_terms(title: str, passage: Passage, analyser: Analyser) -> TermArray:
+    """Lay out a passage as its title, the title's qualifier with its context, and its text."""
     name, _, qualifier = title.partition(" (")
-    terms = [term for part in (name, qualifier, text) for term in (*phrase(part, analyser), BREAK)]
+    parts = name, f"{qualifier} {passage.context}", passage.text
+    terms = [term for part in parts for term in (*phrase(part, analyser), BREAK)]
     return np.array(terms, np.uint64)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from google.protobuf import json_format
 
-from wikkg.v1.collection_pb2 import Passage
+from wikkg.v1.collection_pb2 import Document, Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
 from wikkg_retriever.records import EncodedPassage
 from wikkg_runtime.models import SparseVector
@@ -51,16 +52,39 @@ def unpack(packed: Packed) -> EncodedPassage:
     )
 
 
-def make_hit(document_id: str, title: str, metadata: str, message: bytes) -> Hit:
-    passage = Passage.FromString(message)
-    hit = Hit(
+def pack_blocks(document: Document) -> bytes:
+    return Document(blocks=document.blocks).SerializeToString()
+
+
+def make_document(
+    id: str,
+    origin: str,
+    title: str,
+    metadata: str,
+    reading: str,
+    text: str = "",
+    blocks: bytes = b"",
+) -> Document:
+    document = Document(id=id, origin=origin, title=title, text=text, metadata=json.loads(metadata))
+    document.MergeFromString(blocks)
+    return json_format.Parse(reading, document) if reading else document
+
+
+def bare_hit(document_id: str, title: str, passage: Passage) -> Hit:
+    return Hit(
         document_id=document_id,
         passage_id=passage.id,
         title=title,
         text=passage.text,
         span=passage.span,
         locations=passage.locations,
+        context=passage.context,
+        table=passage.table if passage.HasField("table") else None,
     )
+
+
+def make_hit(document_id: str, title: str, metadata: str, message: bytes) -> Hit:
+    hit = bare_hit(document_id, title, Passage.FromString(message))
     hit.metadata.SetInParent()
     hit.metadata.update(json.loads(metadata))
     return hit

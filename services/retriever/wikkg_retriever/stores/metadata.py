@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from google.protobuf.struct_pb2 import Value
 
 from wikkg.errors import InvalidArgument
+from wikkg.v1.retriever_pb2 import Filter
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 ISO_DATE = re.compile(r"\d{4}(-\d\d(-\d\d(T.*)?)?)?")
@@ -34,6 +35,13 @@ def operand(key: str, value: Value) -> Comparable:
     if kind not in ("string_value", "number_value", "bool_value"):
         raise InvalidArgument(f"The filter on {key!r} needs text, a number, true or false.")
     return comparable(getattr(value, kind))
+
+
+def folders(condition: Filter) -> list[str]:
+    """A filter on `path` takes a folder too. Return how the paths within those begin."""
+    names = (operand(condition.key, value).text for value in condition.any_of)
+    cleaned = (name.replace("\\", "/").removeprefix("./").rstrip("/") for name in names)
+    return [f"{name}/" for name in cleaned if name] if condition.key == "path" else []
 
 
 def attributes(value: Any, key: str = "") -> Iterator[tuple[str, Comparable]]:

@@ -189,7 +189,7 @@ class Store(Protocol):
     ) -> list[DocumentStatus]:
         """Store documents of distinct ids, each whole or not at all, and make them searchable.
 
-        One whose content is stored needs no encoding. Raises Stale if another lacks it, or has
+        One whose passages are stored needs no encoding. Raises Stale if another lacks it, or has
         that of the wrong encoders.
         """
 
@@ -199,8 +199,11 @@ class Store(Protocol):
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         """Return those of the documents that are there, in order, with their live passages."""
 
+    def piece(self, name: str, document: Document, number: int) -> bytes:
+        """Return a piece of a document's original. Raises Stale if that has gone or changed."""
+
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
-        """List documents without their text, in the order of their ids."""
+        """List documents without their text and blocks, in the order of their ids."""
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         """Start or resume staging passages for new encoders. Return how many documents are done."""

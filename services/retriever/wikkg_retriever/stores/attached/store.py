@@ -95,6 +95,9 @@ class WithAttached:
     def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
         return self._for_writing(name).fingerprints(name, ids)
 
+    def piece(self, name: str, document: Document, number: int) -> bytes:
+        return self.own.piece(name, document, number)
+
     def put(
         self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
     ) -> list[DocumentStatus]:

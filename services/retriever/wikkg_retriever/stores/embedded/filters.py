@@ -5,9 +5,11 @@ import sqlite3
 from collections.abc import Sequence
 
 from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, operand
+from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, folders, operand
 
 _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_EQUAL = "text IN (SELECT value FROM json_each(?))"
+_WITHIN = "EXISTS (SELECT 1 FROM json_each(?) WHERE substr(text, 1, length(value)) = value)"
 _IS_DATE = "text GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]*'"
 
 
@@ -27,7 +29,10 @@ def passing_documents(
         ]
         if condition.any_of:
             texts = json.dumps([operand(condition.key, value).text for value in condition.any_of])
-            conditions.append(("text IN (SELECT value FROM json_each(?))", [texts]))
+            sql, values = _EQUAL, list[object]([texts])
+            if within := folders(condition):
+                sql, values = f"{_EQUAL} OR {_WITHIN}", [texts, json.dumps(within)]
+            conditions.append((sql, values))
         for name, operator in _OPERATORS.items():
             if condition.HasField(name):  # type: ignore[arg-type]
                 conditions.append(

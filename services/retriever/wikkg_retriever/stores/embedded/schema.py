@@ -9,10 +9,29 @@ def _add_language(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE encodings ADD COLUMN language TEXT NOT NULL DEFAULT ''")
 
 
-FORMAT = Format([_add_language])
+# How a document was read. They stand apart so that reading them never pages through its text.
+_READINGS = """CREATE TABLE IF NOT EXISTS readings (
+    document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+    reading TEXT NOT NULL,  -- JSON
+    blocks BLOB NOT NULL    -- a wikkg.v1.Document that has nothing else
+)"""
+_ORIGINALS = """CREATE TABLE IF NOT EXISTS originals (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    piece INTEGER NOT NULL,
+    content BLOB NOT NULL,
+    PRIMARY KEY (document, piece)
+)"""
+
+
+def _add_readings(db: sqlite3.Connection) -> None:
+    db.execute(_READINGS)
+    db.execute(_ORIGINALS)
+
+
+FORMAT = Format([_add_language, _add_readings])
 
 # AUTOINCREMENT never reuses a key, so a key that the index has seen always means the same row.
-SCHEMA = """
+SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS collections (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
@@ -40,6 +59,8 @@ CREATE TABLE IF NOT EXISTS documents (
     text TEXT NOT NULL,      -- last, so that reading the other columns never pages through it
     UNIQUE (collection, id)
 );
+{_READINGS};
+{_ORIGINALS};
 -- Metadata, flattened for filters.
 CREATE TABLE IF NOT EXISTS attributes (
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,

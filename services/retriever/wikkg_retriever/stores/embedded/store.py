@@ -1,6 +1,5 @@
 """Collections and documents in one SQLite file."""
 
-import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -17,13 +16,20 @@ from wikkg.v1.collection_pb2 import (
     DocumentStatus,
 )
 from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole, reading_of
+from wikkg_retriever.stores.embedded.documents import (
+    add_document,
+    describe_anew,
+    find_document,
+    list_documents,
+    read_document,
+    read_piece,
+)
 from wikkg_retriever.stores.embedded.filters import passing_documents
 from wikkg_retriever.stores.embedded.passages import add_passages, read_passages
 from wikkg_retriever.stores.embedded.schema import FORMAT, SCHEMA
 from wikkg_retriever.stores.embedded.snapshot import Snapshot, catch_up
 from wikkg_retriever.stores.embedded.view import EmbeddedView, State
-from wikkg_retriever.stores.metadata import attributes
 from wikkg_retriever.stores.protocols import (
     NoSuchCollection,
     Stale,
@@ -46,11 +52,6 @@ class _Encoding(NamedTuple):
     description: str
     key: int
     encoders: EncoderNames
-
-
-class _Stored(NamedTuple):
-    key: int
-    fingerprint: Fingerprint
 
 
 class EmbeddedStore:
@@ -102,7 +103,7 @@ class EmbeddedStore:
     def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
         with self._database.read() as db:
             collection = _live(db, name).collection
-            return {id: old.fingerprint for id in ids if (old := _stored(db, collection, id))}
+            return {id: old.fingerprint for id in ids if (old := find_document(db, collection, id))}
 
     def put(
         self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
@@ -128,17 +129,24 @@ class EmbeddedStore:
         with self._database.read() as db:
             live = _live(db, name)
             return [
-                (document, EncodedDocument(live.encoders, read_passages(db, live.key, stored.key)))
+                (
+                    read_document(db, stored.key),
+                    EncodedDocument(live.encoders, read_passages(db, live.key, stored.key)),
+                )
                 for id in ids
-                if (stored := _stored(db, live.collection, id))
-                for document in _documents(db, "text", "FROM documents WHERE key = ?", stored.key)
+                if (stored := find_document(db, live.collection, id))
             ]
+
+    def piece(self, name: str, document: Document, number: int) -> bytes:
+        with self._database.read() as db:
+            stored = find_document(db, _live(db, name).collection, document.id)
+            if not stored or stored.fingerprint.reading != reading_of(document):
+                raise Stale
+            return read_piece(db, stored.key, number)
 
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         with self._database.read() as db:
-            page = """FROM documents WHERE collection = ? AND id > ? AND ? IN ('', origin)
-                      ORDER BY id LIMIT ?"""
-            return _documents(db, "''", page, _live(db, name).collection, after, origin, limit)
+            return list_documents(db, _live(db, name).collection, origin, after, limit)
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         with self._database.write() as db:
@@ -158,8 +166,8 @@ class EmbeddedStore:
         with self._database.write() as db:
             for document, encoded in documents:
                 staged = _staged(db, name, encoded.encoders)
-                stored = _stored(db, staged.collection, document.id)
-                if stored and stored.fingerprint.digest == Fingerprint.of(document).digest:
+                stored = find_document(db, staged.collection, document.id)
+                if stored and stored.fingerprint.has_passages_of(Fingerprint.of(document)):
                     keys = [stored.key, staged.key]
                     db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
                     add_passages(db, staged.key, stored.key, encoded)
@@ -204,25 +212,18 @@ def _put(
     encoded: EncodedDocument | None,
     replace: bool,
 ) -> DocumentStatus:
-    old, new = _stored(db, live.collection, document.id), Fingerprint.of(document)
+    old, new = find_document(db, live.collection, document.id), Fingerprint.of(document)
     status = status_of(document.id, old.fingerprint if old else None, new, replace)
     if not is_write(status):
         return status
-    if old and old.fingerprint.digest == new.digest:
-        update = "UPDATE documents SET origin = ?, metadata = ? WHERE key = ?"
-        db.execute(update, [new.origin, new.metadata, old.key])
-        _set_attributes(db, live.collection, old.key, new.metadata)
+    if old and old.fingerprint.has_passages_of(new):
+        describe_anew(db, live.collection, old.key, new)
         return status
     if encoded is None or encoded.encoders != live.encoders:
         raise Stale
     if old:
         db.execute("DELETE FROM documents WHERE key = ?", [old.key])
-    key = db.execute(
-        """INSERT INTO documents (collection, id, origin, digest, metadata, title, text)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        [live.collection, document.id, *new, document.title, document.text],
-    ).lastrowid
-    _set_attributes(db, live.collection, key, new.metadata)
+    key = add_document(db, live.collection, document, new, encoded.original)
     add_passages(db, live.key, key, encoded)
     _advance(db, live.collection)
     return status
@@ -268,31 +269,3 @@ def _advance(db: sqlite3.Connection, collection: int) -> None:
 def _count(db: sqlite3.Connection, source: str, *parameters: object) -> int:
     count: int = db.execute(f"SELECT count(*) {source}", parameters).fetchone()[0]
     return count
-
-
-def _stored(db: sqlite3.Connection, collection: int, id: str) -> _Stored | None:
-    row = db.execute(
-        "SELECT key, origin, digest, metadata FROM documents WHERE collection = ? AND id = ?",
-        [collection, id],
-    ).fetchone()
-    return _Stored(row[0], Fingerprint(*row[1:])) if row else None
-
-
-def _documents(
-    db: sqlite3.Connection, text_column: str, source: str, *parameters: object
-) -> list[Document]:
-    rows = db.execute(f"SELECT id, origin, title, metadata, {text_column} {source}", parameters)
-    return [
-        Document(id=id, origin=origin, title=title, text=text, metadata=json.loads(metadata))
-        for id, origin, title, metadata, text in rows
-    ]
-
-
-def _set_attributes(
-    db: sqlite3.Connection, collection: int, document: int | None, metadata: str
-) -> None:
-    db.execute("DELETE FROM attributes WHERE document = ?", [document])
-    db.executemany(
-        "INSERT OR IGNORE INTO attributes VALUES (?, ?, ?, ?, ?)",
-        [(document, collection, name, *value) for name, value in attributes(json.loads(metadata))],
-    )

@@ -8,7 +8,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 
 from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, attributes, operand
+from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, attributes, folders, operand
 from wikkg_retriever.stores.opensearch.cluster import Json
 
 _TERM = {"type": "keyword", "doc_values": False}
@@ -37,7 +37,11 @@ def passing(condition: Filter) -> Json:
     clauses: list[Json] = [{"term": {"attributes.name": _short(condition.key)}}]
     if condition.any_of:
         texts = [_short(operand(condition.key, value).text) for value in condition.any_of]
-        clauses.append({"terms": {"attributes.text": texts}})
+        ways: list[Json] = [{"terms": {"attributes.text": texts}}]
+        # No stored path keeps enough of its beginning to match a longer one.
+        within = (folder for folder in folders(condition) if len(folder) <= _LONGEST)
+        ways += [{"prefix": {"attributes.text": folder}} for folder in within]
+        clauses.append({"bool": {"should": ways}})
     for operator in ("gt", "gte", "lt", "lte"):
         if condition.HasField(operator):
             clauses.append(_bounded(operator, operand(condition.key, getattr(condition, operator))))

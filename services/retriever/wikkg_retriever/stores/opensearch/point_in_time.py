@@ -1,13 +1,12 @@
 """One point in time of an index, in which every document is whole."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from wikkg.errors import WikKGError
 from wikkg.v1.collection_pb2 import Document
 from wikkg_retriever.records import NONE, EncodedDocument, EncodedPassage, EncoderNames, Whole
-from wikkg_retriever.stores.codec import Packed, unpack
+from wikkg_retriever.stores.codec import Packed, make_document, unpack
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
 from wikkg_runtime.rpc import deadlines
@@ -58,6 +57,14 @@ class PointInTime:
         query = {"bool": {"filter": [LIVE_RECORDS, {"terms": {"id": ids}}]}}
         return {hit["_source"]["id"]: hit["_source"] for hit in self.scan(query, ["id"])}
 
+    def attached(self, records: Mapping[str, Json], number: int) -> dict[str, bytes]:
+        """Return an entry of each of some files: 0 is its blocks, and its pieces follow."""
+        owners = {f"{record['live']}-{number}": id for id, record in records.items()}
+        search = {"query": {"ids": {"values": [*owners]}}, "size": len(owners), "_source": False}
+        replies = self.search([search | {"docvalue_fields": ["message"]}] * bool(owners))
+        hits = [hit for reply in replies for hit in reply["hits"]["hits"]]
+        return {owners[hit["_id"]]: schema.blob(hit, "message") or b"" for hit in hits}
+
     def read(self, ids: Sequence[str], encoders: EncoderNames) -> list[Whole]:
         records = self.records(list(ids))
         documents = {id: document_of(record) for id, record in records.items()}
@@ -71,6 +78,9 @@ class PointInTime:
             passages[id].append(unpack(packed))
             if ordinal == 0:
                 documents[id].text = hit["_source"]["text"]
+        files = {id: records[id] for id in records if documents[id].HasField("original")}
+        for id, blocks in self.attached(files, 0).items():
+            documents[id].MergeFromString(blocks)
         return [(documents[i], EncodedDocument(encoders, passages[i])) for i in ids if i in records]
 
 
@@ -91,5 +101,7 @@ def open_moment(cluster: Cluster, alias: str) -> Iterator[PointInTime]:
 
 def document_of(record: Json) -> Document:
     """Return a record's document, without its text."""
-    fields = {name: record[name] for name in ("id", "origin", "title")}
-    return Document(**fields, metadata=json.loads(record["metadata"]))
+    reading = record["digest"].partition(" ")[2]
+    return make_document(
+        record["id"], record["origin"], record["title"], record["metadata"], reading
+    )

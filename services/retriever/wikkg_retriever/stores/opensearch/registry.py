@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     obsolete: tuple[str, ...] = ()
     # The parameters that make a write fail if the entry has changed since it was read.
     unchanged: Json | None = None
+    format: int = FORMAT.version
 
 
 class Registry:
@@ -58,7 +59,14 @@ class Registry:
             for encoding in (source["live"], source["staged"])
         )
         closing, obsolete = source["closing"], tuple(source["obsolete"])
-        return Entry(name, source["description"], live, staged, closing, obsolete, unchanged(found))
+        stamp = unchanged(found), source["format"]
+        return Entry(name, source["description"], live, staged, closing, obsolete, *stamp)
+
+    def get_to_write(self, name: str) -> Entry:
+        """Store its migration first, so that an earlier WikKG refuses what it would misread."""
+        while (entry := self.get(name)).format < FORMAT.version:
+            self.save(entry)
+        return entry
 
     def save(self, entry: Entry) -> Entry | None:
         """Return the entry as it is now stored, or None if another write came first."""

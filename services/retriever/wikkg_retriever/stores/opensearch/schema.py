@@ -1,19 +1,22 @@
 """The stored format. A change to it needs a migration.
 
 A collection is one index. It has a record for each document, and each version of a document has
-its passages. All of a document's entries are routed to one shard.
+its passages, and before them any blocks and the pieces of any original. An index's mapping cannot
+gain a field that is kept in `_source`, so a record's reading follows its digest there.
+All of a document's entries are routed to one shard.
 """
 
 import base64
 import hashlib
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.records import OPENING_WORDS, EncodedDocument, PassageRef
+from wikkg_retriever.records import OPENING_WORDS, EncodedDocument, PassageRef, count_pieces
 from wikkg_retriever.scoring import bm25
 from wikkg_retriever.scoring.terms import BREAK, Phrase
-from wikkg_retriever.stores.codec import Packed, acronym_rows, pack
+from wikkg_retriever.stores.codec import Packed, acronym_rows, pack, pack_blocks
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.filters import ATTRIBUTES, attribute_entries
 from wikkg_retriever.stores.opensearch.vector_terms import hashed
@@ -26,8 +29,12 @@ def _add_language(entry: Json) -> None:
         encoding.append("")
 
 
+def _allow_readings(entry: Json) -> None:
+    """Nothing stored changes, but an earlier WikKG could not read what is written from now on."""
+
+
 # A collection's entry in the registry is migrated as it is read, and stored so at its next change.
-FORMAT = Format([_add_language])
+FORMAT = Format([_add_language, _allow_readings])
 
 # An opening is known by its first few terms. The phrase itself is matched as well.
 OPENING_TERMS = 4
@@ -98,7 +105,19 @@ def phrase_key(phrase: Phrase) -> str:
     return key(words(phrase))
 
 
-def passage_entries(document: Document, encoded: EncodedDocument, version: str) -> Iterator[Json]:
+def count_entries(document: Document, encoded: EncodedDocument) -> int:
+    return document.HasField("original") + count_pieces(document) + len(encoded.passages)
+
+
+def entries(document: Document, encoded: EncodedDocument, version: str) -> Iterator[Json]:
+    if document.HasField("original"):
+        # Having no version, they are found by their ids alone.
+        for content in chain([pack_blocks(document)], encoded.original):
+            yield {"message": base64.b64encode(content).decode()}
+    yield from _passage_entries(document, encoded, version)
+
+
+def _passage_entries(document: Document, encoded: EncodedDocument, version: str) -> Iterator[Json]:
     shared = {
         "version": version,
         "document": document.id,

@@ -6,7 +6,14 @@ from itertools import islice
 
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus
 from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg_retriever.records import (
+    EncodedDocument,
+    EncoderNames,
+    Fingerprint,
+    Whole,
+    count_pieces,
+    reading_of,
+)
 from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
 from wikkg_retriever.stores.opensearch.filters import passing
 from wikkg_retriever.stores.opensearch.point_in_time import (
@@ -76,7 +83,7 @@ class OpenSearchStore:
     def put(
         self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
     ) -> list[DocumentStatus]:
-        entry = self._registry.get(name)
+        entry = self._registry.get_to_write(name)
         versions = self._versions(entry.live)
         stored = versions.fingerprints([document.id for document, _ in writes])
         statuses = {
@@ -101,6 +108,9 @@ class OpenSearchStore:
 
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         return self._read(self._registry.get(name).live, ids)
+
+    def piece(self, name: str, document: Document, number: int) -> bytes:
+        return self._piece(self._registry.get(name).live, document, number)
 
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         records = self._records(self._registry.get(name).live, after, limit, origin)
@@ -127,8 +137,9 @@ class OpenSearchStore:
 
     def stage(self, name: str, documents: Sequence[Whole]) -> None:
         for encoders in {encoded.encoders for _, encoded in documents}:
-            versions = self._versions(self._reindexing(name, encoders)[1])
-            versions.write(documents, replace=True)
+            entry, staged = self._reindexing(name, encoders)
+            versions = self._versions(staged)
+            versions.write([self._with_original(entry.live, *whole) for whole in documents], True)
             versions.tidy()
 
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
@@ -175,16 +186,29 @@ class OpenSearchStore:
     ) -> list[Whole]:
         """Passages carry their metadata for filters, so new metadata rewrites them."""
         found = self._read(live, [document.id for document, encoded in writes if not encoded])
-        stored = {
-            (document.id, document.title, document.text): encoded for document, encoded in found
-        }
+        stored = {document.id: (document, encoded) for document, encoded in found}
         whole = []
-        for document, given in writes:
-            encoded = given or stored.get((document.id, document.title, document.text))
+        for document, encoded in writes:
+            old = stored.get(document.id)
+            if old and Fingerprint.of(old[0]).has_passages_of(Fingerprint.of(document)):
+                _, encoded = self._with_original(live, *old)
             if encoded is None or encoded.encoders != live.encoders:
                 raise Stale
             whole.append((document, encoded))
         return whole
+
+    def _with_original(self, live: Encoding, document: Document, encoded: EncodedDocument) -> Whole:
+        """Its pieces are fetched one by one, as they are written."""
+        pieces = (self._piece(live, document, number) for number in range(count_pieces(document)))
+        return document, EncodedDocument(encoded.encoders, encoded.passages, pieces)
+
+    def _piece(self, live: Encoding, document: Document, number: int) -> bytes:
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            records = point_in_time.records([document.id])
+            stored = fingerprint(records.get(document.id, {}))
+            if not stored or stored.reading != reading_of(document):
+                raise Stale
+            return point_in_time.attached(records, 1 + number)[document.id]
 
     def _records(self, encoding: Encoding, after: str, limit: int, origin: str = "") -> list[Json]:
         clauses = [LIVE_RECORDS, *([{"term": {"origin": origin}}] if origin else [])]

@@ -20,7 +20,7 @@ from wikkg.v1.collection_pb2 import Document, DocumentStatus
 from wikkg_retriever.records import Fingerprint, Whole
 from wikkg_retriever.stores.opensearch.cluster import Action, Cluster, Json
 from wikkg_retriever.stores.opensearch.registry import unchanged
-from wikkg_retriever.stores.opensearch.schema import key, passage_entries
+from wikkg_retriever.stores.opensearch.schema import count_entries, entries, key
 from wikkg_retriever.stores.protocols import Stale, is_write, status_of
 
 # A version that has been pending this long is taken for a dead writer's. A living one gives up at
@@ -32,7 +32,8 @@ _TIDIED_AT_ONCE = 100
 def fingerprint(record: Json) -> Fingerprint | None:
     if not record.get("live"):
         return None
-    return Fingerprint(record["origin"], bytes.fromhex(record["digest"]), record["metadata"])
+    digest, _, reading = record["digest"].partition(" ")
+    return Fingerprint(record["origin"], bytes.fromhex(digest), record["metadata"], reading)
 
 
 class Versions:
@@ -50,9 +51,9 @@ class Versions:
     def write(self, documents: Sequence[Whole], replace: bool) -> dict[str, DocumentStatus]:
         began = time.time()
         new = {document.id: document for document, _ in documents}
-        # A version's name says when it was begun, and how many passages there are to delete.
+        # A version's name says when it was begun, and how many entries there are to delete.
         versions = {
-            document.id: f"{began:012.0f}-{secrets.token_hex(8)}-{len(encoded.passages)}"
+            document.id: f"{began:012.0f}-{secrets.token_hex(8)}-{count_entries(document, encoded)}"
             for document, encoded in documents
         }
         statuses: dict[str, DocumentStatus] = {}
@@ -67,7 +68,7 @@ class Versions:
         def passages() -> Iterator[Action]:
             for document, encoded in documents:
                 version = versions[document.id]
-                for ordinal, entry in enumerate(passage_entries(document, encoded, version)):
+                for ordinal, entry in enumerate(entries(document, encoded, version)):
                     keep_lease()
                     yield {"index": _place(document.id, f"{version}-{ordinal}")}, entry
 
@@ -164,7 +165,8 @@ def _commit(record: Json, document: Document, version: str, replace: bool) -> Do
         return status
     if record.get("live"):
         record["retired"].append(record["live"])
-    record.update(new._asdict(), digest=new.digest.hex(), title=document.title, live=version)
+    record.update(origin=new.origin, metadata=new.metadata, title=document.title, live=version)
+    record["digest"] = f"{new.digest.hex()} {new.reading}"
     return status
 
 

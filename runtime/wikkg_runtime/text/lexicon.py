@@ -1,6 +1,6 @@
 """How often English writes a word in lower case, and how often with a capital.
 
-That is what tells a name from a word in a question that has no capitals to go by.
+That tells a name from a word where there are no capitals to go by, and a word from a typing error.
 """
 
 import math
@@ -13,7 +13,7 @@ _COMMON_COUNT = 400
 
 @cache
 def _counts() -> dict[str, tuple[int, int]]:
-    table = resources.files("wikkg_linker").joinpath("data/lexicon.tsv").read_text("utf-8")
+    table = resources.files("wikkg_runtime.text").joinpath("lexicon.tsv").read_text("utf-8")
     rows = (line.split("\t") for line in table.splitlines())
     return {word: (int(lower), int(capitalised)) for word, lower, capitalised in rows}
 
@@ -36,3 +36,8 @@ def is_common(word: str) -> bool:
 def is_word(word: str) -> bool:
     """Say whether English has it as an ordinary word, even a rare one."""
     return is_common(word) or capital_share(word) < 0.5
+
+
+def is_known(word: str) -> bool:
+    """Say whether English has it at all, as a word or as a name."""
+    return word in _counts()

@@ -1,0 +1,1 @@
+"""What the readers of Office's and OpenDocument's files share."""

@@ -1,0 +1,21 @@
+"""Turns a file of Office 97 to 2003 into one of today's."""
+
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import office_oxide
+
+from wikkg_formats.limits import locked
+
+
+def upgraded(content: bytes, format: Literal["doc", "ppt"]) -> bytes:
+    try:
+        document = office_oxide.Document.from_bytes(content, format)
+    except office_oxide.OfficeOxideError as error:
+        if "encrypt" in str(error).lower():
+            raise locked() from None
+        raise
+    with tempfile.NamedTemporaryFile(suffix=f".{format}x") as saved:
+        document.save_as(saved.name)
+        return Path(saved.name).read_bytes()

@@ -1,0 +1,9 @@
+"""PowerPoint's .ppt."""
+
+from wikkg_formats.composer import Composer
+from wikkg_formats.office.upgrade import upgraded
+from wikkg_formats.readers import slides
+
+
+def read(content: bytes, out: Composer) -> None:
+    slides.read(upgraded(content, "ppt"), out)

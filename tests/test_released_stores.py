@@ -76,9 +76,31 @@ def test_documents_graph_and_glossary_search_as_they_did(release, wikkg, tmp_pat
     after = [outcome(wikkg("search", query, "--json", **settings).stdout) for query in QUERIES]
     assert after == before
     assert all(entities and hits for entities, hits, _ in after)
+    assert "0 added, 34 updated" in wikkg("index", documents, "--prune", **settings).stdout
     assert "0 added, 0 updated" in wikkg("index", documents, "--prune", **settings).stdout
+    assert [outcome(wikkg("search", q, "--json", **settings).stdout) for q in QUERIES] == before
     changed = wikkg("collection", "reindex", "--language", "de", "--dense", "none", **settings)
     assert "language   de" in changed.stdout
+
+
+@pytest.mark.parametrize("where", ["embedded", "on OpenSearch"])
+def test_a_file_opens_as_it_was_until_it_is_read_anew(release, wikkg, tmp_path, request, where):
+    settings = {"home": tmp_path / "home", "dense_model": "none"}
+    if where == "on OpenSearch":
+        settings |= on_opensearch(request.getfixturevalue("opensearch"))
+    (folder := tmp_path / "drive").mkdir()
+    (folder / "fees.csv").write_text(content := "job,fee\nWeld,64\nPaint,48\n")
+    release.wikkg("index", folder, **settings)
+    search, show = ("search", "weld", "--json"), ("document", "show", "drive/fees.csv", "--save")
+    assert outcome(wikkg(*search, **settings).stdout)[1][0][1].endswith("job: Paint; fee: 48")
+    assert "Index its file again" in wikkg(*show, "old.csv", status=1, **settings).stderr
+
+    assert "1 updated" in wikkg("index", folder, **settings).stdout
+    assert outcome(wikkg(*search, **settings).stdout)[1][0][1] == "job: Weld; fee: 64"
+    wikkg(*show, "new.csv", **settings)
+    assert (tmp_path / "new.csv").read_text() == content
+    with pytest.raises(subprocess.CalledProcessError):  # it would misread what is there now
+        release.wikkg(*search, **settings)
 
 
 def test_a_home_survives_a_kill_in_its_migration(release, wikkg, tmp_path):

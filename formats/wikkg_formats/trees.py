@@ -19,7 +19,7 @@ def write_tree(value: Any, out: Composer, name: str = "", level: int = 2) -> Non
         return out.items(Item(_shown(element)) for element in value)
     if isinstance(value, list) and (rows := _as_table(value)):
         out.heading(name, level)
-        return out.table(rows, marked=isinstance(value[0], dict))
+        return out.table(rows, marked=int(isinstance(value[0], dict)))
     if isinstance(value, list):
         for number, element in enumerate(value, 1):
             write_tree(element, out, f"{name} {number}", level)

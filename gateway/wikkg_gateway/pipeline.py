@@ -181,7 +181,7 @@ class Pipeline:
                 fusion=recipe.fusion,
                 tuning=request.tuning,
                 document_ids=request.document_ids,
-                match_spellings=recipe.matches_spellings,
+                match_spellings=recipe.matches_spellings and not request.no_expand,
                 collapse=recipe.collapses and not request.no_collapse,
             )
         )

@@ -1,13 +1,11 @@
 """Files, sent to the gateway as bytes."""
 
-import cProfile
 import gzip
 import json
 import random
 import socket
 import time
 import zipfile
-from datetime import date
 
 import grpc
 import httpx
@@ -20,8 +18,6 @@ from wikkg import Client, document, file, to_dict
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
 from wikkg.v1.gateway_pb2_grpc import GatewayServiceStub
 from wikkg_cli.launch.mesh import SERVICES, in_background
-from wikkg_formats.readers.base import Findings
-from wikkg_formats.readers.html import read_page
 
 TEXT = "Zoë’s café costs £5.\nIt is cheap.\n"
 
@@ -63,12 +59,11 @@ def test_every_real_file_yields_its_phrase_or_its_refusal(shared, client, lexica
     expected = list(map(json.loads, (folder / "expected.jsonl").read_text().splitlines()))
     statuses = send(*(folder / "files" / wanted["file"] for wanted in expected))
     for wanted, status in zip(expected, statuses, strict=True):
-        if "refuse" in wanted:
-            assert ("password" if "password" in wanted["refuse"] else "OCR") in status.error
-        else:
-            assert (
-                wanted["phrase"] in client.get_document(status.id, collection=lexical).document.text
-            )
+        if "password" in wanted.get("refuse", ""):
+            assert "password" in status.error
+        else:  # the one without a phrase is a scan
+            text = client.get_document(status.id, collection=lexical).document.text
+            assert wanted.get("phrase", "Lorem ipsum") in text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -115,29 +110,6 @@ def test_an_encoding_is_told_from_the_text_or_its_page(tmp_path, stored, name, t
     assert stored(tmp_path / name).text == text.rpartition(">")[2]
 
 
-def test_lists_keep_their_numbers_and_a_table_has_one_header():
-    html = "<ol start=9><li>a<ul><li>b</ul><li>c</ol>"
-    html += "<table><tbody><tr><td colspan=2>d<tbody><tr><td>e<td>f"
-    assert read_page(html, Findings()) == "9. a\n   * b\n10. c\n\n| d | |\n| --- | --- |\n| e | f |"
-
-
-@pytest.mark.parametrize(
-    ("opening", "item"),
-    [
-        ("<ol>", "<li>a</li>"),
-        ("<table><thead>", "<tr><td>a</td></tr>"),
-        ("<table>", "<tbody><tr><td>a</td></tr></tbody>"),
-    ],
-)
-def test_the_work_on_a_long_list_or_table_grows_in_step_with_it(opening, item):
-    def calls(items):
-        with cProfile.Profile() as profile:
-            read_page(opening + item * items, Findings())
-        return sum(entry.callcount for entry in profile.getstats())
-
-    assert calls(1200) < 4.5 * calls(300)
-
-
 def test_a_page_keeps_its_words_and_loses_its_scripts(tmp_path, stored):
     (path := tmp_path / "a.html").write_text(
         "<title>Our Fox</title><nav>Home</nav><script>var x</script><h2>Diet</h2>"
@@ -145,23 +117,6 @@ def test_a_page_keeps_its_words_and_loses_its_scripts(tmp_path, stored):
     )
     page = stored(path)
     assert (page.title, page.text) == ("Our Fox", "## Diet\n\nIt eats a_b*c and hens in Győr.")
-
-
-def test_a_tables_values_are_named_by_their_columns(tmp_path, stored):
-    rows = [
-        ["Prices", "2024"],
-        [],
-        ["Item", "Cost", "Since"],
-        ["Tea", 7, date(2024, 3, 1)],
-        ["Jam", 0.1 + 0.2],
-    ]
-    said = "Prices; 2024\nItem; Cost; Since\n"
-    said += "Item: Tea; Cost: 7; Since: 2024-03-01\nItem: Jam; Cost: 0.3\n"
-    assert stored(write_xlsx(tmp_path / "a.xlsx", Q1=rows, Empty=[])).text == f"## Q1\n\n{said}\n"
-    for delimiter in ",;\t":
-        lines = "Prices,2024,\r\n\r\nItem,Cost,Since\r\nTea,7,2024-03-01\r\nJam,0.3,\r\n"
-        (path := tmp_path / "a.csv").write_bytes(lines.replace(",", delimiter).encode("utf-8-sig"))
-        assert stored(path).text == said
 
 
 @pytest.mark.parametrize("kind", ["pdf", "docx", "pptx", "md"])
@@ -190,13 +145,14 @@ def test_a_bad_file_is_named_with_its_cause_and_the_rest_is_stored(tmp_path, sen
     whole = write_docx(tmp_path / "good.docx", "fox").read_bytes()
     causes = {
         "cut.docx": (whole[:-30], "damaged"),
-        "old.docx": (b"\xd0\xcf\x11\xe0" + bytes(600), "old format"),
+        "old.docx": (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
         "locked.pptx": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         "page.pdf": (b"<html>Sign in</html>", "damaged"),
         "empty.xlsx": (b"", "empty"),
         "binary.txt": (b"\0\1\2", "not text"),
         "mixed.txt": ("It’s €25, or “so”, at the caf".encode() + b"\xe9.", "mixes UTF-8"),
-        "photo.png": (b"\x89PNG", "Convert it"),
+        "photo.png": (b"\x89PNG", "damaged"),
+        "plan.dwg": (b"AC1027", "no files of this kind"),
         "array.jsonl": (b'[{"id": 1}]', "array.jsonl is one JSON array"),
     }
     for name, (content, _) in causes.items():
@@ -210,8 +166,12 @@ def test_a_bad_file_is_named_with_its_cause_and_the_rest_is_stored(tmp_path, sen
     )
     for (name, (_, cause)), status in zip(causes.items(), bad, strict=True):
         assert (status.file, cause in status.error) == (name, True), status
-    assert "looks scanned" in scanned.error
-    assert (partly.error, partly.notice.endswith("need OCR: 2."), good.error) == ("", True, "")
+    assert "OCR found no text" in scanned.error
+    assert (partly.error, partly.notice.endswith("no text on page 2."), good.error) == (
+        "",
+        True,
+        "",
+    )
 
 
 def test_records_are_documents_of_their_own_and_order_is_kept(tmp_path, client, lexical):

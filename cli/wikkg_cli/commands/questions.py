@@ -28,7 +28,7 @@ Filters = Annotated[
 Channels = Annotated[
     str, typer.Option(metavar="LIST", help="Any of colbert,dense,splade,bm25. Default: all.")
 ]
-NoExpand = Annotated[bool, typer.Option("--no-expand", help="Do not link or expand the query.")]
+NoExpand = Annotated[bool, typer.Option("--no-expand", help="Search for the query as typed.")]
 NoNli = Annotated[bool, typer.Option("--no-nli", help="Keep expansions without the NLI filter.")]
 NoHop = Annotated[bool, typer.Option("--no-hop", help="Do not follow entities between passages.")]
 NoCollapse = Annotated[bool, typer.Option("--no-collapse", help="Give each copy a hit of its own.")]

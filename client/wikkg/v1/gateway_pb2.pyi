@@ -288,7 +288,7 @@ class SearchRequest(_message.Message):
     pipeline: _linker_pb2.Pipeline.ValueType
     """Which method to run. Default: PIPELINE_DEFAULT."""
     no_expand: _builtins.bool
-    """Do not link or expand the query."""
+    """Do not link, expand or respell the query, nor favour its exact codes."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool
@@ -444,7 +444,7 @@ class AskRequest(_message.Message):
     pipeline: _linker_pb2.Pipeline.ValueType
     """Which method to run. Default: PIPELINE_DEFAULT."""
     no_expand: _builtins.bool
-    """Do not link or expand the query."""
+    """Do not link, expand or respell the query, nor favour its exact codes."""
     no_nli: _builtins.bool
     """Keep expansions without asking the NLI model."""
     no_hop: _builtins.bool

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from wikkg_formats.layout.geometry import Line, Page
 
@@ -28,13 +29,25 @@ def strip_margins(pages: Sequence[Page], body_size: float) -> None:
         kept.update(page.margins)
         before = set[Key]().union(*on_page[max(0, number - _REACH) : number])
         after = set[Key]().union(*on_page[number + 1 : number + 1 + _REACH])
+        repeated = {line for line, keys in lines.items() if keys & (before | after)}
+        headers = _headers_of_tables(page, repeated)
         for line, keys in lines.items():
             is_heading = _is_heading(line, page, body_size)
-            if keys & before or (keys & after and not is_heading):
+            if line in repeated - headers and (keys & before or not is_heading):
                 page.flows[0].remove(line)
                 if not (keys & kept or is_heading or _PAGE_NUMBER.fullmatch(line.text)):
                     page.margins.append(line.text)
                 kept |= keys
+
+
+def _headers_of_tables(page: Page, repeated: set[Line]) -> set[Line]:
+    top = page.flows[0][: _MOST_LINES + 1] if page.flows else []
+    return {
+        line
+        for line, row in pairwise(top)
+        if min(len(line.fragments), len(row.fragments)) > 1 and row not in repeated
+        if row.baseline - line.baseline < 2.5 * line.size
+    }
 
 
 def _at_the_edges(page: Page) -> list[Line]:

@@ -242,7 +242,7 @@ def _spanning(
             break
     for name, group in zip(names, groups or [_under(n, columns) for n in names], strict=True):
         for column in filter(None, group):
-            spread[column] = name.text
+            spread[column] = spread[column] or name.text
     return spread
 
 

@@ -54,6 +54,10 @@ def _end(lines: Sequence[Line], start: int, rules: Rules) -> int:
                 break
             if len(line.fragments) > 1 and _opens_another(line, row, index > end or pitch > 2.5):
                 break
+            # Rows of another shape, after a sentence, are another table.
+            has_sentence = any(lone.text.count(" ") > 6 for lone in lines[end:index])
+            if has_sentence and len(line.fragments) not in (1, len(row.fragments)):
+                break
             is_in_a_cell = line.left > row.fragments[0].right or line.text[0].islower()
             if len(line.fragments) == 1 and not (is_in_a_cell and pitch < _CLOSE and end == index):
                 if index - end == _MOST_LONE_LINES:

@@ -9,7 +9,8 @@ import office_oxide
 from wikkg_formats.limits import locked
 
 
-def upgraded(content: bytes, format: Literal["doc", "ppt"]) -> bytes:
+def upgraded(content: bytes, format: Literal["doc", "ppt"]) -> tuple[bytes, set[int]]:
+    """Return it, and the numbers of any hidden slides, which the copy does not mark."""
     try:
         document = office_oxide.Document.from_bytes(content, format)
     except office_oxide.OfficeOxideError as error:
@@ -18,4 +19,6 @@ def upgraded(content: bytes, format: Literal["doc", "ppt"]) -> bytes:
         raise
     with tempfile.NamedTemporaryFile(suffix=f".{format}x") as saved:
         document.save_as(saved.name)
-        return Path(saved.name).read_bytes()
+        slides = document.to_ir()["sections"] if format == "ppt" else []
+        hidden = {number for number, slide in enumerate(slides, 1) if slide.get("hidden")}
+        return Path(saved.name).read_bytes(), hidden

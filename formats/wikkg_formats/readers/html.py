@@ -26,6 +26,11 @@ _BLOCKS = {
     tfoot th thead tr ul""".split(),  # noqa: SIM905
 }
 _WHITE_SPACE = re.compile(r"\s+")
+_WITHIN = {
+    "table": {"caption", "colgroup", "col", "thead", "tbody", "tfoot", "tr"},
+    **{group: {"tr"} for group in ("thead", "tbody", "tfoot")},
+    "tr": {"td", "th"},
+}
 _MOST_SPANNED = 1000
 
 
@@ -133,7 +138,7 @@ class _Page:
         spanning: dict[int, tuple[int, str]] = {}  # by column, a cell's last row and its text
         for row in self._rows(table):
             cells: list[str] = []
-            shown = [cell for cell in row.iter("td", "th") if self._is_shown(cell)]
+            shown = [cell for cell in row.iterchildren("td", "th") if self._is_shown(cell)]
             for cell in [*shown, None]:
                 while spanning.get(len(cells), (-1, ""))[0] >= len(rows):
                     cells.append(spanning[len(cells)][1])
@@ -150,7 +155,7 @@ class _Page:
         self._out.table(rows, marked)
 
     def _rows(self, element: Element) -> Iterator[Element]:
-        for child in filter(self._is_shown, element):
+        for child in filter(self._is_shown, element.iterchildren("thead", "tbody", "tfoot", "tr")):
             yield from [child] if child.tag == "tr" else self._rows(child)
 
 
@@ -164,9 +169,22 @@ def _has_structure(element: Element) -> bool:
 
 def _holds_data(table: Element) -> bool:
     """Mail and older pages use tables to lay themselves out."""
-    has_columns = any(len(row) > 1 for row in table.iter("tr"))
+    if table.get("role") == "presentation" or not _is_well_formed(table):
+        return False
     has_layout = next(table.iterdescendants("table", "h1", "h2"), None) is not None
-    return has_columns and not has_layout and table.get("role") != "presentation"
+    return not has_layout and any(len(row) > 1 for row in table.iter("tr"))
+
+
+def _is_well_formed(element: Element) -> bool:
+    """Text that stands outside the cells would be lost from a grid."""
+    if (allowed := _WITHIN.get(element.tag)) is None:
+        return True
+    texts = [element.text, *(child.tail for child in element)]
+    return not any(text and text.strip() for text in texts) and all(
+        _is_well_formed(child) if child.tag in allowed else not "".join(child.itertext()).strip()
+        for child in element
+        if child.tag not in _NOT_CONTENT
+    )
 
 
 def _number(element: Element, attribute: str, default: int) -> int:

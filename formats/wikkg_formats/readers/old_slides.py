@@ -6,4 +6,5 @@ from wikkg_formats.readers import slides
 
 
 def read(content: bytes, out: Composer) -> None:
-    slides.read(upgraded(content, "ppt"), out)
+    copy, hidden = upgraded(content, "ppt")
+    slides.read(copy, out, hidden)

@@ -11,4 +11,4 @@ from wikkg_formats.readers import word
 
 def read(content: bytes, out: Composer) -> None:
     markers = flowing.Flow(flowing.parse(content, "doc")).markers()
-    word.read(upgraded(content, "doc"), out, markers)
+    word.read(upgraded(content, "doc")[0], out, markers)

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -19,13 +19,13 @@ _FURNITURE = ("sldNum", "dt")
 _STYLES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 
 
-def read(content: bytes, out: Composer) -> None:
+def read(content: bytes, out: Composer, hidden: Container[int] = ()) -> None:
     out.date, slides = Package(content).date, pptx.Presentation(io.BytesIO(content)).slides
     pictures, footers = {}, set[str]()
     for number, slide in enumerate(slides, 1):
         out.turn_to(number)
         out.end_sections()
-        if slide.element.get("show") in ("0", "false"):
+        if number in hidden or slide.element.get("show") in ("0", "false"):
             out.left_out(f"The hidden slide {number} was left out.")
             continue
         if (title := slide.shapes.title) is not None:

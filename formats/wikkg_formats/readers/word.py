@@ -1,5 +1,7 @@
 """Word's .docx. anydoc reads it, once what it would misread has been rewritten."""
 
+import re
+
 from wikkg_formats.composer import Composer
 from wikkg_formats.inline import raised
 from wikkg_formats.office import flowing
@@ -31,6 +33,12 @@ def read(content: bytes, out: Composer, markers: flowing.Markers | None = None) 
 
 
 def _rewrite(root: Element, styles: dict[str, Element]) -> None:
+    for named in root.findall(".//{*}pStyle"):
+        # Word knows its own headings even where the file does not define them.
+        if (id := attribute(named, "val")) not in styles and re.fullmatch("Heading[1-9]", id):
+            namespace = named.tag.removesuffix("pStyle")
+            level = {f"{namespace}val": str(int(id[-1]) - 1)}
+            named.addnext(named.makeelement(f"{namespace}outlineLvl", level))
     for properties in root.findall(".//{*}r/{*}rPr"):
         style = styles.get(attribute(properties.find("{*}rStyle"), "val"))
         looks = {

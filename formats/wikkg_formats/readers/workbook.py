@@ -43,7 +43,7 @@ def read(content: bytes, out: Composer) -> None:
 
 def _sheet(workbook: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
     try:
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
     except calamine.CalamineError as error:
         if "Cell limit" not in str(error):
             raise

@@ -41,6 +41,12 @@ def labelled(columns: Sequence[str], cells: Sequence[str]) -> str:
     )
 
 
+def values_in(row: str) -> str:
+    """Return a labelled row without its columns' names."""
+    cells = row.split("; ")
+    return " ".join(cell.partition(": ")[2] or cell for cell in cells) if cells[1:] else row
+
+
 def with_cells(text: str, block: Block) -> Block:
     filled = Block()
     filled.CopyFrom(block)

@@ -70,7 +70,7 @@ class Searcher:
                     with stage(name):
                         step(candidates)
                 if match_spellings and (codes := codes_in(asked.query)):
-                    favour_exact(candidates, codes)
+                    favour_exact(candidates, asked.query, codes)
                 return respond(candidates, asked)
 
         asked = request

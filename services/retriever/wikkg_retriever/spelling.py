@@ -17,7 +17,7 @@ from wikkg_runtime.text.words import fold
 
 _WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{5,24}(?![\w+#])")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_MOST_WORDS, _PASSAGES_READ = 4, 10
+_MOST_WORDS, _PASSAGES_READ, _SHORT_WORD = 4, 10, 5
 
 
 def corrections(view: View, query: str) -> dict[str, str]:
@@ -78,9 +78,11 @@ def _slips(word: str) -> set[str]:
     letters = string.ascii_lowercase if word.isascii() else _letters_of(script)
     cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     slips = {a + b[1:] for a, b in cuts} | {a + b[1:2] + b[:1] + b[2:] for a, b in cuts}
-    slips |= {a + letter + b[skip:] for a, b in cuts for letter in letters for skip in (0, 1)}
-    # The first letter is seldom the wrong one, and in a short word it would make another word.
-    return {slip for slip in slips - {word} if slip[0] == word[0] or len(word) > 6}
+    slips |= {a + letter + b for a, b in cuts for letter in letters}
+    # Another letter at the start of a word, or anywhere in a short one, mostly makes another word.
+    if len(word) > _SHORT_WORD:
+        slips |= {a + letter + b[1:] for a, b in cuts[1:] for letter in letters}
+    return slips - {word}
 
 
 def _letters_of(script: int) -> set[str]:

@@ -36,7 +36,7 @@ def test_a_tiny_collection_returns_what_there_is(client, name, keys):
 
 def test_ties_are_in_the_order_of_ids(client, name):
     client.ingest([document(id, "the same words") for id in "cadb"], collection=name)
-    reply = client.search("words", collection=name)
+    reply = client.search("words", collection=name, collapse=False)
     assert (ids(reply), {hit.score for hit in reply.hits}) == (list("abcd"), {1})
 
 

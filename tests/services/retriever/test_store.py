@@ -1,7 +1,10 @@
 """The contract that every passage store passes."""
 
+import hashlib
 import math
+import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,12 +15,14 @@ from tests.services.retriever.stores import LEXICAL, OTHER, encode, opened, put,
 from wikkg import document
 from wikkg.messages import make_filter
 from wikkg.v1.collection_pb2 import (
+    BLOCK_KIND_PARAGRAPH,
     OUTCOME_ADDED,
     OUTCOME_FAILED,
     OUTCOME_UNCHANGED,
     OUTCOME_UPDATED,
+    Span,
 )
-from wikkg_retriever.records import EncoderNames
+from wikkg_retriever.records import PIECE_BYTES, EncoderNames, count_pieces, pieces_of
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import query_phrases
 from wikkg_retriever.stores.protocols import NoSuchCollection, Stale, TakenOver
@@ -212,3 +217,51 @@ def test_a_second_reindex_takes_over_from_the_first(store):
     store.begin_reindex("c", NEURAL)
     with pytest.raises(TakenOver):
         stage(store, ["a"])
+
+
+def put_file(store, content, text="| a | b |", **fields):
+    made = document("a", text, **fields)
+    made.blocks.add(kind=BLOCK_KIND_PARAGRAPH, span=Span(end=len(text)), page=7)
+    made.original.size, made.original.sha256 = len(content), hashlib.sha256(content).hexdigest()
+    store.put("c", [(made, replace(encode(made), original=pieces_of(content)))], False)
+    return made
+
+
+def original(store, described):
+    return b"".join(store.piece("c", described, n) for n in range(count_pieces(described)))
+
+
+def test_blocks_and_original_outlast_new_metadata_and_new_encoders(store):
+    made = put_file(store, content := random.Random(0).randbytes(PIECE_BYTES + 9))
+    made.metadata["team"] = "x"
+    assert store.put("c", [(made, None)], False)[0].outcome == OUTCOME_UPDATED
+    store.begin_reindex("c", OTHER)
+    store.stage("c", [(made, encode(made, OTHER))])
+    assert store.finish_reindex("c", OTHER)
+    ((stored, encoded),) = store.read("c", ["a"])
+    assert (stored, original(store, stored)) == (made, content)
+    assert encoded.passages[0].passage.locations[0].page == 7
+    (listed,) = store.documents("c", "", "", 9)
+    assert (listed.original, listed.blocks, store.describe("c").passages) == (made.original, [], 1)
+
+
+def test_an_original_goes_with_its_document(store):
+    first = put_file(store, b"one")
+    second = put_file(store, b"two")  # the same text, from other bytes
+    assert original(store, second) == b"two"
+    with pytest.raises(Stale):
+        original(store, first)
+    store.delete("c", ["a"])
+    with pytest.raises(Stale):
+        original(store, second)
+
+
+@pytest.mark.parametrize("folder", ["hr", "hr/", "./hr"])
+def test_a_filter_on_path_takes_a_folder_and_no_namesake(store, folder):
+    for path in ("hr/a.md", "hr/2026/b.md", "hr2/c.md", "it/hr/d.md", "hr.md"):
+        put(store, path, "fox", metadata={"path": path, "other": path})
+    assert list(search(store, "fox", [make_filter("path", folder)])) == [
+        "hr/2026/b.md#0",
+        "hr/a.md#0",
+    ]
+    assert not search(store, "fox", [make_filter("other", folder)])

@@ -11,23 +11,34 @@ from wikkg_retriever.scoring.terms import phrase
 from wikkg_runtime.text.words import fold
 
 # For having all the codes, where fused scores run from 0 to 1. It was chosen on dev data.
-_GAIN = 0.3
+_GAIN = 0.15
 _DEPTH = 20
 # Beside the query's other words, so that the best of the passages with a code are the ones found.
 _CODE_WEIGHT = 100.0
 
 
-def favour_exact(candidates: Candidates, codes: Sequence[Code]) -> None:
-    view, held = candidates.view, dict[int, list[str]]()
-    spelt = [{phrase(text, view.encoders.analyser) for text in code.spellings} for code in codes]
-    wanted = dict.fromkeys(set().union(*spelt), _CODE_WEIGHT)
+def favour_exact(candidates: Candidates, query: str, codes: Sequence[Code]) -> None:
+    view = candidates.view
+    spelt = {phrase(text, view.encoders.analyser) for code in codes for text in code.spellings}
+    wanted = dict.fromkeys(sorted(spelt), _CODE_WEIGHT)
     candidates.add(view.best_by_phrases({**candidates.query.phrases, **wanted}, _DEPTH))
-    holders = np.flatnonzero(view.bm25(wanted, candidates.refs).total).tolist()
-    passages = view.passages([candidates.refs[position] for position in holders])
-    for position, (title, passage) in zip(holders, passages, strict=True):
-        text = fold(f"{title}\n{passage.context}\n{passage.text}")
-        if found := [code.typed for code in codes if code.pattern.search(text)]:
-            held[position] = found
+    if not (holders := np.flatnonzero(view.bm25(wanted, candidates.refs).total).tolist()):
+        return
+    scores, best = candidates.scores, int(candidates.scores.argmax())
+    read = view.passages([candidates.refs[position] for position in (best, *holders)])
+    leader, *texts = (fold(f"{title}\n{p.context}\n{p.text}") for title, p in read)
+    is_only_codes = len(query.split()) == len(codes)
+
+    gains, held = np.zeros_like(scores), dict[int, list[str]]()
+    for code in codes:
+        having = [n for n, text in zip(holders, texts, strict=True) if code.pattern.search(text)]
+        gains[having] += _GAIN / len(codes)
+        # The best passage must not be about the next ticket, or the next release.
+        is_misled = is_only_codes or (code.series and code.series.search(leader))
+        if having and is_misled and not any(other.pattern.search(leader) for other in codes):
+            gains[having] += max(0, scores[best] - scores[having].max())
+        for position in having:
+            held.setdefault(position, []).append(code.typed)
     for position, found in held.items():
-        gain = _GAIN * len(found) / len(codes)
+        gain = float(gains[position])
         candidates.adjust(position, gain, exact=ExactMatch(codes=found, gain=gain))

@@ -1,8 +1,10 @@
 """Makes a reply of the ranked candidates: each document's best passage, and the best passages."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveRequest, RetrieveResponse
+from wikkg_formats.structure.rows import values_in
 from wikkg_retriever.ranking.candidates import DEPTH, Candidates
 from wikkg_retriever.ranking.duplicates import Duplicates
 from wikkg_runtime.text.words import bare_title
@@ -40,13 +42,15 @@ class _Ranking:
         self._candidates, self._request = candidates, request
         self._ranked = list(filter(candidates.matches, candidates.ranked(candidates.scores)))
         self._analyser = candidates.view.encoders.analyser
+        self._asked = self._analyser.content_stems(request.query)
         self._read: dict[int, Hit] = {}
 
     def hits(self) -> list[Hit]:
         best: dict[str, int] = {}
         for position in self._ranked:
             best.setdefault(self._candidates.refs[position].document_id, position)
-        return self._distinct(list(best.values()), self._request.top_k, lossless=False)
+        count = self._request.top_k
+        return self._distinct(self._hits(list(best.values()), count), count, lossless=False)
 
     def passages(self, hits: Sequence[Hit]) -> list[Hit]:
         """An answer is drawn from these, so none is left out that has a word of its own."""
@@ -54,12 +58,27 @@ class _Ranking:
         ids |= {copy.document_id for hit in hits for copy in hit.copies}
         refs = self._candidates.refs
         positions = [position for position in self._ranked if refs[position].document_id in ids]
-        return self._distinct(positions, self._request.top_passages, lossless=True)
+        count = self._request.top_passages
+        return self._distinct(self._telling(self._hits(positions, count)), count, lossless=True)
 
-    def _distinct(self, positions: Sequence[int], count: int, *, lossless: bool) -> list[Hit]:
+    def _telling(self, passages: Iterable[Hit]) -> Iterator[Hit]:
+        """A table's rows share its header, and so score alike. One that has less of the query in
+        its own values than a row before it, or nothing, would only crowd out other passages.
+        """
+        matched = defaultdict[tuple[str, int], list[set[str]]](list)
+        for hit in passages:
+            if hit.HasField("table"):
+                own = self._analyser.content_stems(values_in(hit.text)) & self._asked
+                before = matched[hit.document_id, hit.table]
+                if any(own < other or not own for other in before):
+                    continue
+                before.append(own)
+            yield hit
+
+    def _distinct(self, hits: Iterable[Hit], count: int, *, lossless: bool) -> list[Hit]:
         request, kept = self._request, list[Hit]()
         duplicates = Duplicates(request.query, self._analyser, lossless=lossless)
-        for hit in self._hits(positions if request.collapse else positions[:count], count):
+        for hit in hits:
             if request.collapse and (original := duplicates.original_of(hit)):
                 original.copies.add(
                     document_id=hit.document_id, passage_id=hit.passage_id, score=hit.score
@@ -91,10 +110,7 @@ class _Ranking:
         """Return the one with most of the query's words, or among equals the longest."""
         if len(hit.locations) == 1:
             return 0
-        asked, starts = (
-            self._analyser.content_stems(self._request.query),
-            [n.start for n in hit.locations],
-        )
+        asked, starts = self._asked, [location.start for location in hit.locations]
         stretches = [hit.text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
         merits = [(len(asked & self._analyser.content_stems(s)), len(s)) for s in stretches]
         return merits.index(max(merits))

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from wikkg_runtime.text.words import fold
 
-_TOKEN = re.compile(r"(?<![^\W_])(?:[A-Za-z0-9]|(?<=\w)[-./_](?=\w)|(?<=\d),(?=\d{3}))++[+#]{0,2}")
+_TOKEN = re.compile(
+    r"(?<![^\W_])(?:[A-Za-z0-9]|(?<=\w)[-./_](?=[^\W_])|(?<=\d),(?=\d{3}))++(?:(?<!\d)[+#]{1,2})?"
+)
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|[1-9]\d{3,}(?:\.\d+)?")
 _YEARS = re.compile(r"(?:1[5-9]|20)\d\d(?:s|[-/]\d\d(?:\d\d)?)?")
 # Such as 2nd, 5km and 10-year, which are words with a number in them.
-_WORDED = re.compile(r"\d+(?:\.\d+)?(?:-?[a-z]+)+")
+_WORDED = re.compile(r"\d+(?:\.\d+)?(?:-?(?:[A-Z](?=[a-z]{2}))?[a-z]++)+")
 _RUN = re.compile(r"[a-z]+[+#]*|\d+")
 _MARK = "[-‐‑–/_ ]"
 _MOST_CODES = 8
@@ -21,6 +23,8 @@ class Code(NamedTuple):
     spellings: tuple[str, ...]
     # It matches folded text, and not within a longer code.
     pattern: re.Pattern[str]
+    # It matches others of its series: TKT-4471 for TKT-447, or C++ for C. None for a mere number.
+    series: re.Pattern[str] | None
 
 
 def codes_in(query: str) -> list[Code]:
@@ -68,4 +72,8 @@ def _code(typed: str, around: str) -> Code | None:
 
 def _made(typed: str, spellings: tuple[str, ...], body: str) -> Code:
     pattern = rf"(?<![^\W_])(?<!\d\.){body}(?![^\W_]|[+#]|[-./]\d)"
-    return Code(typed, tuple(dict.fromkeys([fold(typed), *spellings])), re.compile(pattern))
+    runs = [r"\d++" if run.isdigit() else run.rstrip("+#") for run in _RUN.findall(typed.lower())]
+    series = re.compile(rf"\b{r'[^ A-Za-z0-9]?'.join(runs)}\b")
+    is_number = not any(map(str.isalpha, typed)) and typed.count(".") < 2
+    spellings = tuple(dict.fromkeys([fold(typed), *spellings]))
+    return Code(typed, spellings, re.compile(pattern), None if is_number else series)

@@ -1,5 +1,6 @@
 """Grows a graph of links outwards from the best passages, and finds each passage's best path."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -55,12 +56,43 @@ def _follow(request: RetrieveRequest, candidates: Candidates) -> None:
     networks = shipped()
     fans = explore(candidates, [request.query, *synonymous], networks)
     scores, reasons = relax(candidates, fans, networks)
+    _leave_sections_in_order(candidates, scores, reasons)
     for position, (source, link) in reasons.items():
         hop = Hop(entity=link.bridge.text, gain=scores[position] - candidates.scores[position])
         if source != QUERY:
             hop.from_passage_id = candidates.refs[source].id
             hop.from_document_id = candidates.refs[source].document_id
         candidates.adjust(position, hop.gain, hop=hop)
+
+
+def _leave_sections_in_order(
+    candidates: Candidates, scores: Floats, reasons: dict[int, tuple[int, Link]]
+) -> None:
+    """The networks favour an article's opening, which in a manual or a table is nothing special.
+
+    So in a document with headings, pages or rows, what the query's names earn goes to its passages
+    in their fused order.
+    """
+    refs, before = candidates.refs, candidates.scores
+    raised = [position for position, (source, _) in reasons.items() if source == QUERY]
+    read = candidates.view.passages([refs[position] for position in raised])
+    best = {
+        refs[position].document_id: reasons[position]
+        for position, (_, passage) in sorted(
+            zip(raised, read, strict=True), key=lambda p: scores[p[0]]
+        )
+        if passage.locations
+    }
+    by_document = defaultdict[str, list[int]](list)
+    for position in candidates.ranked(before) if best else ():
+        if refs[position].document_id in best and reasons.get(position, (QUERY,))[0] == QUERY:
+            by_document[refs[position].document_id].append(position)
+    for id, positions in by_document.items():
+        scores[positions] = np.sort(scores[positions])[::-1]
+        for position in positions:
+            reason = reasons.pop(position, best[id])
+            if scores[position] > before[position]:
+                reasons[position] = reason
 
 
 def explore(candidates: Candidates, texts: Sequence[str], networks: Networks) -> list[Fan]:

@@ -1,6 +1,7 @@
 """Finds the lines of text in a picture, with PP-OCR's models, which come with RapidOCR."""
 
 import math
+import os
 import statistics
 from functools import cache
 from typing import Any, NamedTuple
@@ -36,8 +37,18 @@ class _Found(NamedTuple):
 def _engine() -> Any:
     from rapidocr import RapidOCR
 
-    options = {"use_cls": False, "text_score": 0, "log_level": "critical"}
-    return RapidOCR(params={f"Global.{name}": value for name, value in options.items()})
+    return RapidOCR(
+        params={
+            "Global.use_cls": False,
+            "Global.text_score": 0,
+            "Global.log_level": "critical",
+            # At full size, finding the lines takes three times as long, and misses large type.
+            "Det.limit_type": "max",
+            "Det.limit_side_len": 1280,
+            # Each thread's stack counts against the converter's memory.
+            "EngineConfig.onnxruntime.intra_op_num_threads": min(4, os.cpu_count() or 1),
+        }
+    )
 
 
 def recognise(image: Image.Image, scale: float = 1) -> Page:

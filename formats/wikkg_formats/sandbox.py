@@ -77,6 +77,7 @@ class Converter:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            env={name: value for name, value in os.environ.items() if "WIKKG_" not in name.upper()},
+            env={name: value for name, value in os.environ.items() if "WIKKG_" not in name.upper()}
+            | {"OPENBLAS_NUM_THREADS": "1"},
             limit=self._settings.max_document_bytes,
         )

@@ -30,9 +30,8 @@ def _answer(path: Path, settings: Settings, replies: IO[bytes]) -> None:
     try:
         read_file(path.suffix, path.read_bytes(), out)
         if out.is_blank and not out.may_be_blank:
-            if out.notice:
-                raise InvalidArgument(f"No text was read. {out.notice}")
-            raise Blank("It is blank. Give it some text, or remove it.")
+            cause = out.notice and f"No text was read. {out.notice}"
+            raise Blank(cause or "It is blank. Give it some text, or remove it.")
         reply(out.document().SerializeToString(), notice=out.notice)
     except Blank as error:
         reply(blank=str(error))
@@ -50,7 +49,7 @@ def main() -> None:
     # What a library prints must not be taken for a reply.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    gc.freeze()
+    gc.set_threshold(100_000)  # a large table is millions of lists, with no cycle among them
     for line in sys.stdin:
         path = Path(json.loads(line))
         tempfile.tempdir = str(path.parent)  # which is removed even if this process is killed

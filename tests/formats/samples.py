@@ -83,7 +83,7 @@ def mail(subject, text, html=None, **attachments):
 
 
 def outlook_message(subject, body, name, attached):
-    """Write a compound file whose streams all fit its mini stream (MS-CFB, MS-OXMSG)."""
+    """Write a compound file of up to 7 MB (MS-CFB, MS-OXMSG)."""
 
     def properties(header, values):
         wide = {
@@ -101,33 +101,42 @@ def outlook_message(subject, body, name, attached):
     attachment = {0x37050003: 1, 0x3707001F: name, 0x37010102: attached}
     tree["__attach_version1.0_#00000000"] = properties(bytes(8), attachment)
 
-    end, entries, small, chain = -2, [], bytearray(), []
+    end, entries = -2, []
+    # By a sector's size, the sectors and the table that chains them.
+    stores = {64: (bytearray(), []), 512: (bytearray(), [])}
+
+    def store(value, size):
+        (sectors, chain), count = stores[size], -(-len(value) // size)
+        chain.extend([*range(len(chain) + 1, len(chain) + count), end])
+        sectors.extend(value.ljust(size * count, b"\0"))
+        return len(chain) - count, len(value)
+
+    def table(numbers):
+        return struct.pack(f"<{len(numbers)}i", *numbers) + b"\xff" * (-4 * len(numbers) % 512)
 
     def add(title, value):
         entries.append(entry := [title, 2, -1, -1, end, 0])
         if isinstance(value, dict):
             entry[1], before = 1, None
             for inner in sorted(value, key=lambda key: (len(key), key.upper())):
-                index = len(entries)
-                (before or entry)[2 if before else 3] = index
+                (before or entry)[2 if before else 3] = len(entries)
                 before = add(inner, value[inner])
         else:
-            count = -(-len(value) // 64)
-            entry[4:] = len(chain), len(value)
-            chain.extend([*range(len(chain) + 1, len(chain) + count), end])
-            small.extend(value.ljust(64 * count, b"\0"))
+            entry[4:] = store(value, 64 if len(value) < 4096 else 512)
         return entry
 
     add("Root Entry", tree)[1] = 5
-    entries[0][4:] = 6, len(small)
+    entries[0][4:] = store(bytes(stores[64][0]), 512)
     directory = b"".join(
         struct.pack("<64sHBB3i36xiQ", t.encode("utf-16-le"), 2 * len(t) + 2, k, 1, -1, r, c, s, n)
         for t, k, r, c, s, n in entries
     )
-    sectors = -(-len(small) // 512)
-    fat = [-3, end, 3, 4, 5, end, *range(7, 6 + sectors), end]
-    header = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(16)
-    header += struct.pack("<5H6x10i", 62, 3, 0xFFFE, 9, 6, 0, 1, 2, 0, 4096, 1, 1, end, 0, 0)
-    tables = (struct.pack(f"<{len(t)}i", *t).ljust(512, b"\xff") for t in (fat, chain))
-    parts = header.ljust(512, b"\xff"), *tables, directory.ljust(2048, b"\0")
-    return b"".join(parts) + bytes(small).ljust(512 * sectors, b"\0")
+    (first_entry, _), (small, size) = store(directory, 512), store(table(stores[64][1]), 512)
+    sectors, chain = stores[512]
+    own = range(len(chain), len(chain) + len(chain) // 127 + 1)
+    header = (
+        bytes.fromhex("d0cf11e0a1b11ae1") + bytes(16) + struct.pack("<5H6x", 62, 3, 0xFFFE, 9, 6)
+    )
+    numbers = 0, len(own), first_entry, 0, 4096, small, size // 512, end, 0, *own
+    header += struct.pack(f"<{len(numbers)}i", *numbers)
+    return header.ljust(512, b"\xff") + sectors + table([*chain, *[-3] * len(own)])

@@ -168,7 +168,9 @@ def test_markdown_and_html_of_scattered_marks(seed):
     | st.dates()
     | st.times()
     | st.timedeltas(datetime.timedelta(-9999), datetime.timedelta(9999)),
-    texts(*'0#?.,%;/ "\\_*-@dmyhs[]', *"E+00 General [<5] [$£-1] AM/PM 16".split(), max_size=12),
+    texts(
+        *'0#?.,%;/ "\\_*-@dmyhs[]', "E+00", "General", "[<5]", "[$£-1]", "AM/PM", "16", max_size=12
+    ),
 )
 def test_any_format_shows_any_value(value, code):
     assert isinstance(shown(value, code), str)

@@ -116,7 +116,8 @@ def test_a_document_states_its_date_or_only_mentions_one(text, date):
 
 def test_restructured_text_keeps_unknown_directives_and_reads_no_other_file(tmp_path):
     (secret := tmp_path / "other.txt").write_text("zebra")
-    text = f"Fees\n====\n\n===== ===\nJob   Fee\n===== ===\nWeld  64\n===== ===\n\n.. include:: {secret}"
+    text = "Fees\n====\n\n===== ===\nJob   Fee\n===== ===\nWeld  64\n===== ===\n\n"
+    text += f".. include:: {secret}"
     made = read(".rst", text + "\n\n.. deprecated:: 2\n   Use rates.\n")
     assert (made.document.title, made.rows) == ("Fees", ["Job: Weld; Fee: 64"])
     assert ("Use rates." in made.text, "zebra" in made.text) == (True, False)

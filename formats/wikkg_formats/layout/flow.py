@@ -15,12 +15,18 @@ from wikkg_formats.layout.tables import Grid, Table
 from wikkg_formats.layout.tabular import runs
 
 _HEADING_LINES, _HEADING_WORDS = 3, 20
-_LEVELS, _LIST_DEPTH = 6, 3
+_LEVELS, _LIST_DEPTH, _BOX_BLOCKS = 6, 3, 30
 
 
 class _Run(NamedTuple):
     page: int
     lines: Sequence[Line] | Table
+    opens_region: bool
+
+
+class _Prose(NamedTuple):
+    page: int
+    lines: list[Line]
     opens_region: bool
 
 
@@ -37,8 +43,11 @@ def write_pages(pages: Sequence[Page], out: Composer) -> None:
     levels = _levels([b for b in blocks if isinstance(b, Paragraph)], body_size, is_bold_rare)
 
     def is_item(block: Paragraph | Grid) -> bool:
-        is_prose = isinstance(block, Paragraph) and id(block) not in levels
-        return is_prose and bool(MARKER.match(block.text))  # type: ignore[union-attr]
+        return (
+            isinstance(block, Paragraph)
+            and id(block) not in levels
+            and bool(MARKER.match(block.text))
+        )
 
     reached = 0
     for (as_list, page), group in groupby(blocks, lambda b: (is_item(b), _page_of(b))):
@@ -95,37 +104,43 @@ def _leading(found: Sequence[_Run]) -> float:
 
 def _blocks(found: Sequence[_Run], leading: float, join: Joiner) -> list[Paragraph | Grid]:
     blocks: list[Paragraph | Grid] = []
-    waiting: list[Line] = []
-    opening = _Run(0, (), True)
-
-    def end_prose() -> None:
-        if waiting:
-            first, *others = paragraphs(waiting, opening.page, leading, join)
-            last = blocks[-1] if blocks else None
-            is_taken = (
-                opening.opens_region and isinstance(last, Paragraph) and last.take(first, join)
-            )
-            blocks.extend(others if is_taken else [first, *others])
-            waiting.clear()
-
-    for run in found:
-        if isinstance(run.lines, Table) and (grid := run.lines.grid(join)):
-            end_prose()
-            blocks.append(grid)
+    for run in _settled(found, join):
+        if isinstance(run, Grid):
+            blocks.append(run)
             continue
-        placed = (
-            [(run.page, line) for line in run.lines]
-            if not isinstance(run.lines, Table)
-            else [(entry.page, entry.line) for entry in run.lines.placed]
-        )
-        for index, (page, line) in enumerate(placed):
-            opens_region = (run.opens_region and not index) or page != opening.page
-            if opens_region or not waiting:
-                end_prose()
-                opening = _Run(page, (), opens_region)
-            waiting.append(line)
-    end_prose()
+        first, *others = paragraphs(run.lines, run.page, leading, join)
+        cut = _cut_short(blocks, first) if run.opens_region else None
+        blocks += others if cut and cut.take(first, join) else [first, *others]
     return blocks
+
+
+def _settled(found: Sequence[_Run], join: Joiner) -> Iterator[Grid | _Prose]:
+    """What proves to be no table rejoins the prose around it."""
+    prose = None
+    for page, lines, opens_region in found:
+        if isinstance(lines, Table) and (grid := lines.grid(join)):
+            yield from [prose] if prose else []
+            yield grid
+            prose = None
+            continue
+        placed = lines.placed if isinstance(lines, Table) else ((line, page) for line in lines)
+        for line, on_page, *_ in placed:
+            if not prose or opens_region or on_page != prose.page:
+                yield from [prose] if prose else []
+                prose, opens_region = _Prose(on_page, [], opens_region or on_page != page), False
+            prose.lines.append(line)
+    yield from [prose] if prose else []
+
+
+def _cut_short(blocks: Sequence[Paragraph | Grid], rest: Paragraph) -> Paragraph | None:
+    """Return the paragraph that `rest` may complete. A box beside the text can come between."""
+    for block in reversed(blocks[-_BOX_BLOCKS:]):
+        if isinstance(block, Paragraph):
+            is_beside = block.page == rest.page and rest.text[0].islower()
+            is_alike = abs(block.size - rest.size) < 0.05 * rest.size and block.lines > 1
+            if is_beside and is_alike:
+                return block
+    return blocks[-1] if blocks and isinstance(blocks[-1], Paragraph) else None
 
 
 def _levels(found: Sequence[Paragraph], body_size: float, is_bold_rare: bool) -> dict[int, int]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from wikkg_formats.inline import raised
-from wikkg_formats.structure.values import kind_of
+from wikkg_formats.inline import RAISED, raised
+from wikkg_formats.structure.values import Kind, kind_of
 
 BULLET = re.compile(r"[•◦▪■□●○‣∙·\-–—➢►▶✓❖\ue000-\uf8ff]")
 ENUMERATOR = re.compile(r"\*{1,4}|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,5}|[IVX]{1,5})[.)]")
@@ -40,6 +40,11 @@ class Fragment:
         is_bold = all(f.is_bold or not any(map(str.isalnum, f.text)) for f in (self, other))
         text, right = self.text + by + other.text, max(self.right, other.right)
         return Fragment(text, self.left, right, main.baseline, main.size, is_bold)
+
+
+def kind_of_cell(text: str) -> Kind:
+    """A value may bear the mark of a note."""
+    return kind_of(text.partition(RAISED)[0].rstrip("*†"))
 
 
 class Rule(NamedTuple):
@@ -78,7 +83,7 @@ class Line:
 
     @property
     def has_amounts(self) -> bool:
-        return any(kind_of(fragment.text) == "amount" for fragment in self.fragments[1:])
+        return any(kind_of_cell(fragment.text) == "amount" for fragment in self.fragments[1:])
 
 
 @dataclass

@@ -7,9 +7,8 @@ from functools import reduce
 from itertools import groupby
 from typing import NamedTuple
 
-from wikkg_formats.layout.geometry import Fragment, Line, Rule, Rules
+from wikkg_formats.layout.geometry import Fragment, Line, Rule, Rules, kind_of_cell
 from wikkg_formats.layout.prose import MARKER
-from wikkg_formats.structure.values import kind_of
 
 _MOST_HEADER_LINES = 6
 _LINES_COMPARED = 60
@@ -107,7 +106,7 @@ class Table:
         opens, row, by_rules = [True], list(cells[0]), self._is_ruled
         for index, (entry, line) in enumerate(zip(self.placed[1:], cells[1:], strict=True), 1):
             clashes = any(
-                kind_of(above) == kind_of(cell) in ("amount", "date")
+                kind_of_cell(above) == kind_of_cell(cell) in ("amount", "date")
                 for above, cell in zip(row, line, strict=True)
             )
             if index <= header:
@@ -116,7 +115,7 @@ class Table:
                 is_open = False  # the page's end has cut the row
             elif entry.rules or clashes:
                 is_open = True
-            elif not self._has_walls and "amount" in map(kind_of, (*row[1:], *line[1:])):
+            elif not self._has_walls and "amount" in map(kind_of_cell, (*row[1:], *line[1:])):
                 is_open = not _continues(row, line, entry.is_close)
             elif by_rules and (self._has_walls or entry.is_close):
                 is_open = not self._has_walls and _is_whole(line) and _is_whole(row)
@@ -158,7 +157,7 @@ def _is_contents(rows: Sequence[Sequence[str]]) -> bool:
 
 def _is_chart(rows: Sequence[Sequence[str]]) -> bool:
     """A chart's numbers are scattered, and have no names beside them."""
-    named = sum(kind_of(row[0]) in ("text", "year", "date") for row in rows)
+    named = sum(kind_of_cell(row[0]) in ("text", "year", "date") for row in rows)
     filled = sum(sum(map(bool, row)) for row in rows)
     return 4 * named < len(rows) and filled < 0.65 * len(rows) * len(rows[0])
 
@@ -180,7 +179,7 @@ def _continues(row: Sequence[str], line: Sequence[str], is_close: bool) -> bool:
     is_wrapped = (line[0][0].islower() or line[0][0] == "(") and (is_long or row[0][:1].isupper())
     if MARKER.match(line[0]):
         return False
-    if is_long and not any(line[1:]) and "amount" not in map(kind_of, row):
+    if is_long and not any(line[1:]) and "amount" not in map(kind_of_cell, row):
         return is_wrapped or row[0][-1] not in ".?:"
     has_no_values = not any(row[1:]) and not row[0].endswith(":") and row[0].count(" ") > 4
     return is_wrapped or (has_no_values and any(line[1:]) and not row[0].isupper())
@@ -198,6 +197,12 @@ def _columns(lines: Sequence[Line]) -> list[_Column]:
                 column = columns[under[0]]
                 column.left = min(column.left, fragment.left)
                 column.right = max(column.right, fragment.right)
+    # A gap that most lines bridge is only a wide space.
+    spans = [[_under(f, columns) for f in line.fragments] for line in lines[:_LINES_COMPARED]]
+    for n in reversed(range(1, len(columns))):
+        bridged = sum(any(n - 1 in under and n in under for under in line) for line in spans)
+        if bridged > max(2, sum([n - 1] in line and [n] in line for line in spans)):
+            columns[n - 1].right = columns.pop(n).right
     # A heading at the left of its column may miss the numbers at the right.
     users: list[set[int]] = [set() for _ in columns]
     for number, line in enumerate(lines):

@@ -35,6 +35,7 @@ class _Found(NamedTuple):
 
 @cache
 def _engine() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime would report to its makers
     from rapidocr import RapidOCR
 
     return RapidOCR(

@@ -32,7 +32,7 @@ def write(tmp_path):
 
 
 def found(wikkg, *arguments):
-    reply = json.loads(wikkg("search", *arguments, "--json").stdout)
+    reply = json.loads(wikkg("search", *arguments, "--json", "--no-collapse").stdout)
     return [hit["document_id"] for hit in reply["hits"]]
 
 
@@ -52,12 +52,13 @@ def test_bad_files_are_named_and_the_rest_is_indexed(wikkg, write):
         "blank.txt": " \n",
         "binary.txt": "\0\1\2",
         "z.md": "fox",
-        "x.png": "",
+        "x.dwg": "",
     }.items():
         write(f"docs/{path}", text)
     result = wikkg("index", "docs", status=1)
     assert all(
-        part in result.stderr for part in ("blank.txt: It is blank", "binary.txt", ".png (1)")
+        part in result.stderr
+        for part in ("blank.txt: It is blank", "binary.txt", "x.dwg: Left out")
     )
     assert "2 added" in result.stdout
     assert found(wikkg, "fox") == ["docs/a.txt", "docs/z.md"]

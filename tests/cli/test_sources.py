@@ -70,8 +70,8 @@ def test_a_bad_line_is_named_and_its_neighbours_are_read(tmp_path, line, cause):
 
 
 def test_a_json_array_is_named_once(tmp_path):
-    (tmp_path / "a.json").write_text(json.dumps([json.loads(LINE)], indent=2))
-    (entry,) = entries(tmp_path / "a.json")
+    (tmp_path / "a.jsonl").write_text(json.dumps([json.loads(LINE)], indent=2))
+    (entry,) = entries(tmp_path / "a.jsonl")
     assert "one JSON array" in entry.problem
 
 

@@ -1,5 +1,8 @@
 """A PDF's layout."""
 
+import subprocess
+import sys
+
 import pytest
 from PIL import Image
 from reportlab.lib.utils import ImageReader
@@ -204,6 +207,13 @@ def test_only_the_pages_without_text_go_through_ocr(printed):
 def test_a_picture_is_read_though_it_is_askew_or_turned(printed, degrees):
     turned = printed.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
     assert read(".png", saved(lambda file: turned.save(file, "PNG"))).rows == PRICE_ROWS
+
+
+def test_ocr_reports_to_nobody(tmp_path):
+    """ONNX Runtime's telemetry begins by storing an id for the machine."""
+    script = "from wikkg_formats import ocr; ocr.recognise(ocr.Image.new('RGB', (64, 64)))"
+    subprocess.run([sys.executable, "-c", script], env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("*"))
 
 
 def test_too_many_scans_are_refused_before_any_is_read(printed):

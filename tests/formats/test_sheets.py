@@ -94,6 +94,11 @@ def test_each_value_gets_its_own_columns_name_or_none(lines, rows):
     assert all(cell in made.text for line in lines.splitlines() for cell in line.split(","))
 
 
+def test_a_row_that_is_not_filled_in_is_no_label_for_the_next():
+    made = read(".csv", "sep=;\nfirm;fee\nIBM;\nBBC;4\nSHOPS;\nCorner;2")
+    assert [passage.context for passage in made.passages] == ["", "", "SHOPS", "SHOPS"]
+
+
 def test_a_table_that_mentions_id_and_text_is_no_corpus(tmp_path):
     (path := tmp_path / "fields.csv").write_text("field,type\nid,text\nage,number\n")
     assert not holds_records(path)

@@ -13,7 +13,7 @@ from google.protobuf import json_format
 from google.protobuf.message_factory import GetMessageClass
 
 from tests.support import converters, eventually, free_address, ids
-from wikkg import AsyncClient, Client, channels, document
+from wikkg import AsyncClient, Client, channels, document, file
 from wikkg.errors import (
     FailedPrecondition,
     InvalidArgument,
@@ -40,6 +40,8 @@ CALLS = {
     "GetCollection": (OURS, "read"),
     "ListCollections": ({}, "read"),
     "GetDocument": (OURS | {"id": "a"}, "read"),
+    "GetOriginal": (OURS | {"id": "t.csv"}, "read"),
+    "GetTable": (OURS | {"id": "t.csv"}, "read"),
     "ListDocuments": (OURS, "read"),
     "ExportDocuments": (OURS, "read"),
     "FindEvidence": (OURS | {"question": "fox"}, "read"),
@@ -131,8 +133,11 @@ def by_http(locked, name, secret):
 
 @pytest.mark.parametrize("send", [by_grpc, by_http])
 @pytest.mark.parametrize("name", ROUTES)
-def test_every_call_with_every_kind_of_key(locked, client, name, send):
+def test_every_call_with_every_kind_of_key(locked, client, name, send, tmp_path):
     fields, least = CALLS[name]
+    if fields.get("id") == "t.csv":
+        (tmp_path / "t.csv").write_text("job,fee\nWeld,64")
+        client.ingest([file(tmp_path / "t.csv", id="t.csv")], **OURS)
     allowed = {"read": ["read", "write", "admin"], "write": ["write", "admin"]}.get(
         least, ["admin"]
     )
@@ -297,7 +302,7 @@ def test_a_key_that_is_revoked_stops_its_open_stream(mesh, settings, client, tmp
             yield ImportDocumentsRequest(**OURS, **NO_MODELS, part=part)
         elif call == "ingest":
             yield IngestRequest(**OURS, documents=[document("early", "hen")])
-            eventually(lambda: ids(client.search("hen", **OURS)).count("early"))
+            eventually(lambda: ids(client.search("hen", collapse=False, **OURS)).count("early"))
             revoke()
             yield IngestRequest(**OURS, documents=[document(late, "owl")])
         else:

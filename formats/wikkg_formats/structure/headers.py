@@ -53,7 +53,7 @@ def is_header(row: Cells, below: Sequence[Cells]) -> bool:
 def column_names(header: Sequence[Cells]) -> list[str]:
     filled = [*map(_spread, header[:-1], header[1:]), *header[-1:]]
     return [
-        " ".join(dict.fromkeys(filter(None, names)))[:_NAME_CHARACTERS]
+        " ".join(dict.fromkeys(name for name in names if name.strip("-–")))[:_NAME_CHARACTERS]
         for names in zip_longest(*filled, fillvalue="")
     ]
 

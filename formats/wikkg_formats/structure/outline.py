@@ -80,16 +80,16 @@ class Outline:
                 span=span,
                 number=numbers[index] if numbers else index + 1,
                 is_label=header_rows <= index < len(rows) - 1
-                and _is_label(cells, names_down_its_side),
+                and _is_label(cells, rows[index + 1], names_down_its_side),
             )
         return block
 
 
-def _is_label(cells: Cells, names_down_its_side: bool) -> bool:
+def _is_label(cells: Cells, below: Cells, names_down_its_side: bool) -> bool:
     """A name with no values may also be a row that has yet to be filled in."""
     first, *others = cells
     if not others or set(others) - {"", first} or kind_of(first) != "text":
         return False
     is_merged = all(others)
-    in_capitals = first.isupper() and not any(map(str.isdigit, first))
+    in_capitals = first.isupper() and not below[0].isupper() and not any(map(str.isdigit, first))
     return is_merged or names_down_its_side or in_capitals or first.endswith(":")

@@ -17,7 +17,7 @@ from wikkg_retriever.ingest import transfer
 from wikkg_retriever.ingest.catalogue import Catalogue
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.indexer import Indexer
-from wikkg_retriever.records import EncoderNames, Whole, count_pieces
+from wikkg_retriever.records import EncoderNames, count_pieces
 from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.stores.attached import WithAttached
@@ -188,14 +188,17 @@ class CollectionServicer:
     async def get_document(
         self, request: collection.GetDocumentRequest
     ) -> collection.GetDocumentResponse:
-        document, encoded = await self._read(request.collection, request.id)
+        read = partial(asyncio.to_thread, self._store.read, request.collection, [request.id])
+        if not (found := await until_fresh(read)):
+            raise _missing(request.collection, request.id)
+        ((document, encoded),) = found
         if not document.blocks:
             document.blocks.extend((await asyncio.to_thread(structure_of, document)).blocks)
         passages = [stored.passage for stored in encoded.passages]
         return collection.GetDocumentResponse(document=document, passages=passages)
 
     async def get_table(self, request: collection.GetTableRequest) -> collection.GetTableResponse:
-        document, _ = await self._read(request.collection, request.id)
+        document = await self._document(request.collection, request.id)
         text, blocks = await asyncio.to_thread(structure_of, document)
         if request.table >= len(blocks) or not blocks[request.table].HasField("table"):
             raise NotFound(
@@ -207,7 +210,7 @@ class CollectionServicer:
     async def get_original(
         self, request: collection.GetOriginalRequest
     ) -> AsyncIterator[collection.GetOriginalResponse]:
-        document, _ = await self._read(request.collection, request.id)
+        document = await self._document(request.collection, request.id)
         if not document.HasField("original"):
             raise NotFound(
                 f"No file is kept for {request.id!r}. It came as text, or before files were kept. "
@@ -248,12 +251,15 @@ class CollectionServicer:
         async for statuses in transfer.import_(self._store, requests):
             yield collection.ImportDocumentsResponse(statuses=statuses)
 
-    async def _read(self, name: str, id: str) -> Whole:
-        if not (
-            found := await until_fresh(partial(asyncio.to_thread, self._store.read, name, [id]))
-        ):
-            raise NotFound(f"The collection {name!r} has no document {id!r}.")
-        return found[0]
+    async def _document(self, name: str, id: str) -> collection.Document:
+        read = partial(asyncio.to_thread, self._store.document, name, id)
+        if not (document := await until_fresh(read)):
+            raise _missing(name, id)
+        return document
 
     async def _describe(self, name: str) -> collection.Collection:
         return await until_fresh(lambda: asyncio.to_thread(self._store.describe, name))
+
+
+def _missing(name: str, id: str) -> NotFound:
+    return NotFound(f"The collection {name!r} has no document {id!r}.")

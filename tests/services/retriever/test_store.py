@@ -241,6 +241,7 @@ def test_blocks_and_original_outlast_new_metadata_and_new_encoders(store):
     ((stored, encoded),) = store.read("c", ["a"])
     assert (stored, original(store, stored)) == (made, content)
     assert encoded.passages[0].passage.locations[0].page == 7
+    assert (store.document("c", "a"), store.document("c", "b")) == (made, None)
     (listed,) = store.documents("c", "", "", 9)
     assert (listed.original, listed.blocks, store.describe("c").passages) == (made.original, [], 1)
 

@@ -199,6 +199,9 @@ class Store(Protocol):
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         """Return those of the documents that are there, in order, with their live passages."""
 
+    def document(self, name: str, id: str) -> Document | None:
+        """Return a document with its text and blocks, and spare reading its passages."""
+
     def piece(self, name: str, document: Document, number: int) -> bytes:
         """Return a piece of a document's original. Raises Stale if that has gone or changed."""
 

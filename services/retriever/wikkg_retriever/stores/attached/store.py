@@ -78,6 +78,10 @@ class WithAttached:
         store, known_as = self._for_reading(name)
         return store.read(known_as, ids)
 
+    def document(self, name: str, id: str) -> Document | None:
+        store, known_as = self._for_reading(name)
+        return store.document(known_as, id)
+
     def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
         store, known_as = self._for_reading(name)
         return store.documents(known_as, origin, after, limit)

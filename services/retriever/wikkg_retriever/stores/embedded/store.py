@@ -137,6 +137,11 @@ class EmbeddedStore:
                 if (stored := find_document(db, live.collection, id))
             ]
 
+    def document(self, name: str, id: str) -> Document | None:
+        with self._database.read() as db:
+            stored = find_document(db, _live(db, name).collection, id)
+            return read_document(db, stored.key) if stored else None
+
     def piece(self, name: str, document: Document, number: int) -> bytes:
         with self._database.read() as db:
             stored = find_document(db, _live(db, name).collection, document.id)

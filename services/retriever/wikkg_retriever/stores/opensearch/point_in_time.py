@@ -65,11 +65,15 @@ class PointInTime:
         hits = [hit for reply in replies for hit in reply["hits"]["hits"]]
         return {owners[hit["_id"]]: schema.blob(hit, "message") or b"" for hit in hits}
 
-    def read(self, ids: Sequence[str], encoders: EncoderNames) -> list[Whole]:
+    def read(
+        self, ids: Sequence[str], encoders: EncoderNames, only_first: bool = False
+    ) -> list[Whole]:
+        """A document's text is with its first passage."""
         records = self.records(list(ids))
         documents = {id: document_of(record) for id, record in records.items()}
         passages: dict[str, list[EncodedPassage]] = {id: [] for id in records}
-        query = {"terms": {"version": [record["live"] for record in records.values()]}}
+        live: Json = {"terms": {"version": [record["live"] for record in records.values()]}}
+        query = {"bool": {"filter": [live, {"term": {"ordinal": 0}}]}} if only_first else live
         for hit in self.scan(query, ["document", "ordinal"], docvalue_fields=[*Packed._fields]):
             id, ordinal = hit["sort"]
             packed = schema.packed(hit)

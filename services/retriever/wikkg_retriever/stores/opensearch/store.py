@@ -109,6 +109,12 @@ class OpenSearchStore:
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         return self._read(self._registry.get(name).live, ids)
 
+    def document(self, name: str, id: str) -> Document | None:
+        live = self._registry.get(name).live
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            found = point_in_time.read([id], live.encoders, only_first=True)
+        return found[0][0] if found else None
+
     def piece(self, name: str, document: Document, number: int) -> bytes:
         return self._piece(self._registry.get(name).live, document, number)
 

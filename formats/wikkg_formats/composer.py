@@ -142,11 +142,12 @@ class Composer:
             for block in self._outline.blocks[known:]:
                 self._count(block)
 
-    def turn_to(self, page: int) -> None:
+    def turn_to(self, page: int, printed: int = 0) -> None:
         if self._outline.page and page > self._outline.page:
             self._place_margins()
             self._write("\f" * (page - self._outline.page), "\n\n")
         self._outline.page = max(page, self._outline.page)
+        self._outline.numbering = printed and printed - page
 
     def end_pages(self, count: int) -> None:
         self.turn_to(count + 1)
@@ -181,7 +182,7 @@ class Composer:
         finally:
             self.nesting -= 1
             self.title, self.date, outline.part = own
-            outline.page, outline.sheet = 0, ""
+            outline.page, outline.numbering, outline.sheet = 0, 0, ""
             self.end_sections()
 
     def left_out(self, what: str) -> None:

@@ -139,3 +139,21 @@ def test_an_edit_encodes_only_the_passages_that_it_changes(client, name, monkeyp
     edited = document("a", "# One\n\nA fox.\n\n# Two\n\nAn owl.")
     client.ingest([edited], collection=name, on_status=statuses.append)
     assert (statuses[0].outcome, len(encoded)) == (OUTCOME_UPDATED, 1)
+
+
+def test_a_page_is_found_by_its_place_and_by_its_printed_number(client, lexical, upload):
+    def page(number, animal):
+        def draw(canvas):
+            lines(canvas, [f"The diagram shows a {animal}."], top=500)
+            lines(canvas, [str(number)] * (number > 0), top=30)
+
+        return draw
+
+    upload(lexical, "a.pdf", pdf(*map(page, range(-1, 4), ["fox", "hen", "owl", "ant", "elk"])))
+
+    def pages(query, count):
+        found = client.search(query, collection=lexical, top_k=count).passages
+        return sorted((passage.place.page, passage.place.printed_page) for passage in found)
+
+    assert pages("What is the diagram on page 2?", 2) == [(2, 0), (4, 2)]
+    assert pages("What does the diagram on the fifth page show?", 1) == [(5, 3)]

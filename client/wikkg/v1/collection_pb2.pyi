@@ -294,6 +294,7 @@ class Block(_message.Message):
     SHEET_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
     TABLE_FIELD_NUMBER: _builtins.int
+    PRINTED_PAGE_FIELD_NUMBER: _builtins.int
     kind: Global___BlockKind.ValueType
     """What it is."""
     page: _builtins.int
@@ -302,6 +303,8 @@ class Block(_message.Message):
     """Its sheet, in a workbook. Else empty."""
     part: _builtins.str
     """The attachment, message or archive member that it is in. Else empty."""
+    printed_page: _builtins.int
+    """The number that is printed on that page, if it is another. Else 0."""
     @_builtins.property
     def span(self) -> Global___Span:
         """Where it stands in the document's text."""
@@ -324,10 +327,11 @@ class Block(_message.Message):
         sheet: _builtins.str = ...,
         part: _builtins.str = ...,
         table: Global___Table | None = ...,
+        printed_page: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["span", b"span", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["headings", b"headings", "kind", b"kind", "page", b"page", "part", b"part", "sheet", b"sheet", "span", b"span", "table", b"table"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headings", b"headings", "kind", b"kind", "page", b"page", "part", b"part", "printed_page", b"printed_page", "sheet", b"sheet", "span", b"span", "table", b"table"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -517,6 +521,7 @@ class Location(_message.Message):
     SHEET_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
+    PRINTED_PAGE_FIELD_NUMBER: _builtins.int
     start: _builtins.int
     """The position in the passage from which this holds, until the next location's."""
     page: _builtins.int
@@ -529,6 +534,8 @@ class Location(_message.Message):
     """For a row of a table, its number. Else 0."""
     part: _builtins.str
     """The attachment, message or archive member. Else empty."""
+    printed_page: _builtins.int
+    """The number that is printed on the page, if it is another than `page`. Else 0."""
     def __init__(
         self,
         *,
@@ -538,10 +545,11 @@ class Location(_message.Message):
         sheet: _builtins.str = ...,
         row: _builtins.int = ...,
         part: _builtins.str = ...,
+        printed_page: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "page", b"page", "part", b"part", "row", b"row", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["heading", b"heading", "page", b"page", "part", b"part", "printed_page", b"printed_page", "row", b"row", "sheet", b"sheet", "start", b"start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -270,7 +270,7 @@ class Hit(_message.Message):
 
     @_builtins.property
     def exact(self) -> Global___ExactMatch:
-        """Unset unless it has a code of the query, exactly."""
+        """Unset unless it has a code of the query exactly, or is on a page that the query names."""
 
     def __init__(
         self,
@@ -334,7 +334,7 @@ Global___Copy: _TypeAlias = Copy  # noqa: Y015
 
 @_typing.final
 class ExactMatch(_message.Message):
-    """The codes, numbers and symbols of the query that a passage has."""
+    """The codes, numbers, symbols and pages of the query that a passage has."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -52,7 +52,7 @@ def write_pages(pages: Sequence[Page], out: Composer) -> None:
     reached = 0
     for (as_list, page), group in groupby(blocks, lambda b: (is_item(b), _page_of(b))):
         for reached in range(reached + 1, page + 1):  # noqa: B020
-            out.turn_to(reached)
+            out.turn_to(reached, pages[reached - 1].printed)
             for text in pages[reached - 1].margins:
                 out.margin(text)
         if as_list:

@@ -95,6 +95,8 @@ class Page:
     rules: Rules = field(default_factory=Rules)
     # Running headers and footers, and watermarks.
     margins: list[str] = field(default_factory=list)
+    # The number that is printed on it, if any.
+    printed: int = 0
 
 
 def lines_of(words: Iterable[Fragment], rules: Rules | None = None) -> list[Line]:

@@ -11,6 +11,7 @@ Key = tuple[str, int, bool]
 _MARGIN_SHARE, _MOST_LINES = 0.14, 4
 # Left and right pages may differ.
 _REACH = 2
+_ROMAN = "any page number in letters"
 _PAGE_NUMBER = re.compile(
     r"[-–|(\[ ]*(?i:page )?(?:\d{1,4}|[ivx]{1,5})(?: ?(?:of|/) ?\d{1,4})?[-–|)\] ]*"
 )
@@ -38,6 +39,18 @@ def strip_margins(pages: Sequence[Page], body_size: float) -> None:
                 if not (keys & kept or is_heading or _PAGE_NUMBER.fullmatch(line.text)):
                     page.margins.append(line.text)
                 kept |= keys
+                for text, offset, _ in keys & (before | after):
+                    if text not in (line.text, _ROMAN):
+                        page.printed = number + offset
+    _number_the_rest(pages)
+
+
+def _number_the_rest(pages: Sequence[Page]) -> None:
+    """A page between two that count on has its number, whether or not it shows it."""
+    numbered = [(index, page.printed) for index, page in enumerate(pages) if page.printed]
+    for (first, printed), (last, later) in pairwise(numbered):
+        for index in range(first + 1, last) if later - printed == last - first else ():
+            pages[index].printed = printed + index - first
 
 
 def _headers_of_tables(page: Page, repeated: set[Line]) -> set[Line]:
@@ -82,7 +95,7 @@ def _keys(line: Line, number: int, page: Page, body_size: float) -> set[Key]:
     text, is_top = line.text, line.baseline < (page.top + page.bottom) / 2
     keys = {(text, 0, is_top)}
     if _PAGE_NUMBER.fullmatch(text) and not _NUMBER.search(text):
-        keys.add(("#", 0, is_top))
+        keys.add((_ROMAN, 0, is_top))
     for found in _NUMBER.finditer(text) if not _is_heading(line, page, body_size) else ():
         before, after = text[: found.start()], text[found.end() :]
         is_alone = any(fragment.text.strip("-–| ") == found[0] for fragment in line.fragments)

@@ -35,6 +35,8 @@ class Outline:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.page, self.sheet, self.part = 0, "", ""
+        # How far the pages' printed numbers are ahead of their places in the file.
+        self.numbering = 0
         self._headings: list[tuple[int, str]] = []
         self._lead_in = ""
 
@@ -58,6 +60,7 @@ class Outline:
             sheet=self.sheet,
             part=self.part,
         )
+        block.printed_page = self.numbering and self.page + self.numbering
         self.blocks.append(block)
         self._lead_in = lead_in(text) if kind == BLOCK_KIND_PARAGRAPH else ""
         return block

@@ -20,6 +20,7 @@ from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ranking import fusion
 from wikkg_retriever.ranking.candidates import Candidates, Query, QueryVariant
 from wikkg_retriever.ranking.exact import favour_exact
+from wikkg_retriever.ranking.pages import favour_pages, pages_in
 from wikkg_retriever.ranking.replies import depth_of, respond
 from wikkg_retriever.ranking.stages import steps_for
 from wikkg_retriever.scoring.codes import codes_in
@@ -71,6 +72,8 @@ class Searcher:
                         step(candidates)
                 if match_spellings and (codes := codes_in(asked.query)):
                     favour_exact(candidates, asked.query, codes)
+                if match_spellings and (pages := pages_in(asked.query)):
+                    favour_pages(candidates, pages)
                 return respond(candidates, asked)
 
         asked = request

@@ -38,6 +38,7 @@ class Locator:
         turns = bisect_right(ends, position) - bisect_left(ends, block.span.start)
         return Location(
             page=block.page and block.page + turns,
+            printed_page=block.printed_page and block.printed_page + turns,
             heading=block.headings[-1] if block.headings else "",
             sheet=block.sheet,
             part=block.part,

@@ -7,6 +7,7 @@ from wikkg.v1.retriever_pb2 import CHANNEL_COLBERT, Hit, RetrieveRequest, Retrie
 from wikkg_formats.structure.rows import values_in
 from wikkg_retriever.ranking.candidates import DEPTH, Candidates
 from wikkg_retriever.ranking.duplicates import Duplicates
+from wikkg_retriever.ranking.pages import pages_in
 from wikkg_runtime.text.words import bare_title
 
 # How much deeper to look if copies have crowded out the other documents.
@@ -62,15 +63,18 @@ class _Ranking:
         return self._distinct(self._telling(self._hits(positions, count)), count, lossless=True)
 
     def _telling(self, passages: Iterable[Hit]) -> Iterator[Hit]:
-        """A table's rows share its header, and so score alike. One that has less of the query in
-        its own values than a row before it, or nothing, would only crowd out other passages.
+        """A table's rows share its header and so score alike, and would crowd out all else.
+
+        A further row stays if its own values have a new word of the query, or have as much of the
+        query as an earlier row's and at least half of it.
         """
         matched = defaultdict[tuple[str, int], list[set[str]]](list)
         for hit in passages:
             if hit.HasField("table"):
                 own = self._analyser.content_stems(values_in(hit.text)) & self._asked
                 before = matched[hit.document_id, hit.table]
-                if any(own < other or not own for other in before):
+                is_equal = 2 * len(own) >= len(self._asked) and not any(own < b for b in before)
+                if before and not (own.difference(*before) or is_equal):
                     continue
                 before.append(own)
             yield hit
@@ -107,13 +111,15 @@ class _Ranking:
                 yield hit
 
     def _best_location(self, hit: Hit) -> int:
-        """Return the one with most of the query's words, or among equals the longest."""
+        """Return the page that is named, else the one with most of the query's words."""
         if len(hit.locations) == 1:
             return 0
+        named = pages_in(self._request.query).keys()
         asked, starts = self._asked, [location.start for location in hit.locations]
         stretches = [hit.text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
         merits = [(len(asked & self._analyser.content_stems(s)), len(s)) for s in stretches]
-        return merits.index(max(merits))
+        is_named = [bool(named & {place.page, place.printed_page}) for place in hit.locations]
+        return max(range(len(merits)), key=lambda index: (is_named[index], merits[index]))
 
 
 def _names(candidates: Candidates, hits: Sequence[Hit]) -> list[str]:

@@ -28,11 +28,18 @@ def phrase(text: str, analyser: Analyser = IN_ENGLISH) -> Phrase:
 
 
 def passage_terms(title: str, passage: Passage, analyser: Analyser) -> TermArray:
-    """Lay out a passage as its title, the title's qualifier with its context, and its text."""
+    """Lay out a passage in three parts: its title, what else it stands under, and its text."""
     name, _, qualifier = title.partition(" (")
     parts = name, f"{qualifier} {passage.context}", passage.text
-    terms = [term for part in parts for term in (*phrase(part, analyser), BREAK)]
-    return np.array(terms, np.uint64)
+    title_terms, context, text = (phrase(part, analyser) for part in parts)
+    pages = {n for place in passage.locations for n in (place.page, place.printed_page) if n}
+    context += tuple(map(page_term, sorted(pages)))
+    return np.array([*title_terms, BREAK, *context, BREAK, *text, BREAK], np.uint64)
+
+
+def page_term(number: int) -> int:
+    """No word's stem has a space, so only a page's own passages have this."""
+    return _term(f"page {number}")
 
 
 def query_phrases(query: str, analyser: Analyser = IN_ENGLISH) -> dict[Phrase, float]:

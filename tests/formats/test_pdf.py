@@ -136,6 +136,15 @@ def test_only_a_hyphen_that_ends_a_line_goes():
     assert read(".pdf", pdf(lambda canvas: lines(canvas, text))).blocks == [said]
 
 
+def test_a_ligature_or_a_shadow_splits_no_word():
+    def page(canvas):
+        canvas.drawString(60, 700, "Please confi ")
+        canvas.drawString(60 + canvas.stringWidth("Please confi"), 700, "rm the date.")
+
+    assert "confirm the" in read(".pdf", pdf(page)).text
+    assert read(".pdf", pdf(lambda canvas: lines(canvas, ["ssuurrvveeyy"]))).blocks == ["survey"]
+
+
 def test_a_superscript_does_not_join_its_number():
     def page(canvas):
         text = canvas.beginText(60, 700)

@@ -94,6 +94,10 @@ def test_each_value_gets_its_own_columns_name_or_none(lines, rows):
     assert all(cell in made.text for line in lines.splitlines() for cell in line.split(","))
 
 
+def test_values_beside_an_empty_corner_are_no_header():
+    assert read(".csv", ",Ash,74.6\nII,Elm,77.2\nII,Oak,68.9").rows[1] == "II; Elm; 77.2"
+
+
 def test_a_row_that_is_not_filled_in_is_no_label_for_the_next():
     made = read(".csv", "sep=;\nfirm;fee\nIBM;\nBBC;4\nSHOPS;\nCorner;2")
     assert [passage.context for passage in made.passages] == ["", "", "SHOPS", "SHOPS"]

@@ -125,6 +125,8 @@ def _with_scripts(words: Iterable[Fragment]) -> list[Fragment]:
             if is_smaller and 0.18 < rise < 0.7:
                 last.text, last.right = last.text + raised(word.text), word.right
                 continue
+            # Some programs put a space of no width after a ligature.
+            word.is_attached |= gap < 0.05 and last.text.endswith(("fi", "fl", "ff"))
             is_lowered = is_smaller and -0.5 < rise < -0.08
             if gap < 0.1 and (
                 is_lowered or (abs(rise) < 0.1 and (word.is_attached or word.text[0] in ".,;:)"))

@@ -96,7 +96,10 @@ def paragraphs(
 
 def _runs_on(above: Line, line: Line, edge: float, leading: float) -> bool:
     pitch, is_closed = (line.baseline - above.baseline) / line.size, _CLOSED.search(above.text)
-    if abs(above.size - line.size) > 0.1 * line.size or line.left > above.right:
+    if (
+        abs(above.size - line.size) > (0.3 if above.text[-1] == "-" else 0.1) * line.size
+        or line.left > above.right
+    ):
         return False
     marker = MARKER.match(line.text)
     if marker and (is_closed or not above.text[-1].islower() or not marker[1][0].isalnum()):

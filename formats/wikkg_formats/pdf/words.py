@@ -14,6 +14,7 @@ from wikkg_formats.layout.geometry import Fragment
 
 # pdfium puts one of these for a hyphen that ends a line, and no break after it.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
+# A soft hyphen that has been drawn can be seen.
 _HYPHENS = str.maketrans("\x02\ufffe\xad\u2010", "----")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|cmbx|[-,]bd?$", re.IGNORECASE)
 SLANTED = -1
@@ -77,7 +78,9 @@ class _Characters:
         raw.FPDFText_GetLooseCharBox(page, end - 1, box)
         right = (box.right, box.top, -box.left, -box.bottom)[turns]
         raw.FPDFText_GetFontInfo(page, start, self._font, len(self._font), None)
-        text = text[:-1] + text[-1].translate(_HYPHENS)
+        text = text.translate(_HYPHENS)
+        if len(text) > 5 and text[::2] == text[1::2] and text.isalpha() and len(set(text)) > 2:
+            text = text[::2]  # each letter was drawn twice, for a shadow
         is_bold, is_attached = (
             _is_bold(self._font.value),
             self.text[start - 1 : start].strip() != "",

@@ -38,7 +38,8 @@ def is_header(row: Cells, below: Sequence[Cells]) -> bool:
     pairs = _against_columns(row, below)
     if row[0].endswith(":") and all(cells[0].endswith(":") for cells in below):
         return False
-    if not row[0] and all(row[1:]) and below[0][0]:
+    has_measures = any(kind_of(cell) == "amount" and not cell.isalnum() for cell in row)
+    if not row[0] and all(row[1:]) and below[0][0] and not has_measures:
         return True  # the empty corner of a table with names down its side
     if len(row) == 2 and _has_keys_down_its_side([row, *below]):
         return False

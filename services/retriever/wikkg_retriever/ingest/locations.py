@@ -10,18 +10,22 @@ from wikkg.v1.collection_pb2 import Block, Location, Row, Span
 class Locator:
     def __init__(self, text: str, blocks: Sequence[Block]) -> None:
         self._blocks, self._starts = blocks, [block.span.start for block in blocks]
+        self._has_places = any(block.page or block.headings for block in blocks)
         self._page_ends = [end.start() for end in re.finditer("\f", text)]
 
     def block_at(self, position: int) -> Block:
         return self._blocks[max(0, bisect_right(self._starts, position) - 1)]
 
     def within(self, passage: Span) -> list[Location]:
+        if not self._has_places:
+            return []
+
         def between(marks: list[int]) -> list[int]:
             return marks[bisect_right(marks, passage.start) : bisect_left(marks, passage.end)]
 
         locations, last = [], Location()
         turns = sorted({passage.start, *between(self._starts), *between(self._page_ends)})
-        for position in turns if self._blocks else ():
+        for position in turns:
             if (place := self._place(self.block_at(position), position)) != last:
                 last = place
                 locations.append(Location(start=position - passage.start))

@@ -146,6 +146,8 @@ class _Cutter:
             for name in dict.fromkeys(path)
             if name and name != self._title and not _NAMELESS_SHEET.fullmatch(name)
         ]
+        if not names:
+            return ""
         room = min(_CONTEXT_TOKENS, self._room // 3)
         while len(names) > 1 and self._splitter.size(" › ".join(names)) > room:
             del names[0]

@@ -14,7 +14,7 @@ _YEARS = re.compile(r"(?:1[5-9]|20)\d\d(?:s|[-/]\d\d(?:\d\d)?)?")
 _WORDED = re.compile(r"\d+(?:\.\d+)?(?:-?(?:[A-Z](?=[a-z]{2}))?[a-z]++)+")
 _RUN = re.compile(r"[a-z]+[+#]*|\d+")
 _MARK = "[-‐‑–/_ ]"
-_MOST_CODES = 8
+_MOST_CODES, _LONGEST = 8, 64
 
 
 class Code(NamedTuple):
@@ -36,7 +36,8 @@ def codes_in(query: str) -> list[Code]:
 
 
 def _code(typed: str, around: str) -> Code | None:
-    text = typed.lower()
+    if len(text := typed.lower()) > _LONGEST:
+        return None
     if _NUMBER.fullmatch(text) and not _YEARS.fullmatch(text):
         whole, point, fraction = text.replace(",", "").partition(".")
         groups = re.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",", whole)

@@ -65,7 +65,7 @@ def test_whatever_the_product_imports_is_declared():
 @pytest.mark.slow
 @pytest.mark.parametrize("python", ["3.11.0", "3.12", "3.13", "3.14"])
 @pytest.mark.parametrize(
-    "platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin"]
+    "platform", ["x86_64-manylinux_2_34", "aarch64-manylinux_2_28", "aarch64-apple-darwin"]
 )
 def test_the_pins_have_wheels_wherever_the_readme_says(platform, python, monkeypatch):
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")

@@ -58,7 +58,7 @@ def test_a_dropped_file_is_answered_from_with_its_page(page, name, tmp_path):
     page.dispatch_event("main", "drop", {"dataTransfer": dropped})
     page.get_by_label("Files to add").set_input_files(write_pdf(tmp_path / "scan.pdf", None))
     expect(page.locator("#uploads")).to_contain_text("q3 #1.pdfadded")
-    expect(page.locator("#uploads")).to_contain_text("looks scanned")
+    expect(page.locator("#uploads")).to_contain_text("OCR found no text")
 
     ask(page, "Who is the keeper of the gate?")
     expect(page.locator("#answer mark")).to_contain_text("Zelda Quill")

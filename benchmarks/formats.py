@@ -30,7 +30,8 @@ from wikkg_runtime.settings import Settings
 
 HEADER = ["Part", "Store", "Count", "Price"]
 WORDS = "the pump valve is checked every week by staff who record each reading before noon".split()  # noqa: SIM905
-SMALL, SCANS = 100, 1
+# Sections in a small file. LibreOffice takes many minutes to write a large one.
+SMALL, COPIED, SCANS = 100, 20, 1
 COPIES = {
     **dict.fromkeys([".doc", ".odt", ".rtf", ".epub"], ".docx"),
     **dict.fromkeys([".xls", ".ods"], ".xlsx"),
@@ -194,7 +195,7 @@ def write(folder: Path, suffix: str, count: int) -> Path:
 
 
 async def measure(folder: Path, suffix: str) -> list[str]:
-    small = SCANS if suffix == ".tif" else SMALL
+    small = SCANS if suffix == ".tif" else COPIED if suffix in COPIES else SMALL
     converter, seconds, peaks = Converter(Settings()), [], []
     # The first only loads the format's library.
     for path in [write(folder, suffix, count) for count in (1, small, 10 * small)]:

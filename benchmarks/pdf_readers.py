@@ -3,7 +3,7 @@
     pip install pdfplumber pdf-oxide kreuzberg
     python benchmarks/pdf_readers.py FOLDER...
 
-Speed is over every PDF in the folders. Correctness is over those that are tagged, whose authors'
+Speed is over every PDF with a text layer. Correctness is over those that are tagged, whose authors'
 programs recorded each row and paragraph. Our reader does not look at tags. A row counts if it comes
 out as one row with the same cells, and a paragraph if its words come out together and in order.
 """
@@ -28,6 +28,7 @@ from timing import table
 
 from wikkg_formats.composer import Composer
 from wikkg_formats.files import read_file
+from wikkg_formats.limits import OverLimit
 from wikkg_formats.structure.rows import row_line, split_row
 from wikkg_runtime.settings import Settings
 
@@ -37,6 +38,14 @@ _PARAGRAPH_LETTERS = 100
 def ours(path: Path) -> str:
     read_file(".pdf", path.read_bytes(), out := Composer(Settings()))
     return out.document().text
+
+
+def has_text_layer(path: Path) -> bool:
+    """The others do no OCR, so a file with a page that needs it is no fair test."""
+    with suppress(OverLimit):
+        read_file(".pdf", path.read_bytes(), Composer(Settings.model_construct(max_ocr_pages=0)))
+        return True
+    return False
 
 
 def by_pdfplumber(path: Path) -> str:
@@ -128,8 +137,9 @@ def tagged(path: Path) -> tuple[int, list[tuple[str, ...]], list[str]]:
 
 def main() -> None:
     paths = [path for folder in sys.argv[1:] for path in sorted(Path(folder).glob("*.pdf"))]
+    paths = list(filter(has_text_layer, paths))
     counts, rows, paragraphs = zip(*map(tagged, paths), strict=True)
-    print(f"{len(paths)} files, {sum(counts)} pages. {sum(map(bool, paragraphs))} are tagged.\n")
+    print(f"{len(paths)} files, {sum(counts)} pages. {sum(map(bool, rows))} are tagged.\n")
     results = []
     for name, read in READERS.items():
         began = time.perf_counter()

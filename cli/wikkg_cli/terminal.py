@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -73,3 +73,9 @@ def table_of(*columns: str) -> Table:
     for column in columns:
         table.add_column(column, overflow="fold")
     return table
+
+
+def show_facts(facts: Mapping[str, str], width: int) -> None:
+    for name, value in facts.items():
+        if value:
+            out.print(plain(f"{name:<{width}}{value}"), soft_wrap=True)

@@ -157,3 +157,8 @@ def test_a_page_is_found_by_its_place_and_by_its_printed_number(client, lexical,
 
     assert pages("What is the diagram on page 2?", 2) == [(2, 0), (4, 2)]
     assert pages("What does the diagram on the fifth page show?", 1) == [(5, 3)]
+
+
+def test_a_hits_heading_is_the_one_over_the_match(client, lexical):
+    client.ingest([document("a", "# Mill\n\nRye.\n\n# Gate\n\nKeys.")], collection=lexical)
+    assert client.search("keys", collection=lexical).hits[0].place.heading == "Gate"

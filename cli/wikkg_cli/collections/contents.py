@@ -7,7 +7,7 @@ from pathlib import Path
 from wikkg.errors import InvalidArgument
 from wikkg.v1.collection_pb2 import Document, GetDocumentResponse, Location
 from wikkg_cli.queries.views import place_of, print_json
-from wikkg_cli.terminal import counted, notice, out, plain, table_of
+from wikkg_cli.terminal import counted, notice, out, plain, show_facts, table_of
 
 
 def show_list(documents: Iterable[Document], as_json: bool) -> None:
@@ -33,9 +33,7 @@ def show(reply: GetDocumentResponse, passages: bool, as_json: bool) -> None:
         "file": original.name and f"{original.name}, {counted(original.size, 'byte')}",
         "passages": f"{len(reply.passages):,}",
     }
-    for name, value in facts.items():
-        if value:
-            out.print(plain(f"{name:<10}{value}"), soft_wrap=True)
+    show_facts(facts, width=10)
     if not passages:
         return _print(f"\n{document.text}")
     for passage in reply.passages:

@@ -15,7 +15,7 @@ from wikkg.v1.kg_pb2 import Relation
 from wikkg.v1.linker_pb2 import Expansion, Mention
 from wikkg.v1.reasoner_pb2 import Candidate
 from wikkg.v1.retriever_pb2 import Channel, Hit
-from wikkg_cli.terminal import counted, notice, out, plain, table_of
+from wikkg_cli.terminal import counted, notice, out, plain, show_facts, table_of
 
 _SNIPPET = 240
 _AROUND_SPAN = 110
@@ -118,9 +118,7 @@ def show_collection(collection: Collection) -> None:
         "access": "read-only, from PLAID or Lucene indexes" if collection.read_only else "",
         "note": collection.description,
     }
-    for name, value in facts.items():
-        if value:
-            out.print(plain(f"{name:<11}{value}"), soft_wrap=True)
+    show_facts(facts, width=11)
 
 
 def _show_corrections(reply: SearchResponse | AskResponse) -> None:

@@ -19,6 +19,8 @@ from wikkg_runtime.models import Floats
 # At this depth for each channel, MaxSim over the candidates ranks as exhaustive ColBERT does.
 DEPTH = 100
 _OTHER_DEPTH = 20
+# Beside the query's own words, so that the best of the passages with a phrase are the ones found.
+_REQUIRED_WEIGHT = 100.0
 
 
 class QueryVariant(NamedTuple):
@@ -87,6 +89,13 @@ class Candidates:
             self.by_channel[channel] = Scores(*joined)
         self.fused = fusion.fuse(self.by_channel, self._weights, among=self._first)
         self.scores = np.append(self.scores, self.fused.total[len(self.scores) :])
+
+    def holding(self, phrases: Iterable[Phrase]) -> list[int]:
+        """Add the best passages that have one of some phrases, and return all that have one."""
+        wanted = dict.fromkeys(phrases, _REQUIRED_WEIGHT)
+        self.add(self.view.best_by_phrases({**self.query.phrases, **wanted}, _OTHER_DEPTH))
+        positions: list[int] = np.flatnonzero(self.view.bm25(wanted, self.refs).total).tolist()
+        return positions
 
     def ranked(self, scores: Floats) -> list[int]:
         """Order positions by score, then by the leading channel's own, then by name."""

@@ -11,7 +11,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
 from wikkg.v1.retriever_pb2 import Hit
-from wikkg_runtime.text.analysers import Analyser
+from wikkg_runtime.text.analysers import Analyser, is_english
 from wikkg_runtime.text.words import fold
 
 _LIKENESS = 0.85
@@ -84,6 +84,6 @@ class Duplicates:
         text = " ".join(words)
         has_negation = any(word in _WEIGHTY or word.endswith(("n't", "n’t")) for word in words)
         # In other languages, we do not know the words that turn a sentence round.
-        is_unknown = bool(words) and self._analyser.language != "en"
+        is_unknown = bool(words) and not is_english(self._analyser.language)
         is_asked = bool(self._analyser.content_stems(text) & self._asked)
         return has_negation or is_unknown or is_asked or any(map(str.isdigit, text))

@@ -12,17 +12,12 @@ from wikkg_runtime.text.words import fold
 
 # For having all the codes, where fused scores run from 0 to 1. It was chosen on dev data.
 _GAIN = 0.15
-_DEPTH = 20
-# Beside the query's other words, so that the best of the passages with a code are the ones found.
-_CODE_WEIGHT = 100.0
 
 
 def favour_exact(candidates: Candidates, query: str, codes: Sequence[Code]) -> None:
     view = candidates.view
     spelt = {phrase(text, view.encoders.analyser) for code in codes for text in code.spellings}
-    wanted = dict.fromkeys(sorted(spelt), _CODE_WEIGHT)
-    candidates.add(view.best_by_phrases({**candidates.query.phrases, **wanted}, _DEPTH))
-    if not (holders := np.flatnonzero(view.bm25(wanted, candidates.refs).total).tolist()):
+    if not (holders := candidates.holding(sorted(spelt))):
         return
     scores, best = candidates.scores, int(candidates.scores.argmax())
     read = view.passages([candidates.refs[position] for position in (best, *holders)])

@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 
-import numpy as np
-
 from wikkg.v1.retriever_pb2 import ExactMatch
 from wikkg_retriever.ranking.candidates import Candidates
-from wikkg_retriever.scoring.terms import Phrase, page_term
+from wikkg_retriever.scoring.terms import page_term
 
 _CARDINALS = "one two three four five six seven eight nine ten".split()  # noqa: SIM905
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
@@ -20,9 +18,7 @@ _PAGE = re.compile(
     |on[ ]the[ ](cover))\b""",
     re.IGNORECASE | re.VERBOSE,
 )
-_MOST_PAGES, _DEPTH = 3, 20
-# Beside the query's words, so that the best of the passages on such a page are the ones found.
-_PAGE_WEIGHT = 100.0
+_MOST_PAGES = 3
 _AHEAD = 0.01
 
 
@@ -38,11 +34,8 @@ def favour_pages(candidates: Candidates, pages: dict[int, str]) -> None:
 
     Documents keep their order, since one without pages may be the one that was meant.
     """
-    view = candidates.view
-    wanted: dict[Phrase, float] = {(page_term(number),): _PAGE_WEIGHT for number in pages}
-    candidates.add(view.best_by_phrases({**candidates.query.phrases, **wanted}, _DEPTH))
-    refs, scores = candidates.refs, candidates.scores.copy()
-    holders = np.flatnonzero(view.bm25(wanted, refs).total).tolist()
+    holders = candidates.holding((page_term(number),) for number in pages)
+    view, refs, scores = candidates.view, candidates.refs, candidates.scores.copy()
     by_page = defaultdict[tuple[str, int, int], list[int]](list)
     for position, (_, passage) in zip(
         holders, view.passages([refs[n] for n in holders]), strict=True

@@ -1,97 +1,197 @@
-"""Fit the generator's confidence on dev replies.
+"""Fit the confidence of English answers, and report on folds that were held out.
 
     python benchmarks/calibrate.py LOGS
 
-LOGS holds the dev logs of situations.py. An answer is right if its F1 is at least 0.5.
+LOGS holds the dev logs of proposals.py. An answer counts as right if it is right or partly right.
 """
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from situations import Row, is_right, read_log
 
 from wikkg.v1.gateway_pb2 import Support
-from wikkg_generator.verification.confidence import OPTIONAL, WEIGHTS, features
+from wikkg_generator import choice
+from wikkg_generator.proposal import Proposal
+from wikkg_generator.verification import confidence
+from wikkg_generator.verification.verifier import Judged
 
-# The share of right answers that a threshold lets through.
-KEPT = 0.93
-PENALTY = 1.0
-# What may be absent. DELFT always has a likelihood, and never a similarity.
-CHOICES = {"reader": list(OPTIONAL), "delft": ["entailment"]}
+Row = dict[str, Any]
 
+# MMLongBench-Doc's licence does not allow fitting on it, and the cases are kept as a check.
+NOT_FITTED = ("mmlongbench", "cases")
+# The office folders are what users bring, and have few questions.
+OFFICE_WEIGHT, FOLDS = 2.5, 5
 
-def variants(answerer: str) -> Iterator[list[str]]:
-    always = ["likelihood"] if answerer == "delft" else []
-    for size in range(len(CHOICES[answerer]) + 1):
-        for chosen in combinations(CHOICES[answerer], size):
-            if "similarity" in chosen or "lead" not in chosen:
-                yield [*always, *chosen]
-
-
-def regress(table: Any, right: Any) -> Any:
-    """The first column is the bias, which is not penalised."""
-
-    def loss(weights: Any) -> tuple[float, Any]:
-        logits, shrunk = table @ weights, PENALTY * weights * (np.arange(len(weights)) > 0)
-        value = (np.logaddexp(0, logits) - right * logits).sum() + shrunk @ weights / 2
-        return value, table.T @ (expit(logits) - right) + shrunk
-
-    return minimize(loss, np.zeros(table.shape[1]), jac=True).x
+MISSING = "missing missing_rare missing_unlike missing_elsewhere"
+COVERAGE = "coverage sentence_coverage predicate_coverage subject_coverage"
+WORDS = f"{COVERAGE} names_lacking length {MISSING}"
+ANSWER = "echo wrong_type asks_amount asks_reason words row list hop negation_lacking"
+CHECKED = f"{WORDS} {ANSWER} entailment contradiction"
+RANKED = "relevance irrelevance relevance_lead"
+READ = f"{CHECKED} {RANKED} best_relevance in_table computed margin span_likelihood"
+WRITTEN = "refusal written_likelihood written_within"
+QUOTED = f"coverage predicate_coverage missing_unlike {RANKED} sentence_relevance margin"
+PLANNED = "likelihood look_up counts in_table other_table behind column_unnamed"
+LEFT_OVER = "unknown_words unknown_names unknown_beside unused_cells unused_names"
 
 
-def fit(rows: Sequence[Row], signals: Sequence[str], threshold: float = 0) -> dict[str, Any]:
-    absent = {field for name in OPTIONAL.keys() - signals for field in OPTIONAL[name]}
-    rows = [row for row in rows if row["support"].keys() >= set(signals)]
-    described = [
-        features(Support(**{k: v for k, v in row["support"].items() if k not in absent}))
+class Form(NamedTuple):
+    features: str
+    threshold: float = 0.6
+    # The form of the proposals that it is fitted on, if not its own.
+    fitted_on: str = ""
+    # How hard the standardised weights are drawn to zero.
+    penalty: float = 20
+
+
+FORMS = {
+    "span": Form(f"{READ} best_margin"),
+    "phrase": Form(
+        f"{READ} {WRITTEN} best_margin marked marked_margin written written_sure agreed"
+    ),
+    "steps": Form(f"{QUOTED} missing_rare subject_coverage", threshold=0.48, penalty=3),
+    "yes_no": Form(f"{QUOTED} sentence_cosine decided agreed affirms", penalty=3),
+    # No set has questions for summaries, so they are judged by how well their section fits.
+    "summary": Form("coverage subject_coverage irrelevance", threshold=0.3, fitted_on="steps"),
+    "comparison": Form("likelihood"),
+    "table": Form(f"{PLANNED} {LEFT_OVER}", threshold=0.62, penalty=4),
+    # The published pipelines have neither the reranker nor the extractive reader.
+    "unaided": Form(f"{CHECKED} likelihood", fitted_on="phrase"),
+    # An LLM has refused what it could not find, and each of its sentences has been checked.
+    "llm": Form(WORDS, threshold=0.2, fitted_on="phrase"),
+}
+
+
+def fit(
+    described: Sequence[Mapping[str, float]],
+    right: Any,
+    names: Sequence[str],
+    weights: Any = 1,
+    penalty: float = 1,
+) -> Row:
+    """Fit a logistic regression. A feature that a row lacks is taken at its mean."""
+    table = np.array([[row.get(name, np.nan) for name in names] for row in described], float)
+    means, scales = np.nanmean(table, axis=0), np.nanstd(table, axis=0) + 1e-6
+    table = np.column_stack([np.ones(len(table)), np.nan_to_num((table - means) / scales)])
+
+    def loss(values: Any) -> tuple[float, Any]:
+        logits, shrunk = table @ values, penalty * values * (np.arange(len(values)) > 0)
+        value = (weights * (np.logaddexp(0, logits) - right * logits)).sum() + shrunk @ values / 2
+        return value, table.T @ (weights * (expit(logits) - right)) + shrunk
+
+    bias, *slopes = minimize(loss, np.zeros(table.shape[1]), jac=True, method="L-BFGS-B").x
+    slopes = slopes / scales
+    features = {
+        n: [round(w, 3), round(mean, 3)] for n, w, mean in zip(names, slopes, means, strict=True)
+    }
+    return {"bias": round(bias - slopes @ means, 3), "features": features}
+
+
+def fit_forms(logs: Mapping[str, Iterable[Row]]) -> dict[str, Row]:
+    by_form = defaultdict[str, list[tuple[Row, float]]](list)
+    for name, rows in logs.items():
+        weight = OFFICE_WEIGHT if name.startswith(("clinic", "works")) else 1
+        for row in () if name.startswith(NOT_FITTED) else rows:
+            for proposal in row["proposals"]:
+                if proposal["features"] and not proposal["objection"]:
+                    by_form[proposal["form"]].append((proposal, weight))
+    models = {}
+    for name, form in FORMS.items():
+        proposals, weights = zip(*by_form[form.fitted_on or name], strict=True)
+        right = np.array([it["grade"] in ("right", "partly") for it in proposals])
+        described = [it["features"] for it in proposals]
+        fitted = fit(described, right, form.features.split(), np.array(weights), form.penalty)
+        models[name] = {"threshold": form.threshold, **fitted}
+    return models
+
+
+def outcome(row: Row) -> tuple[str, float, Row | None]:
+    """Choose as the generator does. Return the grade, the confidence and the proposal."""
+    judged: dict[Proposal, tuple[Judged, Row]] = {}
+    for it in row["proposals"]:
+        if any(choice.settles(so) and so.proposal.form != it["form"] for so, _ in judged.values()):
+            break
+        proposal = Proposal("", it["form"], it["answer"])
+        sure = (
+            confidence.confidence(it["form"], it["features"])
+            if it["features"] and not it["objection"]
+            else 0
+        )
+        judged[proposal] = (
+            Judged(proposal, sure, Support() if it["features"] else None, it["objection"]),
+            it,
+        )
+    if not (best := choice.best_of([verdict for verdict, _ in judged.values()])):
+        return "refused", 0, None
+    chosen = judged[best.proposal][1]
+    return chosen["grade"] if best.is_trusted else "refused", best.confidence, chosen
+
+
+def held_out(logs: Mapping[str, list[Row]]) -> None:
+    """Give each row the outcome that it has under models that were fitted without it."""
+    shipped = json.loads(confidence.WEIGHTS.read_bytes())
+    for fold in range(FOLDS):
+
+        def is_held(row: Row, fold: int = fold) -> bool:
+            return zlib.crc32(row["question"].encode()) % FOLDS == fold
+
+        models = fit_forms(
+            {name: [it for it in rows if not is_held(it)] for name, rows in logs.items()}
+        )
+        with mock.patch.object(confidence, "models", return_value=shipped | models):
+            for row in filter(is_held, (row for rows in logs.values() for row in rows)):
+                row["grade"], row["confidence"], row["chosen"] = outcome(row)
+
+
+def summary(rows: Sequence[Row]) -> str:
+    has, lacks = (
+        Counter(r["grade"] for r in rows if r["is_answerable"] == it) for it in (True, False)
+    )
+    figures = [f"{grade} {has[grade] / has.total():.3f}" for grade in ("right", "partly") if has]
+    figures.append(f"wrong of all {(has + lacks)['wrong'] / len(rows):.3f}")
+    figures += [f"unanswerable refused {lacks['refused'] / lacks.total():.3f}"] if lacks else []
+    return f"({len(rows)}) {', '.join(figures)}"
+
+
+def calibration(rows: Iterable[Row]) -> str:
+    sure = [
+        row["grade"] != "wrong"
         for row in rows
+        if row["grade"] != "refused" and row["confidence"] >= 0.8
     ]
-    table = np.array([list(values.values()) for values in described])
-    right, answerable = np.array([(is_right(row), row["answerable"]) for row in rows]).T
-    # Misreading the right passage leaves few traces, and such rows blur the weights that tell
-    # whether a collection has the answer at all. They count when the score is made a probability.
-    clear = right == answerable if rows[0]["answerer"] == "reader" else np.full(len(rows), True)
-    weights = regress(table[clear], right[clear])
-    shift, scale = regress(np.column_stack([table[:, 0], table @ weights]), right)
-    weights = (scale * weights + shift * (np.arange(len(weights)) == 0)).round(3)
-    confidence = expit(table @ weights)
-    threshold = threshold or round(float(np.quantile(confidence[right & answerable], 1 - KEPT)), 3)
-    refused = (confidence[~right] < threshold).mean()
-    print(f"{signals}: {len(rows)} answers, threshold {threshold}, {refused:.2f} of wrong refused")
+    return f"Right or partly, of {len(sure)} with a confidence of 0.8 or more: {np.mean(sure):.3f}"
+
+
+def read_logs(folder: Path) -> dict[str, list[Row]]:
     return {
-        "threshold": threshold,
-        "weights": dict(zip(described[0], weights.tolist(), strict=True)),
+        it.stem: list(map(json.loads, it.read_text().splitlines()))
+        for it in sorted(folder.glob("*.jsonl"))
     }
 
 
-def save(models: dict[str, Any]) -> None:
-    WEIGHTS.write_text(json.dumps(json.loads(WEIGHTS.read_bytes()) | models, indent=1) + "\n")
+def save(models: Mapping[str, Row]) -> None:
+    merged = json.loads(confidence.WEIGHTS.read_bytes()) | models
+    lines = [f" {json.dumps(name)}: {json.dumps(model)}" for name, model in merged.items()]
+    confidence.WEIGHTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path)
-    logs, models = parser.parse_args().logs, {}
-    for answerer in CHOICES:
-        names = sorted(
-            path.name.partition(".")[0] for path in logs.glob(f"*-dev*.{answerer}.jsonl")
-        )
-        rows = [
-            row | {"answerable": name.endswith("-dev")}
-            for name in names
-            for row in read_log(logs, name, answerer)
-        ]
-        rows = [row for row in rows if row["answerer"] == answerer and row["support"]]
-        for signals in variants(answerer):
-            models[" ".join([answerer, *signals])] = fit(rows, signals)
-    save(models)
+    held_out(logs := read_logs(parser.parse_args().logs))
+    for name, rows in logs.items():
+        print(name, summary(rows))
+    print(calibration(row for rows in logs.values() for row in rows))
+    save(fit_forms(logs))
 
 
 if __name__ == "__main__":

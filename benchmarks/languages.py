@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from calibrate import fit, save
 
-from wikkg import Client, document, to_dict
+from wikkg import Client, document
 from wikkg_cli.launch.connection import connect, prepare
 
 LANGUAGES = ["en", "de", "es", "ru", "tr", "ar", "hi", "zh", "th"]
@@ -25,6 +25,11 @@ LANGUAGES = ["en", "de", "es", "ru", "tr", "ar", "hi", "zh", "th"]
 EVERY_NTH_ANSWERED = 3
 # No NLI model checks these answers, so one is given only if it is more likely right than not.
 THRESHOLD = 0.5
+BY_WORDS = "coverage best_coverage names_missing echo length likelihood"
+FORMS = {
+    "foreign by words": BY_WORDS,
+    "foreign by meaning": f"{BY_WORDS} similarity best_similarity",
+}
 
 
 def indexed(client: Client, data: Path, language: str, split: str) -> str:
@@ -65,7 +70,7 @@ def answers(client: Client, name: str, asked: list[dict[str, Any]]) -> Iterator[
                 "given": not reply.doubtful,
                 "f1": any("".join(gold.split()) in said for gold in question["answers"]),
                 "characters": len(reply.answer),
-                "support": to_dict(reply.explanation.support),
+                "features": dict(reply.explanation.support.features),
             }
 
 
@@ -104,10 +109,13 @@ def main() -> None:
     if rows:
         print("All answers", summary(rows))
     if arguments.fit:
-        rows = [row for row in rows if row["support"]]
-        variants = (["likelihood"], ["likelihood", "similarity"])
+        rows = [row for row in rows if row["features"]]
+        described, right = [row["features"] for row in rows], np.array([row["f1"] for row in rows])
         save(
-            {" ".join(["excerpt", *signals]): fit(rows, signals, THRESHOLD) for signals in variants}
+            {
+                form: {"threshold": THRESHOLD, **fit(described, right, names.split())}
+                for form, names in FORMS.items()
+            }
         )
 
 

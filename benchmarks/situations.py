@@ -13,8 +13,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from google.protobuf.json_format import MessageToDict
-
 from wikkg import Client, SearchOptions
 from wikkg_cli.evaluation.measures import token_f1
 from wikkg_cli.evaluation.questions import Question, read_questions
@@ -80,7 +78,7 @@ def ask_all(client: Client, asked: Situation, answerer: Any) -> Iterator[Row]:
             "f1": max((token_f1(reply.answer, gold) for gold in question.answers), default=0),
             "confidence": reply.confidence,
             "doubtful": reply.doubtful,
-            "support": MessageToDict(reply.explanation.support, preserving_proto_field_name=True),
+            "features": dict(reply.explanation.support.features),
             "times": {t.stage: t.elapsed.ToMilliseconds() for t in reply.explanation.times},
         }
 

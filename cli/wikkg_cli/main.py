@@ -34,6 +34,7 @@ for command in (
     demo.demo,
     documents.index,
     questions.ask,
+    questions.chat,
     questions.search,
     questions.link,
     documents.delete,

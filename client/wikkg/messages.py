@@ -52,6 +52,8 @@ class SearchOptions(TypedDict, total=False):
     collapse: bool
     senses: Sequence[str]
     document_ids: Sequence[str]
+    # Earlier turns, oldest first, each a role ("user" or "assistant") and a text.
+    history: Sequence[tuple[str, str]]
     # These four are the proto's Tuning.
     depth: int
     weights: Mapping[Literal["colbert", "dense", "splade", "bm25"], float]
@@ -136,6 +138,8 @@ def with_options(request: Request, options: SearchOptions) -> Request:
     request.no_collapse = not options.get("collapse", True)
     request.senses.extend(options.get("senses", ()))
     request.document_ids.extend(options.get("document_ids", ()))
+    for role, text in options.get("history", ()):
+        request.history.add(role=role, text=text)
     return request
 
 

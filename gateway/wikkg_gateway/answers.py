@@ -1,5 +1,6 @@
 """The calls that get a question answered: to the reasoner, and then to the generator."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
@@ -19,6 +20,7 @@ from wikkg.v1.generator_service_pb2 import (
     VerifiedAnswer,
 )
 from wikkg.v1.generator_service_pb2_grpc import GeneratorServiceStub
+from wikkg.v1.linker_pb2 import Mention
 from wikkg.v1.reasoner_pb2 import ReasonRequest, ReasonResponse
 from wikkg.v1.reasoner_pb2_grpc import ReasonerServiceStub
 from wikkg.v1.retriever_pb2 import RetrieveResponse
@@ -31,6 +33,8 @@ _NO_CANDIDATE = StageNote(
     reason="DELFT found no entity of the question in the collection, or no candidate answer.",
 )
 _NO_PASSAGE = StageNote(stage="generator", reason="No passage was found to answer from.")
+_NOTHING_FOUND = "No document has anything like this."
+_NOT_READ = "The passages that were found could not be read just now."
 
 
 class Answerers:
@@ -39,7 +43,12 @@ class Answerers:
         self._generator = GeneratorServiceStub(generator)
 
     async def answer(
-        self, question: Question, request: AskRequest, worded: str, found: RetrieveResponse
+        self,
+        question: Question,
+        request: AskRequest,
+        worded: str,
+        found: RetrieveResponse,
+        chosen_senses: Sequence[Mention],
     ) -> AskResponse:
         """Return a reply that has only the answer, and what it rests on."""
         recipe, insisted = question.recipe, request.answerer == ANSWERER_DELFT
@@ -54,6 +63,7 @@ class Answerers:
                 reasoned=reasoned,
                 insist_on_delft=insisted,
                 encoders=question.encoders,
+                chosen_senses=chosen_senses,
             )
             with question.optional("generator", _GENERATOR_SHARE):
                 verified = await self._generate(question, generate)
@@ -73,7 +83,12 @@ class Answerers:
         if verified.trusted or request.always_answer or not recipe.may_refuse:
             reply.answer = verified.answer
             reply.citations.extend(verified.citations)
-        reply.abstained = not reply.answer
+            reply.conflicts.extend(verified.conflicts)
+            reply.working = verified.working
+        if not reply.answer:
+            reply.abstained = True
+            unread = _NOT_READ if found.passages else _NOTHING_FOUND
+            reply.refusal_reason = verified.refusal_reason or unread
         return reply
 
     async def hypothesis(self, question: Question) -> str:

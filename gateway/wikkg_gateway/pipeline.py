@@ -30,12 +30,14 @@ from wikkg.v1.retriever_pb2 import (
 )
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_gateway.answers import Answerers
+from wikkg_gateway.conversation import resolve
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.question import Question, Tell
 from wikkg_runtime.observability import telemetry
 from wikkg_runtime.settings import ENGLISH_ONLY, Settings
 from wikkg_runtime.text.analysers import UNDETERMINED, is_english
 from wikkg_runtime.text.languages import is_in_latin
+from wikkg_runtime.text.words import respelt
 
 log = logging.getLogger("wikkg.gateway")
 
@@ -70,14 +72,14 @@ class Pipeline:
     async def search(self, request: SearchRequest) -> SearchResponse:
         question = await self._accept(request.query, request)
         analysis = await self._understand(question)
-        found = await self._retrieve(question, analysis, question.top_k, passages=question.top_k)
+        found = await self._retrieve(question, analysis, question.top_k)
         return _with_findings(SearchResponse(), question, analysis, found)
 
     async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
         question = await self._accept(request.question, request, tell)
         analysis = await self._understand(question)
         depth = max(question.top_k, _HITS_FOR_AN_ANSWER)
-        found = await self._retrieve(question, analysis, depth, passages=depth)
+        found = await self._retrieve(question, analysis, depth, question.recipe.may_refuse)
         if tell:
             tell(
                 StreamAskResponse(found=_with_findings(SearchResponse(), question, analysis, found))
@@ -86,9 +88,12 @@ class Pipeline:
             hits=found.hits[:_HITS_FOR_AN_ANSWER],
             passages=found.passages[:_HITS_FOR_AN_ANSWER],
             query_vectors=found.query_vectors,
+            sources=found.sources,
         )
         worded = question.recipe.for_answer(question.text, analysis, read.passages)
-        reply = await self._answerers.answer(question, request, worded, read)
+        worded = respelt(worded, {fix.typed: fix.spelling for fix in found.corrections})
+        chosen = [mention for mention in analysis.mentions if mention.pinned]
+        reply = await self._answerers.answer(question, request, worded, read, chosen)
         return _with_findings(reply, question, analysis, found)
 
     async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
@@ -128,8 +133,9 @@ class Pipeline:
             encoders.language = UNDETERMINED
             if encoders.dense in ENGLISH_ONLY and not request.channels:
                 request.channels.append(CHANNEL_BM25)
+        text, context = resolve(text, request.history, encoders.language)
         question = Question(
-            text, request, encoders, top_k, self._settings.stage_timeout_seconds, tell
+            text, request, encoders, top_k, self._settings.stage_timeout_seconds, tell, context
         )
         if request.senses and (request.no_expand or not question.recipe.takes_senses):
             raise InvalidArgument(
@@ -163,7 +169,7 @@ class Pipeline:
         return analysis
 
     async def _retrieve(
-        self, question: Question, analysis: AnalyseResponse, depth: int, passages: int
+        self, question: Question, analysis: AnalyseResponse, depth: int, with_sources: bool = False
     ) -> RetrieveResponse:
         request, recipe = question.request, question.recipe
         retrieve = recipe.for_search(question.text, analysis)
@@ -177,8 +183,10 @@ class Pipeline:
                 top_k=depth,
                 filters=request.filters,
                 channels=request.channels or recipe.channels,
-                top_passages=passages,
+                top_passages=depth,
+                sourced_passages=_HITS_FOR_AN_ANSWER * with_sources,
                 fusion=recipe.fusion,
+                context=question.context,
                 tuning=request.tuning,
                 document_ids=request.document_ids,
                 match_spellings=recipe.matches_spellings and not request.no_expand,
@@ -199,6 +207,7 @@ class Pipeline:
 def _with_findings(
     reply: Reply, question: Question, analysis: AnalyseResponse, found: RetrieveResponse
 ) -> Reply:
+    reply.resolved_question = question.text
     reply.hits.extend(found.hits[: question.top_k])
     reply.passages.extend(found.passages[: question.top_k])
     reply.corrections.extend(found.corrections)

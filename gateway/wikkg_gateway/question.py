@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -16,6 +16,7 @@ from wikkg.v1.gateway_pb2 import (
     StageNote,
     StreamAskResponse,
 )
+from wikkg.v1.retriever_pb2 import WeightedText
 from wikkg_gateway.recipes import Recipe, recipe_for
 from wikkg_runtime.observability import telemetry
 from wikkg_runtime.rpc import deadlines
@@ -34,6 +35,8 @@ class Question:
     stage_timeout: float
     # Takes the parts of a reply that is streamed.
     tell: Tell | None = None
+    # What the conversation so far adds to its search.
+    context: Sequence[WeightedText] = ()
     degraded: list[StageNote] = field(default_factory=list)
     skipped: list[StageNote] = field(default_factory=list)
     explanation: Explanation = field(default_factory=Explanation)

@@ -33,7 +33,8 @@ ENGLISH_ONLY = frozenset([SPLADE_PLUS_PLUS, _COLBERT, _RERANKER])
 MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"
 _PREFIX = "WIKKG_"
 _MODELS = re.compile(
-    r"(dense|multilingual|sparse|similarity|nli|reranker|generator)_model|delft_embedder"
+    r"(dense|multilingual|sparse|similarity|nli|reranker|reader|generator)_model"
+    r"|(delft|table)_embedder"
 )
 # All that a file may set merely by lying in the working directory, where anyone may have put it.
 _HARMLESS = re.compile(r"max_\w+|\w+_seconds|llm_max_tokens|log_level|device|precision")
@@ -143,6 +144,8 @@ class Settings(BaseSettings):
     similarity_instruction: str = ""
     nli_model: str = "cross-encoder/nli-deberta-v3-small"
     reranker_model: str = _RERANKER
+    reader_model: str = "deepset/roberta-base-squad2"
+    table_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"
     generator_model: str = "google/flan-t5-base"
     generator_quantisation: Literal["none", "nf4"] = "none"
     delft_embedder: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -20,7 +20,7 @@ from wikkg_formats.structure.rows import row_line, split_row, with_cells
 from wikkg_formats.structure.values import typed_column
 from wikkg_retriever.ingest.passages import cut
 from wikkg_retriever.ingest.splitter import Splitter
-from wikkg_retriever.scoring.codes import codes_in
+from wikkg_runtime.text.codes import codes_in
 from wikkg_runtime.text.words import fold
 
 ODD = [

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ids
 from wikkg.v1.retriever_pb2 import ChannelScore, Hit
-from wikkg_generator.answerers.passages import ensemble_weights
+from wikkg_generator.evidence.passages import ensemble_weights
 
 QUESTION = "Who designed the Mini?"
 

@@ -11,7 +11,7 @@ import pytest
 from pydantic import SecretStr
 
 from tests.support import eventually, free_address, ids, status_of
-from wikkg import Client
+from wikkg import Client, document
 from wikkg.errors import FailedPrecondition
 from wikkg_cli.launch.mesh import SERVICES, in_background
 from wikkg_generator.answerers.chat_client import ChatClient
@@ -168,3 +168,19 @@ async def test_the_server_is_not_probed_at_every_check_of_readiness(faulty, sett
             await chat.probe()
     await chat.aclose()
     assert server.probes == before + 1
+
+
+def test_it_reads_a_whole_table_and_code_checks_its_total(faulty, name):
+    server, client = faulty
+    rows = "".join(
+        f"| {it} |\n" for it in ("Vans | £120", "Fuel | £45", "Tolls | £8", "Meals | £60")
+    )
+    client.ingest([document("costs", f"| Item | Cost |\n|-|-|\n{rows}")], collection=name)
+    for written, answer in (
+        ("It comes to £233.", "It comes to £233. [1]"),
+        ("It is £165.", "£233"),
+    ):
+        server.status, server.body = 200, event(written) + event(finish="stop")
+        reply = client.ask("What is the total cost?", collection=name)
+        assert (reply.answer, "120 + 45 + 8 + 60" in reply.working) == (answer, True)
+        assert all(item in str(server.asked[-1]) for item in ("Vans", "Fuel", "Tolls", "Meals"))

@@ -1,4 +1,4 @@
-"""The contract that every host of the NLI model, the reranker and the writer passes."""
+"""The contract that every host of the NLI model, the reranker, the reader and the writer passes."""
 
 import asyncio
 import re
@@ -8,6 +8,7 @@ import psutil
 import pytest
 from sentence_transformers import CrossEncoder
 
+from wikkg_generator.answerers.prompt import OR_REFUSE, REFUSAL
 from wikkg_runtime.models import Models
 from wikkg_runtime.models.triton import BATCH
 from wikkg_runtime.settings import Settings
@@ -55,10 +56,11 @@ async def test_odd_strings_arrive_as_they_are(models, local, batch):
         written = await asyncio.gather(
             *(writer.write({t: 1}, beams=2, max_tokens=4) for t in texts)
         )
-        for text, (answer, likelihood) in zip(texts, written, strict=True):
+        for text, (answer, likelihood, _) in zip(texts, written, strict=True):
             assert await expected.write({text: 1}, beams=2, max_tokens=4) == (
                 answer,
                 pytest.approx(likelihood),
+                0,
             )
 
 
@@ -78,6 +80,23 @@ async def test_the_reranker_agrees_with_sentence_transformers(models):
     assert logits[::3] == pytest.approx(expected, abs=0.15)
     assert (len(logits), logits[0] > logits[2]) == (len(passages), True)
     assert not len(await reranker.relevance(query, []))
+
+
+async def test_the_reader_marks_a_span_of_the_text_or_prefers_no_answer(models):
+    reader, text = await models.reader(), "😀 Erdős was born in Budapest in 1913."
+    passages = [("Paul", text), ("Budapest", "Owls hoot."), ("Budapest", "")]
+    found, lacking, empty = await reader.read("Where was Erdős born?", passages)
+    assert text[found.start : found.end] == "Budapest"
+    assert found.margin > 0 > max(lacking.margin, empty.margin)
+    assert await reader.read("Where?", []) == []
+
+
+async def test_the_writer_gives_its_doubt_and_never_the_refusal_itself(models):
+    writer = await models.writer()
+    for asked, is_known in (("Who has a cat?", True), ("Who has a horse?", False)):
+        prompt = OR_REFUSE.format(context="Ann has a cat.", question=asked)
+        written = await writer.write({prompt: 1}, beams=2, max_tokens=8, refusal=REFUSAL)
+        assert (written.refusal < 0.5, written.text != REFUSAL) == (is_known, True)
 
 
 async def test_the_writer_knows_its_vocabulary_and_writes_it(models):

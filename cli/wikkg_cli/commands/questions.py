@@ -1,4 +1,4 @@
-"""`wikkg link`, `wikkg search` and `wikkg ask`."""
+"""`wikkg link`, `wikkg search`, `wikkg ask` and `wikkg chat`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -158,6 +158,22 @@ def ask(
             None if as_json else lambda reply: views.show_answer(reply, explain),
         )
     )
+
+
+def chat(
+    collection: Collection = "default",
+    filters: Filters = None,
+    explain: Explain = False,
+    profile: Profile = None,
+    address: Address = None,
+) -> None:
+    """Ask questions one after another, with follow-ups."""
+    from wikkg_cli.launch.connection import prepare
+    from wikkg_cli.queries.chat import converse
+    from wikkg_cli.queries.runner import parse_filters
+
+    options: SearchOptions = {"collection": collection, "filters": parse_filters(filters or ())}
+    converse(prepare(address, profile, answering=True), options, explain)
 
 
 def _search_options(**flags: Any) -> "SearchOptions":

@@ -68,7 +68,7 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
     questions = dataset.questions[experiment.skip :][: experiment.limit]
     dataset = replace(dataset, questions=questions)
     labelled = [question for question in questions if question.entities is not None]
-    answering = experiment.answers and any(question.answers for question in questions)
+    answering = experiment.answers and any(question.is_asked for question in questions)
     searching = bool(dataset.qrels or answering)
     if not questions or not (searching or labelled):
         raise InvalidArgument(
@@ -112,6 +112,8 @@ def evaluate(client: Client, settings: Settings, experiment: Experiment) -> repo
         result.systems = report.compare(dataset, replies, wanted, result.baseline)
         if any(system.measures for system in result.systems.values()):
             report.plot(result, folder / "report.png")
+        if answering:
+            report.plot_coverage(dataset, replies, folder / "coverage.png")
     if labelled:
         links = runner.run(
             "linking", labelled, partial(runner.link, client), progress / "linking.jsonl"
@@ -150,7 +152,7 @@ def _search(
     if given is not None:
         if question.id not in given:
             return Reply(
-                question.id, answer="" if experiment.answers and question.answers else None
+                question.id, answer="" if experiment.answers and question.is_asked else None
             )
         options["document_ids"] = given[question.id]
     return runner.search(client, question, options, system.answerer if experiment.answers else None)

@@ -13,6 +13,7 @@ import sacrebleu
 
 from wikkg.errors import InvalidArgument
 from wikkg_cli.evaluation.comparison import Estimate, ratio
+from wikkg_cli.evaluation.grades import Grade, grade
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.trec import Qrels
@@ -20,6 +21,7 @@ from wikkg_cli.evaluation.trec import Qrels
 # For each measure, its value on each question that it applies to.
 PerQuestion = dict[str, dict[str, float]]
 
+_ANSWER_MEASURES = ("EM", "F1", "coverage", "right", "partly", "refused", "wrong", "declined")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -61,16 +63,27 @@ def token_f1(answer: str, gold: str) -> float:
 
 
 def answer_scores(questions: Sequence[Question], replies: Sequence[Reply]) -> PerQuestion:
-    """Each answer is compared with the gold one that suits it best, doubtful or not."""
+    """EM and F1 are of the best answer, doubtful or not. The rest are of what would be given."""
     scores: PerQuestion = {}
     for question, answer in _answered(questions, replies):
         exact = normalise_answer(answer) in map(normalise_answer, question.answers)
         overlap = max(token_f1(answer, gold) for gold in question.answers)
         for name, value in (("EM", exact), ("F1", overlap)):
             scores.setdefault(name, {})[question.id] = float(value) if answer else 0.0
-    if scores:
-        scores["coverage"] = {r.id: float(not r.doubtful) for r in replies if r.answer is not None}
-    return scores
+    for question, reply in zip(questions, replies, strict=True):
+        if reply.answer is None:
+            continue
+        outcome = grade(question.text, "" if reply.doubtful else reply.answer, question.answers)
+        values = {"wrong": outcome == Grade.WRONG, "coverage": outcome != Grade.REFUSED}
+        if question.answers:
+            values = {
+                it.value: outcome == it for it in (Grade.RIGHT, Grade.PARTLY, Grade.REFUSED)
+            } | values
+        else:
+            values["declined"] = outcome == Grade.REFUSED
+        for name, holds in values.items():
+            scores.setdefault(name, {})[question.id] = float(holds)
+    return {name: scores[name] for name in _ANSWER_MEASURES if name in scores}
 
 
 def bleu(questions: Sequence[Question], replies: Sequence[Reply]) -> float | None:
@@ -117,4 +130,8 @@ def _answered(
     questions: Sequence[Question], replies: Sequence[Reply]
 ) -> list[tuple[Question, str]]:
     pairs = zip(questions, replies, strict=True)
-    return [(question, reply.answer) for question, reply in pairs if reply.answer is not None]
+    return [
+        (question, reply.answer)
+        for question, reply in pairs
+        if reply.answer is not None and question.answers
+    ]

@@ -35,6 +35,12 @@ class Question:
     documents: tuple[str, ...] = ()
     # The QIDs that it mentions, or None if it was not labelled for that.
     entities: tuple[str, ...] | None = None
+    # Whether its answers are given as none, so that the right reply is a refusal.
+    is_unanswerable: bool = False
+
+    @property
+    def is_asked(self) -> bool:
+        return bool(self.answers) or self.is_unanswerable
 
 
 def read_questions(path: Path) -> list[Question]:
@@ -93,7 +99,7 @@ def _table_records(path: Path, table: Table) -> Iterator[Record]:
 
 def _list_in_cell(cell: str) -> Any:
     try:
-        return json.loads(cell) if cell.startswith('["') else cell.split("|")
+        return json.loads(cell) if cell.startswith(('["', "[]")) else cell.split("|")
     except ValueError:
         return [cell]
 
@@ -120,7 +126,14 @@ def _question(record: dict[str, Any], default_id: str) -> Question:
         answers=values(_ANSWERS),
         documents=values(_DOCUMENTS),
         entities=values(("entities",)) if "entities" in fields else None,
+        is_unanswerable=not values(_ANSWERS)
+        and (_flagged(fields) or any(fields.get(name) == [] for name in _ANSWERS)),
     )
+
+
+def _flagged(fields: dict[str, Any]) -> bool:
+    """An empty cell may be one that nobody has filled in yet, so it takes a column to say so."""
+    return _as_text(fields.get("answerable", "")).lower() in ("no", "false", "0")
 
 
 def _as_text(value: object) -> str:

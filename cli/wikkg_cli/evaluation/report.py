@@ -7,7 +7,9 @@ from typing import Any
 
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import Estimate, Mover, estimate, movers
+from wikkg_cli.evaluation.coverage import Outcome, plot_errors
 from wikkg_cli.evaluation.datasets import Dataset
+from wikkg_cli.evaluation.grades import grade
 from wikkg_cli.evaluation.runner import Reply
 from wikkg_cli.evaluation.systems import SYSTEMS
 from wikkg_cli.terminal import out, plain
@@ -140,3 +142,18 @@ def plot(report: Report, path: Path) -> None:
     panels[0].set_yticks(range(len(report.systems)), list(report.systems))
     panels[0].set_ylim(len(report.systems) - 0.5, -0.5)
     figure.savefig(path, dpi=130)
+
+
+def plot_coverage(dataset: Dataset, replies: Mapping[str, Sequence[Reply]], path: Path) -> None:
+    """Draw how many answers are wrong, as the least confidence that is answered falls."""
+    curves = {
+        name: [
+            Outcome(
+                it.confidence, grade(question.text, it.answer, question.answers), not it.doubtful
+            )
+            for question, it in zip(dataset.questions, answered, strict=True)
+            if it.answer is not None
+        ]
+        for name, answered in replies.items()
+    }
+    plot_errors(curves, path)

@@ -35,7 +35,7 @@ def search(
     client: Client, question: Question, options: SearchOptions, answerer: Answerers | None
 ) -> Reply:
     reply: SearchResponse | AskResponse
-    if answerer and question.answers:
+    if answerer and question.is_asked:
         reply = client.ask(question.text, answerer=answerer, always_answer=True, **options)
     else:
         reply = client.search(question.text, **options)

@@ -52,11 +52,21 @@ def make_server(client: Client, offered: Sequence[str]) -> MCPServer:
 
     @tool
     def ask(question: str, collection: Name = "", filters: Filters = ()) -> Json:
-        """Answer a factual question with citations, or abstain and give the nearest passages."""
+        """Answer a question with citations, or abstain and give the nearest passages."""
         with _reported():
             reply = client.ask(question, **options(collection, filters))
+        conflicts = [
+            {"answer": it.answer, "reason": it.reason, "citation": _citation(it.citation)}
+            for it in reply.conflicts
+        ]
+        more = {
+            "working": reply.working,
+            "conflicts": conflicts,
+            "refusal_reason": reply.refusal_reason,
+        }
         return {
             "answer": reply.answer,
+            **{name: value for name, value in more.items() if value},
             "abstained": reply.abstained,
             "confidence": round(reply.confidence, 2),
             "citations": list(map(_citation, reply.citations)),

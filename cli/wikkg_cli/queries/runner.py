@@ -51,17 +51,10 @@ def query(
     """Print each reply, as JSON unless there is `show`. Return whether all went well."""
     if (text is None) == (batch is None):
         raise InvalidArgument("Give either a text or --batch FILE.")
-    told: set[str] = set()
+    notices = Notices(settings)
 
     def run(client: Client, text: str) -> Reply:
-        reply = call(client, text)
-        degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
-        notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
-        notes += [note.reason for note in reply.skipped if _is_news(note, reply, settings)]
-        for note in notes:
-            if note not in told:
-                told.add(note)
-                notice(note)
+        notices.tell(reply := call(client, text))
         return reply
 
     with connect(settings) as client:
@@ -69,6 +62,22 @@ def query(
             return _each_line(batch, settings, lambda text: print_json(run(client, text)))
         (show or print_json)(run(client, text or ""))
         return True
+
+
+class Notices:
+    """Says what was left out of replies, each thing once."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._told = settings, set[str]()
+
+    def tell(self, reply: Reply) -> None:
+        degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
+        notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
+        notes += [note.reason for note in reply.skipped if _is_news(note, reply, self._settings)]
+        for note in notes:
+            if note not in self._told:
+                self._told.add(note)
+                notice(note)
 
 
 def _is_news(skipped: StageNote, reply: Reply, settings: Settings) -> bool:

@@ -63,21 +63,26 @@ def show_answer(reply: AskResponse, explain: bool) -> None:
         by = f" Answered by: {reply.answerer}." if reply.answer else ""
         out.print(plain(f"Read {read}.{by} Confidence {reply.confidence:.2f}."), style="dim")
     if reply.abstained:
-        out.print(
-            "No answer was found in the collection."
-            + " The nearest passages:" * (bool(reply.hits) and not explain)
-        )
+        out.print(plain(f"No answer. {reply.refusal_reason}"))
         if reply.hits and not explain:
             _show_hits(reply.hits[:3], explain)
         return
-    out.print(plain(reply.answer), style="bold")
+    out.print("\n".join(map(plain, reply.answer.splitlines())), style="bold")
+    if reply.working:
+        out.print(plain(reply.working))
     for number, citation in enumerate(reply.citations, 1):
-        out.print(
-            Text.assemble(
-                f"  [{number}] ", (plain(citation.document_id), "cyan"), plain(place_of(citation))
-            )
-        )
-        out.print(Padding(_quotation(citation), (0, 0, 0, 6), expand=False))
+        _show_citation(f"  [{number}] ", citation)
+    for conflict in reply.conflicts:
+        if conflict.citation in reply.citations:
+            out.print(plain(conflict.reason))
+        else:
+            out.print(plain(f"Not {conflict.answer}. {conflict.reason}"))
+            _show_citation("      ", conflict.citation)
+
+
+def _show_citation(lead: str, citation: Citation) -> None:
+    out.print(Text.assemble(lead, (plain(citation.document_id), "cyan"), plain(place_of(citation))))
+    out.print(Padding(_quotation(citation), (0, 0, 0, 6), expand=False))
 
 
 def place_of(where: Citation | Location) -> str:

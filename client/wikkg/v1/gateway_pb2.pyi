@@ -36,7 +36,7 @@ class _AnswererEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Answerer.Val
     ANSWERER_AUTO: _Answerer.ValueType  # 1
     """Whichever of the two is likelier to be right. In any pipeline but the default, the reader."""
     ANSWERER_READER: _Answerer.ValueType  # 2
-    """The generator, which reads the best passages."""
+    """The answerers that read the best passages and their tables: all but DELFT."""
     ANSWERER_DELFT: _Answerer.ValueType  # 3
     """DELFT, which answers with an entity. If it has no candidate or is down, the reader."""
 
@@ -48,7 +48,7 @@ ANSWERER_UNSPECIFIED: Answerer.ValueType  # 0
 ANSWERER_AUTO: Answerer.ValueType  # 1
 """Whichever of the two is likelier to be right. In any pipeline but the default, the reader."""
 ANSWERER_READER: Answerer.ValueType  # 2
-"""The generator, which reads the best passages."""
+"""The answerers that read the best passages and their tables: all but DELFT."""
 ANSWERER_DELFT: Answerer.ValueType  # 3
 """DELFT, which answers with an entity. If it has no candidate or is down, the reader."""
 Global___Answerer: _TypeAlias = Answerer  # noqa: Y015
@@ -113,6 +113,26 @@ class Support(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FeaturesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     LIKELIHOOD_FIELD_NUMBER: _builtins.int
     ENTAILMENT_FIELD_NUMBER: _builtins.int
     CONTRADICTION_FIELD_NUMBER: _builtins.int
@@ -126,6 +146,7 @@ class Support(_message.Message):
     LEAD_FIELD_NUMBER: _builtins.int
     CODE_MISSING_FIELD_NUMBER: _builtins.int
     KEY_WORD_MISSING_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     likelihood: _builtins.float
     """The probability that the reader gave to this wording, or DELFT to this candidate. Unset for
     an LLM server.
@@ -160,6 +181,10 @@ class Support(_message.Message):
     """Whether they lack a word of a name in the question, any word of a short question, or all of its
     words but the names.
     """
+    @_builtins.property
+    def features(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """Everything that the confidence weighed, by name. These are not held to 0 to 1."""
+
     def __init__(
         self,
         *,
@@ -176,10 +201,11 @@ class Support(_message.Message):
         lead: _builtins.float | None = ...,
         code_missing: _builtins.bool = ...,
         key_word_missing: _builtins.bool = ...,
+        features: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_similarity", b"best_similarity", "contradiction", b"contradiction", "entailment", b"entailment", "lead", b"lead", "likelihood", b"likelihood", "similarity", b"similarity"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_coverage", b"best_coverage", "best_similarity", b"best_similarity", "brevity", b"brevity", "code_missing", b"code_missing", "contradiction", b"contradiction", "coverage", b"coverage", "echo", b"echo", "entailment", b"entailment", "key_word_missing", b"key_word_missing", "lead", b"lead", "likelihood", b"likelihood", "names_missing", b"names_missing", "similarity", b"similarity"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity", "_contradiction", b"_contradiction", "_entailment", b"_entailment", "_lead", b"_lead", "_likelihood", b"_likelihood", "_similarity", b"_similarity", "best_coverage", b"best_coverage", "best_similarity", b"best_similarity", "brevity", b"brevity", "code_missing", b"code_missing", "contradiction", b"contradiction", "coverage", b"coverage", "echo", b"echo", "entailment", b"entailment", "features", b"features", "key_word_missing", b"key_word_missing", "lead", b"lead", "likelihood", b"likelihood", "names_missing", b"names_missing", "similarity", b"similarity"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__best_similarity: _TypeAlias = _typing.Literal["best_similarity"]  # noqa: Y015
     _WhichOneofArgType__best_similarity: _TypeAlias = _typing.Literal["_best_similarity", b"_best_similarity"]  # noqa: Y015
@@ -236,7 +262,7 @@ class Explanation(_message.Message):
 
     @_builtins.property
     def context(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.WeightedText]:
-        """What was added to the query to steer it towards the senses that the caller chose."""
+        """What was added to the query to steer it: the senses that the caller chose, and the last turn."""
 
     @_builtins.property
     def support(self) -> Global___Support:
@@ -261,6 +287,32 @@ class Explanation(_message.Message):
 Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
 
 @_typing.final
+class Turn(_message.Message):
+    """Something that was said earlier in a conversation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    role: _builtins.str
+    """Who said it: "user" or "assistant"."""
+    text: _builtins.str
+    """What was said. Empty for a refusal."""
+    def __init__(
+        self,
+        *,
+        role: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["role", b"role", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Turn: _TypeAlias = Turn  # noqa: Y015
+
+@_typing.final
 class SearchRequest(_message.Message):
     """A search."""
 
@@ -279,6 +331,7 @@ class SearchRequest(_message.Message):
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
     NO_COLLAPSE_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -317,6 +370,10 @@ class SearchRequest(_message.Message):
     def tuning(self) -> _retriever_pb2.Tuning:
         """Depths, weights and stages. Unset: those of the pipeline."""
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
+        """The earlier turns of a conversation, oldest first. They say what "it" or "and in May?" means."""
+
     def __init__(
         self,
         *,
@@ -333,10 +390,11 @@ class SearchRequest(_message.Message):
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         tuning: _retriever_pb2.Tuning | None = ...,
         no_collapse: _builtins.bool = ...,
+        history: _abc.Iterable[Global___Turn] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -359,8 +417,11 @@ class SearchResponse(_message.Message):
     TRACE_ID_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
+    RESOLVED_QUESTION_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
+    resolved_question: _builtins.str
+    """The query as it was searched for, with what `history` supplied."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Hit]:
         """Each document's best passage, best first."""
@@ -405,10 +466,11 @@ class SearchResponse(_message.Message):
         trace_id: _builtins.str = ...,
         passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
         corrections: _abc.Iterable[_retriever_pb2.Correction] | None = ...,
+        resolved_question: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -433,6 +495,7 @@ class AskRequest(_message.Message):
     DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
     TUNING_FIELD_NUMBER: _builtins.int
     NO_COLLAPSE_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
     ANSWERER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -477,6 +540,10 @@ class AskRequest(_message.Message):
     def tuning(self) -> _retriever_pb2.Tuning:
         """Depths, weights and stages. Unset: those of the pipeline."""
 
+    @_builtins.property
+    def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
+        """The earlier turns of a conversation, oldest first. They say what "it" or "and in May?" means."""
+
     def __init__(
         self,
         *,
@@ -493,12 +560,13 @@ class AskRequest(_message.Message):
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
         tuning: _retriever_pb2.Tuning | None = ...,
         no_collapse: _builtins.bool = ...,
+        history: _abc.Iterable[Global___Turn] | None = ...,
         always_answer: _builtins.bool = ...,
         answerer: Global___Answerer.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -528,6 +596,10 @@ class AskResponse(_message.Message):
     DOUBTFUL_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
+    RESOLVED_QUESTION_FIELD_NUMBER: _builtins.int
+    CONFLICTS_FIELD_NUMBER: _builtins.int
+    WORKING_FIELD_NUMBER: _builtins.int
+    REFUSAL_REASON_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
@@ -539,11 +611,19 @@ class AskResponse(_message.Message):
     supports it.
     """
     answerer: _builtins.str
-    """"reader", "delft", or beyond English "excerpt", the best sentence. Empty if none could run."""
+    """"reader" for a phrase or an LLM's sentences, "table", "excerpt" for the documents' own
+    sentences, "yes_no" or "delft". Empty if none had anything to propose.
+    """
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
     doubtful: _builtins.bool
     """True if the confidence is too low for the answer to be given without `always_answer`."""
+    resolved_question: _builtins.str
+    """The question as it was searched for, with what `history` supplied."""
+    working: _builtins.str
+    """How the answer was computed from a table. Empty if it was not."""
+    refusal_reason: _builtins.str
+    """Why there is no answer, in a user's words. Empty if there is one."""
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Citation]:
         """The passages that were read and support the answer, best first. DELFT's mark whole sentences."""
@@ -584,6 +664,10 @@ class AskResponse(_message.Message):
     def corrections(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Correction]:
         """The typing errors that the search forgave."""
 
+    @_builtins.property
+    def conflicts(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Conflict]:
+        """Other values that the documents give: superseded ones, and any that nothing settles."""
+
     def __init__(
         self,
         *,
@@ -603,10 +687,14 @@ class AskResponse(_message.Message):
         doubtful: _builtins.bool = ...,
         passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
         corrections: _abc.Iterable[_retriever_pb2.Correction] | None = ...,
+        resolved_question: _builtins.str = ...,
+        conflicts: _abc.Iterable[_generator_pb2.Conflict] | None = ...,
+        working: _builtins.str = ...,
+        refusal_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "corrections", b"corrections", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "conflicts", b"conflicts", "corrections", b"corrections", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "refusal_reason", b"refusal_reason", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

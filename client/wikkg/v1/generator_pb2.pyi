@@ -36,7 +36,7 @@ class Citation(_message.Message):
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
-    """Its own id."""
+    """Its own id. Empty for a row that the search did not return, but a computation used."""
     text: _builtins.str
     """The whole passage. `text[start:end]` is the supporting span."""
     start: _builtins.int
@@ -79,3 +79,35 @@ class Citation(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Citation: _TypeAlias = Citation  # noqa: Y015
+
+@_typing.final
+class Conflict(_message.Message):
+    """Another value that the documents give for what was asked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANSWER_FIELD_NUMBER: _builtins.int
+    CITATION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    answer: _builtins.str
+    """That value."""
+    reason: _builtins.str
+    """Why it is not the answer, or that nothing settles which holds."""
+    @_builtins.property
+    def citation(self) -> Global___Citation:
+        """Where it stands."""
+
+    def __init__(
+        self,
+        *,
+        answer: _builtins.str = ...,
+        citation: Global___Citation | None = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["citation", b"citation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "citation", b"citation", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Conflict: _TypeAlias = Conflict  # noqa: Y015

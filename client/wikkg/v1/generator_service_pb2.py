@@ -26,11 +26,12 @@ from wikkg._rules import validate_pb2 as buf_dot_validate_dot_validate__pb2
 from wikkg.v1 import collection_pb2 as wikkg_dot_v1_dot_collection__pb2
 from wikkg.v1 import gateway_pb2 as wikkg_dot_v1_dot_gateway__pb2
 from wikkg.v1 import generator_pb2 as wikkg_dot_v1_dot_generator__pb2
+from wikkg.v1 import linker_pb2 as wikkg_dot_v1_dot_linker__pb2
 from wikkg.v1 import reasoner_pb2 as wikkg_dot_v1_dot_reasoner__pb2
 from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n wikkg/v1/generator_service.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x19wikkg/v1/collection.proto\x1a\x16wikkg/v1/gateway.proto\x1a\x18wikkg/v1/generator.proto\x1a\x17wikkg/v1/reasoner.proto\x1a\x18wikkg/v1/retriever.proto\"\xf6\x01\n\x0fGenerateRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12)\n\x05\x66ound\x18\x02 \x01(\x0b\x32\x1a.wikkg.v1.RetrieveResponse\x12\x32\n\x07\x63ontext\x18\x03 \x01(\x0e\x32\x17.wikkg.v1.ReaderContextB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12*\n\x08reasoned\x18\x04 \x01(\x0b\x32\x18.wikkg.v1.ReasonResponse\x12\x17\n\x0finsist_on_delft\x18\x05 \x01(\x08\x12$\n\x08\x65ncoders\x18\x06 \x01(\x0b\x32\x12.wikkg.v1.Encoders\"\xe0\x01\n\x0eVerifiedAnswer\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x10\n\x08\x61nswerer\x18\x02 \x01(\t\x12%\n\tcitations\x18\x03 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\"\n\x07support\x18\x04 \x01(\x0b\x32\x11.wikkg.v1.Support\x12\x12\n\nconfidence\x18\x05 \x01(\x02\x12\x0f\n\x07trusted\x18\x06 \x01(\x08\x12\x15\n\rpassages_read\x18\x07 \x03(\t\x12%\n\x08\x64\x65graded\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.StageNote\"Y\n\x10GenerateResponse\x12\x0f\n\x05\x64raft\x18\x01 \x01(\tH\x00\x12,\n\x08verified\x18\x02 \x01(\x0b\x32\x18.wikkg.v1.VerifiedAnswerH\x00\x42\x06\n\x04part\"H\n\x19GenerateHypothesisRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x10\n\x08language\x18\x02 \x01(\t\"*\n\x1aGenerateHypothesisResponse\x12\x0c\n\x04text\x18\x01 \x01(\t*d\n\rReaderContext\x12\x1e\n\x1aREADER_CONTEXT_UNSPECIFIED\x10\x00\x12\x16\n\x12READER_CONTEXT_ALL\x10\x01\x12\x1b\n\x17READER_CONTEXT_ENSEMBLE\x10\x02\x32\xc2\x01\n\x10GeneratorService\x12H\n\x08Generate\x12\x19.wikkg.v1.GenerateRequest\x1a\x1a.wikkg.v1.GenerateResponse\"\x03\x90\x02\x01\x30\x01\x12\x64\n\x12GenerateHypothesis\x12#.wikkg.v1.GenerateHypothesisRequest\x1a$.wikkg.v1.GenerateHypothesisResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n wikkg/v1/generator_service.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x19wikkg/v1/collection.proto\x1a\x16wikkg/v1/gateway.proto\x1a\x18wikkg/v1/generator.proto\x1a\x15wikkg/v1/linker.proto\x1a\x17wikkg/v1/reasoner.proto\x1a\x18wikkg/v1/retriever.proto\"\xa0\x02\n\x0fGenerateRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12)\n\x05\x66ound\x18\x02 \x01(\x0b\x32\x1a.wikkg.v1.RetrieveResponse\x12\x32\n\x07\x63ontext\x18\x03 \x01(\x0e\x32\x17.wikkg.v1.ReaderContextB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12*\n\x08reasoned\x18\x04 \x01(\x0b\x32\x18.wikkg.v1.ReasonResponse\x12\x17\n\x0finsist_on_delft\x18\x05 \x01(\x08\x12$\n\x08\x65ncoders\x18\x06 \x01(\x0b\x32\x12.wikkg.v1.Encoders\x12(\n\rchosen_senses\x18\x07 \x03(\x0b\x32\x11.wikkg.v1.Mention\"\xb0\x02\n\x0eVerifiedAnswer\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12\x10\n\x08\x61nswerer\x18\x02 \x01(\t\x12%\n\tcitations\x18\x03 \x03(\x0b\x32\x12.wikkg.v1.Citation\x12\"\n\x07support\x18\x04 \x01(\x0b\x32\x11.wikkg.v1.Support\x12\x12\n\nconfidence\x18\x05 \x01(\x02\x12\x0f\n\x07trusted\x18\x06 \x01(\x08\x12\x15\n\rpassages_read\x18\x07 \x03(\t\x12%\n\x08\x64\x65graded\x18\x08 \x03(\x0b\x32\x13.wikkg.v1.StageNote\x12%\n\tconflicts\x18\t \x03(\x0b\x32\x12.wikkg.v1.Conflict\x12\x0f\n\x07working\x18\n \x01(\t\x12\x16\n\x0erefusal_reason\x18\x0b \x01(\t\"Y\n\x10GenerateResponse\x12\x0f\n\x05\x64raft\x18\x01 \x01(\tH\x00\x12,\n\x08verified\x18\x02 \x01(\x0b\x32\x18.wikkg.v1.VerifiedAnswerH\x00\x42\x06\n\x04part\"H\n\x19GenerateHypothesisRequest\x12\x19\n\x08question\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x10\n\x08language\x18\x02 \x01(\t\"*\n\x1aGenerateHypothesisResponse\x12\x0c\n\x04text\x18\x01 \x01(\t*d\n\rReaderContext\x12\x1e\n\x1aREADER_CONTEXT_UNSPECIFIED\x10\x00\x12\x16\n\x12READER_CONTEXT_ALL\x10\x01\x12\x1b\n\x17READER_CONTEXT_ENSEMBLE\x10\x02\x32\xc2\x01\n\x10GeneratorService\x12H\n\x08Generate\x12\x19.wikkg.v1.GenerateRequest\x1a\x1a.wikkg.v1.GenerateResponse\"\x03\x90\x02\x01\x30\x01\x12\x64\n\x12GenerateHypothesis\x12#.wikkg.v1.GenerateHypothesisRequest\x1a$.wikkg.v1.GenerateHypothesisResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,18 +48,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATORSERVICE'].methods_by_name['Generate']._serialized_options = b'\220\002\001'
   _globals['_GENERATORSERVICE'].methods_by_name['GenerateHypothesis']._loaded_options = None
   _globals['_GENERATORSERVICE'].methods_by_name['GenerateHypothesis']._serialized_options = b'\220\002\001'
-  _globals['_READERCONTEXT']._serialized_start=888
-  _globals['_READERCONTEXT']._serialized_end=988
-  _globals['_GENERATEREQUEST']._serialized_start=204
-  _globals['_GENERATEREQUEST']._serialized_end=450
-  _globals['_VERIFIEDANSWER']._serialized_start=453
-  _globals['_VERIFIEDANSWER']._serialized_end=677
-  _globals['_GENERATERESPONSE']._serialized_start=679
-  _globals['_GENERATERESPONSE']._serialized_end=768
-  _globals['_GENERATEHYPOTHESISREQUEST']._serialized_start=770
-  _globals['_GENERATEHYPOTHESISREQUEST']._serialized_end=842
-  _globals['_GENERATEHYPOTHESISRESPONSE']._serialized_start=844
-  _globals['_GENERATEHYPOTHESISRESPONSE']._serialized_end=886
-  _globals['_GENERATORSERVICE']._serialized_start=991
-  _globals['_GENERATORSERVICE']._serialized_end=1185
+  _globals['_READERCONTEXT']._serialized_start=1033
+  _globals['_READERCONTEXT']._serialized_end=1133
+  _globals['_GENERATEREQUEST']._serialized_start=227
+  _globals['_GENERATEREQUEST']._serialized_end=515
+  _globals['_VERIFIEDANSWER']._serialized_start=518
+  _globals['_VERIFIEDANSWER']._serialized_end=822
+  _globals['_GENERATERESPONSE']._serialized_start=824
+  _globals['_GENERATERESPONSE']._serialized_end=913
+  _globals['_GENERATEHYPOTHESISREQUEST']._serialized_start=915
+  _globals['_GENERATEHYPOTHESISREQUEST']._serialized_end=987
+  _globals['_GENERATEHYPOTHESISRESPONSE']._serialized_start=989
+  _globals['_GENERATEHYPOTHESISRESPONSE']._serialized_end=1031
+  _globals['_GENERATORSERVICE']._serialized_start=1136
+  _globals['_GENERATORSERVICE']._serialized_end=1330
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from wikkg.v1 import collection_pb2 as _collection_pb2
 from wikkg.v1 import gateway_pb2 as _gateway_pb2
 from wikkg.v1 import generator_pb2 as _generator_pb2
+from wikkg.v1 import linker_pb2 as _linker_pb2
 from wikkg.v1 import reasoner_pb2 as _reasoner_pb2
 from wikkg.v1 import retriever_pb2 as _retriever_pb2
 import builtins as _builtins
@@ -31,7 +32,7 @@ class _ReaderContext:
 class _ReaderContextEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReaderContext.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     READER_CONTEXT_UNSPECIFIED: _ReaderContext.ValueType  # 0
-    """Those that come close to the best, and both ends of their hops."""
+    """Each answerer takes those that suit it. With the other two, only the generator model reads."""
     READER_CONTEXT_ALL: _ReaderContext.ValueType  # 1
     """All of them, in one prompt, for as long as whole ones fit."""
     READER_CONTEXT_ENSEMBLE: _ReaderContext.ValueType  # 2
@@ -41,7 +42,7 @@ class ReaderContext(_ReaderContext, metaclass=_ReaderContextEnumTypeWrapper):
     """Which passages the reader gets, and how."""
 
 READER_CONTEXT_UNSPECIFIED: ReaderContext.ValueType  # 0
-"""Those that come close to the best, and both ends of their hops."""
+"""Each answerer takes those that suit it. With the other two, only the generator model reads."""
 READER_CONTEXT_ALL: ReaderContext.ValueType  # 1
 """All of them, in one prompt, for as long as whole ones fit."""
 READER_CONTEXT_ENSEMBLE: ReaderContext.ValueType  # 2
@@ -60,6 +61,7 @@ class GenerateRequest(_message.Message):
     REASONED_FIELD_NUMBER: _builtins.int
     INSIST_ON_DELFT_FIELD_NUMBER: _builtins.int
     ENCODERS_FIELD_NUMBER: _builtins.int
+    CHOSEN_SENSES_FIELD_NUMBER: _builtins.int
     question: _builtins.str
     """The question. It is always read whole."""
     context: Global___ReaderContext.ValueType
@@ -78,6 +80,10 @@ class GenerateRequest(_message.Message):
     def encoders(self) -> _collection_pb2.Encoders:
         """The collection's language and models."""
 
+    @_builtins.property
+    def chosen_senses(self) -> _containers.RepeatedCompositeFieldContainer[_linker_pb2.Mention]:
+        """The mentions whose sense the caller chose. A passage about another sense is no evidence."""
+
     def __init__(
         self,
         *,
@@ -87,10 +93,11 @@ class GenerateRequest(_message.Message):
         reasoned: _reasoner_pb2.ReasonResponse | None = ...,
         insist_on_delft: _builtins.bool = ...,
         encoders: _collection_pb2.Encoders | None = ...,
+        chosen_senses: _abc.Iterable[_linker_pb2.Mention] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders", "found", b"found", "reasoned", b"reasoned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "encoders", b"encoders", "found", b"found", "insist_on_delft", b"insist_on_delft", "question", b"question", "reasoned", b"reasoned"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chosen_senses", b"chosen_senses", "context", b"context", "encoders", b"encoders", "found", b"found", "insist_on_delft", b"insist_on_delft", "question", b"question", "reasoned", b"reasoned"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -110,6 +117,9 @@ class VerifiedAnswer(_message.Message):
     TRUSTED_FIELD_NUMBER: _builtins.int
     PASSAGES_READ_FIELD_NUMBER: _builtins.int
     DEGRADED_FIELD_NUMBER: _builtins.int
+    CONFLICTS_FIELD_NUMBER: _builtins.int
+    WORKING_FIELD_NUMBER: _builtins.int
+    REFUSAL_REASON_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """The answer, spelt as its passage spells it. Empty if there is none."""
     answerer: _builtins.str
@@ -118,6 +128,10 @@ class VerifiedAnswer(_message.Message):
     """The probability that it is right."""
     trusted: _builtins.bool
     """Whether that is enough to give it."""
+    working: _builtins.str
+    """How it was computed. Empty if it was not."""
+    refusal_reason: _builtins.str
+    """Why it is not trusted, in a user's words. Empty if it is."""
     @_builtins.property
     def citations(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Citation]:
         """The passages that support it, best first. Empty if none does."""
@@ -134,6 +148,10 @@ class VerifiedAnswer(_message.Message):
     def degraded(self) -> _containers.RepeatedCompositeFieldContainer[_gateway_pb2.StageNote]:
         """The steps that failed, and were done without."""
 
+    @_builtins.property
+    def conflicts(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Conflict]:
+        """Other values that the documents give."""
+
     def __init__(
         self,
         *,
@@ -145,10 +163,13 @@ class VerifiedAnswer(_message.Message):
         trusted: _builtins.bool = ...,
         passages_read: _abc.Iterable[_builtins.str] | None = ...,
         degraded: _abc.Iterable[_gateway_pb2.StageNote] | None = ...,
+        conflicts: _abc.Iterable[_generator_pb2.Conflict] | None = ...,
+        working: _builtins.str = ...,
+        refusal_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["support", b"support"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answerer", b"answerer", "citations", b"citations", "confidence", b"confidence", "degraded", b"degraded", "passages_read", b"passages_read", "support", b"support", "trusted", b"trusted"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "answerer", b"answerer", "citations", b"citations", "confidence", b"confidence", "conflicts", b"conflicts", "degraded", b"degraded", "passages_read", b"passages_read", "refusal_reason", b"refusal_reason", "support", b"support", "trusted", b"trusted", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

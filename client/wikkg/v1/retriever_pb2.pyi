@@ -698,6 +698,7 @@ class RetrieveRequest(_message.Message):
     WITH_NAMES_FIELD_NUMBER: _builtins.int
     MATCH_SPELLINGS_FIELD_NUMBER: _builtins.int
     COLLAPSE_FIELD_NUMBER: _builtins.int
+    SOURCED_PASSAGES_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -714,6 +715,8 @@ class RetrieveRequest(_message.Message):
     """Whether to correct typing errors, and to put first what has the query's codes exactly."""
     collapse: _builtins.bool
     """Whether near-duplicates become one hit."""
+    sourced_passages: _builtins.int
+    """For how many of the best passages to return `sources`."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
         """Conditions that a document must all meet."""
@@ -760,10 +763,11 @@ class RetrieveRequest(_message.Message):
         with_names: _builtins.bool = ...,
         match_spellings: _builtins.bool = ...,
         collapse: _builtins.bool = ...,
+        sourced_passages: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collapse", b"collapse", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "match_spellings", b"match_spellings", "query", b"query", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "tuning", b"tuning", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["channels", b"channels", "collapse", b"collapse", "collection", b"collection", "context", b"context", "document_ids", b"document_ids", "filters", b"filters", "fusion", b"fusion", "match_spellings", b"match_spellings", "query", b"query", "sourced_passages", b"sourced_passages", "terms", b"terms", "top_k", b"top_k", "top_passages", b"top_passages", "tuning", b"tuning", "variants", b"variants", "with_names", b"with_names"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -781,6 +785,7 @@ class RetrieveResponse(_message.Message):
     NAMES_FIELD_NUMBER: _builtins.int
     QUERY_VECTORS_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     query_vectors: _builtins.int
@@ -801,6 +806,10 @@ class RetrieveResponse(_message.Message):
     def corrections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Correction]:
         """What was searched for in another spelling."""
 
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
+        """What else an answer needs of the documents that `passages` are from."""
+
     def __init__(
         self,
         *,
@@ -810,14 +819,138 @@ class RetrieveResponse(_message.Message):
         names: _abc.Iterable[_builtins.str] | None = ...,
         query_vectors: _builtins.int = ...,
         corrections: _abc.Iterable[Global___Correction] | None = ...,
+        sources: _abc.Iterable[Global___Source] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "corrections", b"corrections", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "corrections", b"corrections", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RetrieveResponse: _TypeAlias = RetrieveResponse  # noqa: Y015
+
+@_typing.final
+class Source(_message.Message):
+    """The parts of a document that its passages have to be read with."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class SurroundingsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Surroundings: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Surroundings | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DOCUMENT_ID_FIELD_NUMBER: _builtins.int
+    OPENING_FIELD_NUMBER: _builtins.int
+    SURROUNDINGS_FIELD_NUMBER: _builtins.int
+    TABLES_FIELD_NUMBER: _builtins.int
+    document_id: _builtins.str
+    """Its id."""
+    opening: _builtins.str
+    """Its first lines, where it says what it is about, which version it is, and when it applies."""
+    @_builtins.property
+    def surroundings(self) -> _containers.MessageMap[_builtins.str, Global___Surroundings]:
+        """By the id of a passage that is no row, the text on either side of it."""
+
+    @_builtins.property
+    def tables(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceTable]:
+        """The tables of the best rows."""
+
+    def __init__(
+        self,
+        *,
+        document_id: _builtins.str = ...,
+        opening: _builtins.str = ...,
+        surroundings: _abc.Mapping[_builtins.str, Global___Surroundings] | None = ...,
+        tables: _abc.Iterable[Global___SourceTable] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "opening", b"opening", "surroundings", b"surroundings", "tables", b"tables"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Source: _TypeAlias = Source  # noqa: Y015
+
+@_typing.final
+class Surroundings(_message.Message):
+    """The text on either side of a passage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BEFORE_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    before: _builtins.str
+    """What ends where the passage starts."""
+    after: _builtins.str
+    """What starts where it ends."""
+    def __init__(
+        self,
+        *,
+        before: _builtins.str = ...,
+        after: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "before", b"before"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Surroundings: _TypeAlias = Surroundings  # noqa: Y015
+
+@_typing.final
+class SourceTable(_message.Message):
+    """A table in which a row was found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    PAGE_ENDS_FIELD_NUMBER: _builtins.int
+    position: _builtins.int
+    """Its position among its document's blocks, as a hit's `table` gives it."""
+    partial: _builtins.bool
+    """Whether it is too large to compute over, and has only the rows that were found."""
+    @_builtins.property
+    def block(self) -> _collection_pb2.Block:
+        """The table, with its cells."""
+
+    @_builtins.property
+    def page_ends(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The positions in the document's text at which a page ends within it."""
+
+    def __init__(
+        self,
+        *,
+        position: _builtins.int = ...,
+        block: _collection_pb2.Block | None = ...,
+        partial: _builtins.bool = ...,
+        page_ends: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["block", b"block"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "page_ends", b"page_ends", "partial", b"partial", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceTable: _TypeAlias = SourceTable  # noqa: Y015
 
 @_typing.final
 class Topic(_message.Message):

@@ -14,16 +14,19 @@ export const waiting = (draft) => card("Answer", html("p", { class: "draft" }, d
 export function answer(reply) {
   const notes = reply.degraded.map((note) => html("p", { class: "bad" }, `The ${note.stage} was left out. ${note.reason}`));
   if (reply.abstained) {
-    return card("Answer", html("p", { class: "answer" }, "No answer was found."),
+    return card("Answer", html("p", { class: "answer" }, "No answer was found."), html("p", {}, reply.refusal_reason),
       reply.hits.length > 0 && faint("The nearest passages are below."), notes);
   }
-  const by = { delft: "DELFT", excerpt: "the best sentence" }[reply.answerer] ?? "the reader";
+  const by = { delft: "DELFT", excerpt: "quotation", yes_no: "quotation", table: "a table" }[reply.answerer] ?? "the reader";
   return card("Answer",
     html("p", { class: "answer" }, reply.answer),
+    reply.working && html("p", {}, reply.working),
     faint(`By ${by}, with confidence ${fixed(reply.confidence)}.`, reply.doubtful && " It is doubtful."),
     notes,
     html("ol", {}, reply.citations.map((each, index) =>
-      html("li", {}, `[${index + 1}] `, source(each, each), quotation(each, SNIPPET)))));
+      html("li", {}, `[${index + 1}] `, source(each, each), quotation(each, SNIPPET)))),
+    reply.conflicts.map(({ answer: value, reason, citation }) =>
+      html("p", {}, `Also found: ${value}, in `, source(citation, citation), `. ${reason}`)));
 }
 
 export const hits = (found) => card("Hits", found.length ? html("ol", {}, found.map(hit)) : "Nothing was found.");

@@ -19,6 +19,7 @@ _SHARING = "sdpa_with_shared_keys"
 class Finished(NamedTuple):
     tokens: list[int]
     log_probability: float
+    refusal: float = 0.0
 
     @property
     def score(self) -> float:
@@ -71,9 +72,18 @@ class _PromptState:
 
 
 def search(
-    model: Any, prompts: Sequence[list[int]], weights: Sequence[float], beams: int, max_tokens: int
+    model: Any,
+    prompts: Sequence[list[int]],
+    weights: Sequence[float],
+    beams: int,
+    max_tokens: int,
+    refusal: Sequence[int] = (),
 ) -> Finished:
-    """Each token's probability is the weighted mean of those under each prompt, as in REPLUG."""
+    """Each token's probability is the weighted mean of those under each prompt, as in REPLUG.
+
+    Nothing begins with the tokens of `refusal`. Their probability is reported, as far as a beam
+    followed them.
+    """
     config, device = model.generation_config, model.device
     states = [_PromptState(model, prompt) for prompt in prompts]
     shares = torch.tensor(weights, device=device).div(sum(weights)).log()[:, None, None]
@@ -81,13 +91,19 @@ def search(
     parents, totals = torch.zeros_like(last), torch.zeros(1, device=device)
     written: list[list[int]] = [[]]
     finished: list[Finished] = []
+    refused = 0.0
     for length in range(1, max_tokens + 1):
         by_prompt = torch.stack([state.next_token(last, parents) for state in states])
         grown = totals[:, None] + (by_prompt + shares).logsumexp(dim=0)
+        if length <= len(refusal) and (begun := [*refusal[: length - 1]]) in written:
+            place = written.index(begun), refusal[length - 1]
+            refused = float(grown[place].exp())
+            if length == len(refusal):
+                grown[place] = -torch.inf
         # Twice as many as are needed, since any beam may end here.
         best, live = grown.flatten().topk(2 * beams), []
-        for rank, (total, place) in enumerate(zip(*(part.tolist() for part in best), strict=True)):
-            parent, token = divmod(place, grown.shape[1])
+        for rank, (total, cell) in enumerate(zip(*(part.tolist() for part in best), strict=True)):
+            parent, token = divmod(cell, grown.shape[1])
             if token != config.eos_token_id and length < max_tokens:
                 live.append((parent, token, total))
             elif rank < beams:
@@ -102,4 +118,4 @@ def search(
         parents, last, totals = (
             torch.tensor(column, device=device) for column in zip(*live[:beams], strict=True)
         )
-    return max(finished, key=lambda hypothesis: hypothesis.score)
+    return max(finished, key=lambda hypothesis: hypothesis.score)._replace(refusal=refused)

@@ -22,8 +22,8 @@ from wikkg_runtime.models.linear import Linear
 from wikkg_runtime.models.worker import worker
 
 Tokens = list[int]
-# What a row becomes: its last hidden states, logits for each token, or logits for each class.
-Head = Literal["states", "tokens", "classes"]
+# What a row becomes: its last states, or logits for each token, each class, or a span's ends.
+Head = Literal["states", "tokens", "classes", "spans"]
 Step = Callable[[Tensor], Tensor]
 
 _SAFETENSORS, _PICKLE = "model.safetensors", "pytorch_model.bin"
@@ -54,7 +54,7 @@ def supports(folder: Path, head: Head) -> bool:
     if expected is None or any(config.get(key, it) != it for key, it in expected.items()):
         return False
     if kind == "bert":
-        return head != "classes"
+        return head in ("states", "tokens")
     both_ways = all(way in config.get("pos_att_type", "") for way in ("c2p", "p2c"))
     return head == "classes" and both_ways and _DEBERTA_V3.items() <= config.items()
 

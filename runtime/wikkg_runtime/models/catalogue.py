@@ -15,6 +15,7 @@ from wikkg_runtime.models.protocols import (
     Embedder,
     NliModel,
     Reranker,
+    SpanReader,
     SparseEncoder,
     Writer,
 )
@@ -46,14 +47,14 @@ class Models:
         if triton := vars(self).get("_triton"):
             await triton.close()
 
-    async def probe(self, model: Literal["nli", "generator"]) -> None:
+    async def probe(self, model: Literal["nli", "reader", "generator"]) -> None:
         """Raise if the model is hosted by a server, and that cannot run it now."""
         if self._triton:
             await self._triton.probe(model)
 
     async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
         """If `exact`, it runs in float32 whatever the setting `precision` says."""
-        if self._triton and name in map(str.strip, self.settings.triton_encoders.split(",")):
+        if self._triton and name in self._triton_encoders:
             return await self._triton.bi_encoder(name)
         return cast("DenseEncoder", await self._host("bi_encoder:load_dense", name, exact))
 
@@ -62,6 +63,8 @@ class Models:
 
     async def embedder(self, name: str = "") -> Embedder:
         name = name or self.settings.similarity_model
+        if self._triton and name in self._triton_encoders:
+            return await self._triton.bi_encoder(name)
         return cast("Embedder", await self._host("similarity:load_embedder", name))
 
     async def reranker(self) -> Reranker:
@@ -69,6 +72,12 @@ class Models:
             return self._triton
         name = self.settings.reranker_model
         return cast("Reranker", await self._host("reranker:CrossEncoder", name))
+
+    async def reader(self) -> SpanReader:
+        if self._triton:
+            return self._triton
+        name = self.settings.reader_model
+        return cast("SpanReader", await self._host("span_reader:ExtractiveReader", name))
 
     async def nli(self) -> NliModel:
         if self._triton:
@@ -79,6 +88,10 @@ class Models:
         if self._triton:
             return await self._triton.writer()
         return cast("Writer", await self._host(_WRITER, self.settings.generator_model))
+
+    @property
+    def _triton_encoders(self) -> list[str]:
+        return [name.strip() for name in self.settings.triton_encoders.split(",")]
 
     @cached_property
     def _triton(self) -> "Triton | None":

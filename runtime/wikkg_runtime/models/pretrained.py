@@ -22,6 +22,7 @@ _LOADERS = {
     "states": "AutoModel",
     "tokens": "AutoModelForMaskedLM",
     "classes": "AutoModelForSequenceClassification",
+    "spans": "AutoModelForQuestionAnswering",
 }
 
 
@@ -67,13 +68,14 @@ class PaddedEncoder(Pretrained):
 
     def __call__(self, rows: Sequence[Tokens], attended: Sequence[int] = ()) -> list[Tensor]:
         inputs = self.padded(rows, attended)
-        if self._head != "classes":
-            outputs = self.model(**inputs)[0]
-            return [output[: len(row)] for output, row in zip(outputs, rows, strict=True)]
-        if self.config.get("type_vocab_size", 0) > 1:
+        if self._head in ("classes", "spans") and self.config.get("type_vocab_size", 0) > 1:
             separators = (inputs["input_ids"] == self.vocabulary.sep_token_id).long()
             inputs["token_type_ids"] = (separators.cumsum(1) - separators).clamp(max=1)
-        return list(self.model(**inputs).logits)
+        output = self.model(**inputs)
+        if self._head == "classes":
+            return list(output.logits)
+        by_token = torch.stack(output[:2], dim=-1) if self._head == "spans" else output[0]
+        return [values[: len(row)] for values, row in zip(by_token, rows, strict=True)]
 
 
 def _in_four_bits(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:

@@ -26,6 +26,19 @@ class Verdict(NamedTuple):
 class Written(NamedTuple):
     text: str
     likelihood: float
+    # The probability that it would have written the refusal instead.
+    refusal: float = 0.0
+
+
+class Reading(NamedTuple):
+    """The span of a passage that best answers a question."""
+
+    start: int
+    end: int
+    # Its probability, given that the passage has an answer.
+    likelihood: float
+    # How far its logit is above that of "no answer".
+    margin: float
 
 
 class Tokenizing(Protocol):
@@ -62,6 +75,11 @@ class Reranker(Protocol):
         """Return a logit for each passage."""
 
 
+class SpanReader(Protocol):
+    async def read(self, question: str, passages: Sequence[tuple[str, str]]) -> list[Reading]:
+        """Find a span in the text of each (subject, text)."""
+
+
 class NliModel(Protocol):
     async def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
         """Judge each (premise, hypothesis)."""
@@ -73,5 +91,10 @@ class Writer(Protocol):
     def can_write(self, character: str) -> bool:
         """Say whether the character is in the model's vocabulary."""
 
-    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
-        """Write one text, with each token's probability the weighted mean under the prompts."""
+    async def write(
+        self, prompts: Mapping[str, float], *, beams: int, max_tokens: int, refusal: str = ""
+    ) -> Written:
+        """Write one text, with each token's probability the weighted mean under the prompts.
+
+        It is never the `refusal`, so that one pass gives both an answer and the doubt about it.
+        """

@@ -19,6 +19,9 @@ from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
 
+# "un" also begins "unpaid", and "un", "answer" begins nothing else.
+_TELLING_TOKENS = 2
+
 
 class Seq2Seq(TorchHost):
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:
@@ -33,13 +36,13 @@ class Seq2Seq(TorchHost):
     def can_write(self, character: str) -> bool:
         return self.vocabulary.unk_token_id not in self.tokens(character)
 
-    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
+    async def write(
+        self, prompts: Mapping[str, float], *, beams: int, max_tokens: int, refusal: str = ""
+    ) -> Written:
         rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
+        asked = rows, [*prompts.values()], beams, max_tokens, self.tokens(refusal)[:_TELLING_TOKENS]
         with stage("model seq2seq"):
-            found = await self.run(
-                Patience.ANSWER, search, self.model, rows, [*prompts.values()], beams, max_tokens
-            )
-        return self._written(found)
+            return self._written(await self.run(Patience.ANSWER, search, self.model, *asked))
 
     async def write_each(
         self, prompts: Sequence[str], beams: int, max_tokens: int
@@ -51,7 +54,7 @@ class Seq2Seq(TorchHost):
 
     def _written(self, found: Finished) -> Written:
         text = self.tokenizer.decode(found.tokens, skip_special_tokens=True).strip()
-        return Written(text, math.exp(found.log_probability))
+        return Written(text, math.exp(found.log_probability), found.refusal)
 
     def _search(self, beams: int, max_tokens: int, rows: list[Tokens]) -> list[Finished]:
         if len(rows) == 1 or beams == 1:

@@ -95,10 +95,10 @@ class EncoderHost(TorchHost):
 
 
 class PairHost(EncoderHost):
-    """A model that classifies two texts, read as one row."""
+    """A model that reads two texts as one row."""
 
-    def __init__(self, name: str, folder: Path, settings: Settings) -> None:
-        super().__init__(name, folder, settings, "classes")
+    def __init__(self, name: str, folder: Path, settings: Settings, head: Head = "classes") -> None:
+        super().__init__(name, folder, settings, head)
         self._pairs = plain_tokenizer(self.tokenizer.to_str())
         if self.network.config["model_type"] == "deberta":
             # It was trained with one separator between the two, and transformers 5 puts two.

@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from wikkg.channels import target
 from wikkg.errors import DeadlineExceeded, ResourceExhausted, Unavailable, WikKGError
-from wikkg_runtime.models.protocols import DenseEncoder, Floats, Verdict, Writer, Written
+from wikkg_runtime.models.protocols import Floats, Reading, Verdict, Writer, Written
 from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.observability.telemetry import stage, trace_headers
 from wikkg_runtime.rpc import deadlines
@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 
 
 class Triton:
-    """It is the NLI model and the reranker itself, and hands out the others."""
+    """It is the NLI model, the reranker and the reader itself, and hands out the others."""
 
     def __init__(self, address: str, settings: Settings) -> None:
         credentials, options = mesh_channel(address, settings)
@@ -38,7 +38,7 @@ class Triton:
         )
         self._address = address
         self._writer: Writer | None = None
-        self._bi_encoders: dict[str, DenseEncoder] = {}
+        self._bi_encoders: dict[str, _BiEncoder] = {}
 
     async def close(self) -> None:
         await self._client.close()
@@ -63,7 +63,18 @@ class Triton:
             logits += (await self.infer("reranker", ["relevance"], **pairs))[0].ravel().tolist()
         return np.array(logits, np.float32)
 
-    async def bi_encoder(self, name: str) -> DenseEncoder:
+    async def read(self, question: str, passages: Sequence[tuple[str, str]]) -> list[Reading]:
+        readings = []
+        for batch in _batches(passages):
+            subjects, texts = map(_texts, zip(*batch, strict=True))
+            asked = {"question": _texts([question] * len(batch)), "subject": subjects}
+            (rows,) = await self.infer("reader", ["reading"], **asked, passage=texts)
+            readings += [
+                Reading(int(start), int(end), *rest) for start, end, *rest in rows.tolist()
+            ]
+        return readings
+
+    async def bi_encoder(self, name: str) -> "_BiEncoder":
         if name not in self._bi_encoders:
             (described,) = await self.infer("dense", ["tokenizer"], name=_texts([name]))
             made = await asyncio.to_thread(_BiEncoder, self, name, json.loads(described.item()))
@@ -120,15 +131,19 @@ class _Writer:
     def can_write(self, character: str) -> bool:
         return self._unknown not in self._tokenizer.encode(character, add_special_tokens=False).ids
 
-    async def write(self, prompts: Mapping[str, float], *, beams: int, max_tokens: int) -> Written:
+    async def write(
+        self, prompts: Mapping[str, float], *, beams: int, max_tokens: int, refusal: str = ""
+    ) -> Written:
         inputs = {
             "prompt": _texts([*prompts]),
             "search": np.array([[beams, max_tokens]] * len(prompts), np.int32),
         }
-        if len(prompts) > 1:
+        if len(prompts) > 1 or refusal:
+            inputs["refusal"] = _texts([refusal] * len(prompts))
             inputs["weight"] = np.array([[weight] for weight in prompts.values()], np.float32)
-        text, likelihood = await self._triton.infer("generator", ["text", "likelihood"], **inputs)
-        return Written(text.item(0).decode(), likelihood.item(0))
+        outputs = ["text", "likelihood", "refused"]
+        text, likelihood, refused = await self._triton.infer("generator", outputs, **inputs)
+        return Written(text.item(0).decode(), likelihood.item(0), refused.item(0))
 
 
 class _BiEncoder:
@@ -148,6 +163,9 @@ class _BiEncoder:
     async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
         batches = [(await self._encode(passage=_texts(batch)))[0] for batch in _batches(texts)]
         return [vector[None] for batch in batches for vector in batch]
+
+    async def embed(self, texts: Sequence[str]) -> Floats:
+        return np.concatenate(await self.encode_passages(texts))
 
 
 def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:

@@ -70,13 +70,29 @@ class NliBackend(_Model):
 
 
 class RerankerBackend(_Model):
-    """It loads when it is first asked, since most meshes never ask."""
+    def initialize(self, arguments: dict[str, str]) -> None:
+        super().initialize(arguments)
+        self._host = asyncio.run(self._models.reranker())
 
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:
-        host, outputs = await self._models.reranker(), []
+        host, outputs = self._host, []
         for request in requests:
             logits = await host.relevance(_texts(request, "query")[0], _texts(request, "passage"))
             outputs.append({"relevance": logits[:, None]})
+        return outputs
+
+
+class ReaderBackend(_Model):
+    def initialize(self, arguments: dict[str, str]) -> None:
+        super().initialize(arguments)
+        self._host = asyncio.run(self._models.reader())
+
+    async def run(self, requests: Sequence[Any]) -> list[Outputs]:
+        outputs = []
+        for request in requests:
+            passages = zip(_texts(request, "subject"), _texts(request, "passage"), strict=True)
+            readings = await self._host.read(_texts(request, "question")[0], [*passages])
+            outputs.append({"reading": np.array(readings, np.float32)})
         return outputs
 
 
@@ -119,25 +135,27 @@ class GeneratorBackend(_Model):
             results = await self._host.write_each([*prompts], *search)
             written.update(zip([(prompt, search) for prompt in prompts], results, strict=True))
         outputs = []
-        for texts, weight in zip(rows, weights, strict=True):
+        for request, texts, weight in zip(requests, rows, weights, strict=True):
             if weight is not None:
-                outputs.append(_outputs([await self._as_ensemble(texts, weight)] * len(texts)))
+                outputs.append(_outputs([await self._as_ensemble(request, weight)] * len(texts)))
             elif texts:
                 outputs.append(_outputs([written[row] for row in texts]))
             else:
                 outputs.append({"tokenizer": self._tokenizer})
         return outputs
 
-    async def _as_ensemble(self, rows: list[tuple[str, tuple[int, int]]], weight: Any) -> Written:
+    async def _as_ensemble(self, request: Any, weight: Any) -> Written:
+        rows, refusal = _rows(request), "".join(_texts(request, "refusal")[:1])
         shares = zip(rows, weight.as_numpy().ravel().tolist(), strict=True)
         prompts, (beams, max_tokens) = {prompt: n for (prompt, _), n in shares}, rows[0][1]
-        return await self._host.write(prompts, beams=beams, max_tokens=max_tokens)
+        return await self._host.write(prompts, beams=beams, max_tokens=max_tokens, refusal=refusal)
 
 
 def _outputs(written: Sequence[Written]) -> Outputs:
     return {
         "text": _column([answer.text for answer in written]),
         "likelihood": np.array([[answer.likelihood] for answer in written], np.float32),
+        "refused": np.array([[answer.refusal] for answer in written], np.float32),
     }
 
 

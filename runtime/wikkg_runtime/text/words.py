@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
 
 import Stemmer
@@ -30,6 +31,15 @@ STOPWORDS = frozenset(
     too under until upon very was we were what when where whether which while who whom whose why
     will with within without would you your yours
     """.split()  # noqa: SIM905
+)
+
+# Parts of patterns.
+AUXILIARY = (
+    r"(?:is|are|am|was|were|do|does|did|can|could|has|have|had|will|would|should|shall|may|must)"
+)
+MONTH = (
+    r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
 
 
@@ -62,3 +72,9 @@ def stem(word: str) -> str:
 
 def content_stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOPWORDS}
+
+
+def respelt(text: str, spellings: Mapping[str, str]) -> str:
+    for typed, spelling in spellings.items():
+        text = re.sub(rf"(?<!\w){re.escape(typed)}(?!\w)", spelling, text)
+    return text

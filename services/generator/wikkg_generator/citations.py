@@ -1,62 +1,70 @@
 """Chooses the passages and spans that support an answer."""
 
+import re
 from collections.abc import Sequence
 
-from wikkg.v1.generator_pb2 import Citation
-from wikkg.v1.retriever_pb2 import Hit
+from wikkg_generator.evidence.extracts import Extract
+from wikkg_generator.evidence.places import Place
 from wikkg_generator.quantities import misstates, signed_numbers, whole_quantity
 from wikkg_generator.spelling import Span, occurrences
 from wikkg_runtime.text.analysers import IN_ENGLISH, Analyser
-from wikkg_runtime.text.citations import citation, subject_of
 from wikkg_runtime.text.sentences import sentence_spans
 from wikkg_runtime.text.words import content_stems
 
+_ASKS_WHICH = re.compile(r"\b(?:which|who)\b", re.IGNORECASE)
 
-def cite(question: str, answer: str, passages: Sequence[Hit]) -> tuple[str, list[Citation]]:
-    """Return the answer as its best passage spells it, and its citations."""
+
+def cite(question: str, answer: str, extracts: Sequence[Extract]) -> tuple[str, list[Place]]:
+    """Return the answer as its best extract spells it, and where it stands."""
     asked = content_stems(question)
     if answer.lower().rstrip(".") in ("yes", "no"):
-        return answer, by_sentence(passages, asked, required=asked)
+        return answer, by_sentence(extracts, asked, required=asked)
 
     quoted = []
-    for passage in passages:
-        if spans := occurrences(answer, passage.text):
-            span = _nearest_the_question(passage.text, spans, asked)
-            quoted.append(citation(passage, whole_quantity(passage.text, span, asked)))
+    for extract in extracts:
+        if spans := occurrences(answer, extract.text):
+            start, end = _nearest_the_question(extract.text, spans, asked)
+            span = extract.start + start, extract.start + end
+            quoted.append(Place(extract, whole_quantity(extract.window, span, asked)))
     if quoted:
-        numbers = signed_numbers(spelt := _marked(quoted[0]))
-        return spelt, [cited for cited in quoted if signed_numbers(_marked(cited)) == numbers]
+        numbers = signed_numbers(spelt := quoted[0].text)
+        return spelt, [place for place in quoted if signed_numbers(place.text) == numbers]
 
-    for passage in passages:
-        if spans := occurrences(answer, subject := subject_of(passage.title, passage.context)):
-            about = asked | content_stems(answer) | content_stems(passage.text[:50])
+    for extract in extracts:
+        if spans := occurrences(answer, subject := extract.subject):
+            # A heading says which thing a passage is about. The date of some minutes is no answer.
+            (heading, *_) = [it for it in subject.split(" › ") if occurrences(answer, it)] or [""]
+            is_labelled = heading == extract.hit.title or asked & content_stems(heading)
+            if not (is_labelled or _ASKS_WHICH.search(question)):
+                return answer, []
+            about = asked | content_stems(answer) | content_stems(extract.text[:50])
             start, end = whole_quantity(subject, spans[0], asked)
-            return subject[start:end], by_sentence([passage], about, required=about)
+            return subject[start:end], by_sentence([extract], about, required=about)
 
     # The model reworded something, or joined words from several places.
-    said = content_stems(answer)
-    read = " ".join(f"{passage.title} {passage.context} {passage.text}" for passage in passages)
+    said, read = content_stems(answer), " ".join(extract.with_subject for extract in extracts)
     supported = said <= content_stems(read) | asked and not misstates(answer, read)
-    return answer, by_sentence(passages, asked | said, required=said) if supported else []
+    return answer, by_sentence(extracts, asked | said, required=said) if supported else []
 
 
 def by_sentence(
-    passages: Sequence[Hit], wanted: set[str], required: set[str], analyser: Analyser = IN_ENGLISH
-) -> list[Citation]:
-    """Cite each passage's sentence with the most wanted words, among those with a required one."""
-    citations = []
-    for passage in passages:
+    extracts: Sequence[Extract],
+    wanted: set[str],
+    required: set[str],
+    analyser: Analyser = IN_ENGLISH,
+) -> list[Place]:
+    """Find each extract's sentence with the most wanted words, among those with a required one."""
+    places = []
+    for extract in extracts:
         stems = {
-            span: analyser.content_stems(passage.text[slice(*span)])
-            for span in sentence_spans(passage.text, analyser.language)
+            (extract.start + start, extract.start + end): analyser.content_stems(
+                extract.text[start:end]
+            )
+            for start, end in sentence_spans(extract.text, analyser.language)
         }
         if spans := [span for span in stems if stems[span] & required]:
-            citations.append(citation(passage, max(spans, key=lambda s: len(stems[s] & wanted))))
-    return citations
-
-
-def _marked(cited: Citation) -> str:
-    return cited.text[cited.start : cited.end]
+            places.append(Place(extract, max(spans, key=lambda s: len(stems[s] & wanted))))
+    return places
 
 
 def _nearest_the_question(text: str, spans: Sequence[Span], asked: set[str]) -> Span:

@@ -12,6 +12,10 @@ Span = tuple[int, int]
 
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 _NUMBER_GOES_ON = re.compile(r"\d[.,]\d")
+_TOKEN = re.compile(r"\{\w+\}|</?\w+>|(?:[A-Za-z0-9]|(?<=\d)[.,:^](?=\d)|(?<=[A-Z])-(?=\d))+")
+_LONGEST_TOKEN = 40
+# A full stop stays only after an initial.
+_TRAILING = re.compile(r"(?:[\s,;:]|(?<!\b[A-Za-z])\.)+\Z")
 
 
 def occurrences(answer: str, text: str) -> list[Span]:
@@ -62,4 +66,17 @@ def _with_edge_marks(answer: str, text: str, span: Span) -> Span:
         start -= len(before)
     if text.startswith(after, end):
         end += len(after)
+    return start, end
+
+
+def whole_words(text: str, span: Span) -> Span:
+    """Widen a span that begins or ends inside a word, a number or a code, and trim its spaces."""
+    start, end = span
+    start, end = (
+        end - len(text[start:end].lstrip()),
+        start + len(_TRAILING.sub("", text[start:end])),
+    )
+    for token in _TOKEN.finditer(text, max(0, start - _LONGEST_TOKEN), end + _LONGEST_TOKEN):
+        if token.start() < end and token.end() > start:
+            start, end = min(start, token.start()), max(end, token.end())
     return start, end

@@ -23,13 +23,15 @@ from wikkg_retriever.ranking.exact import favour_exact
 from wikkg_retriever.ranking.pages import favour_pages, pages_in
 from wikkg_retriever.ranking.replies import depth_of, respond
 from wikkg_retriever.ranking.stages import steps_for
-from wikkg_retriever.scoring.codes import codes_in
 from wikkg_retriever.scoring.terms import phrase
-from wikkg_retriever.spelling import corrections, respelt
+from wikkg_retriever.sources import read_sources
+from wikkg_retriever.spelling import corrections
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import Stale, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.observability.telemetry import stage
+from wikkg_runtime.text.codes import codes_in
+from wikkg_runtime.text.words import respelt
 
 
 class Searcher:
@@ -82,6 +84,9 @@ class Searcher:
             steps = await steps_for(asked, self._models, names)
         for typed, spelling in spellings.items():
             reply.corrections.add(typed=typed, spelling=spelling)
+        if (best := reply.passages[: request.sourced_passages]) and not attached:
+            read = partial(read_sources, self._store, request.collection, best)
+            reply.sources.extend(await asyncio.to_thread(read))
         return reply
 
 

@@ -9,10 +9,10 @@ import string
 from collections import Counter
 from collections.abc import Iterable
 
-from wikkg_retriever.scoring.codes import Code, codes_in
 from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.stores.protocols import View
 from wikkg_runtime.text import lexicon
+from wikkg_runtime.text.codes import Code, codes_in
 from wikkg_runtime.text.words import fold
 
 _WORD = re.compile(r"(?<![\w'’-])[^\W\d_]{5,24}(?![\w+#])")
@@ -35,12 +35,6 @@ def corrections(view: View, query: str) -> dict[str, str]:
     for word in [word for word in words if word in lacking][:_MOST_WORDS]:
         found[word] = _nearest_word(view, fold(word))
     return {text: spelling for text, spelling in found.items() if spelling}
-
-
-def respelt(text: str, spellings: dict[str, str]) -> str:
-    for typed, spelling in spellings.items():
-        text = re.sub(rf"(?<!\w){re.escape(typed)}(?!\w)", spelling, text)
-    return text
 
 
 def _is_known(word: str) -> bool:

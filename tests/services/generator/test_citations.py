@@ -4,12 +4,18 @@ from hypothesis import strategies as st
 
 from wikkg.v1.retriever_pb2 import Hit
 from wikkg_generator.citations import cite
-from wikkg_generator.spelling import occurrences
+from wikkg_generator.evidence.extracts import Extract
+from wikkg_generator.spelling import occurrences, whole_words
+
+
+def cited_in(question, answer, passages):
+    answer, places = cite(question, answer, list(map(Extract.whole, passages)))
+    return answer, [place.citation for place in places]
 
 
 def cited(question, answer, *texts, title=""):
     passages = [Hit(passage_id=str(n), title=title, text=text) for n, text in enumerate(texts)]
-    answer, citations = cite(question, answer, passages)
+    answer, citations = cited_in(question, answer, passages)
     return answer, [(cited.passage_id, cited.text[cited.start : cited.end]) for cited in citations]
 
 
@@ -51,7 +57,7 @@ def test_only_passages_that_hold_the_answer_are_cited():
 
 def test_the_occurrence_that_bears_on_the_question_is_marked():
     text = "She married in 1990. The firm was founded in 1990."
-    _, (citation,) = cite("When was the firm founded?", "1990", [Hit(text=text)])
+    _, (citation,) = cited_in("When was the firm founded?", "1990", [Hit(text=text)])
     assert citation.start == text.rindex("1990")
 
 
@@ -76,7 +82,7 @@ def test_an_answer_from_the_models_memory_has_no_citation(answer):
 
 @given(st.text(max_size=4), st.text(max_size=30))
 def test_a_span_lies_within_its_passage(answer, text):
-    _, citations = cite("what", answer, [Hit(text=text + answer)])
+    _, citations = cited_in("what", answer, [Hit(text=text + answer)])
     assert all(0 <= cited.start < cited.end <= len(cited.text) for cited in citations)
 
 
@@ -116,3 +122,13 @@ def test_a_unit_or_a_limit_that_the_question_names_goes_without_saying():
 def test_a_passage_that_has_the_number_with_another_sign_is_not_cited():
     assert cited("?", "70", "It is -70.", "It is 70.") == ("-70", [("0", "-70")])
     assert cited("?", "70 for vaccine", "The vaccine needs -70.")[1] == []
+
+
+@pytest.mark.parametrize(
+    ("marked", "whole"),
+    [("1,2", "1,250"), ("XR", "XR-200"), ("name", "{name}"), ("7%.", "7%"), (" U.S.", "U.S.")],
+)
+def test_a_marked_span_is_made_of_whole_words(marked, whole):
+    text = "Pay 1,250 for an XR-200 as {name} in the U.S. at 7%. Then stop."
+    start = text.index(marked)
+    assert text[slice(*whole_words(text, (start, start + len(marked))))] == whole

@@ -1,7 +1,7 @@
 import pytest
 
 from wikkg.v1.retriever_pb2 import Hit, Hop
-from wikkg_generator.answerers.passages import choose_passages
+from wikkg_generator.evidence.passages import choose_passages
 
 
 def hit(id, score, start=None):

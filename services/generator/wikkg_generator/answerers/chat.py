@@ -6,13 +6,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, GenerateRequest
-from wikkg_generator.answerers import prose
-from wikkg_generator.answerers.passages import context_of
+from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, READER_CONTEXT_UNSPECIFIED
+from wikkg_generator.answerers.chat_check import checked
+from wikkg_generator.answerers.chat_prompt import (
+    prose_prompt,
+    without_thoughts,
+)
 from wikkg_generator.answerers.prompt import hypothesis_prompt
-from wikkg_generator.answerers.protocol import Answerer, Proposal
+from wikkg_generator.answerers.protocol import Answerer
+from wikkg_generator.answerers.table import table_proposal
+from wikkg_generator.evidence.blocks import whole_blocks
+from wikkg_generator.evidence.extracts import Extract
+from wikkg_generator.evidence.passages import close_extracts
+from wikkg_generator.inquiry import Inquiry
+from wikkg_generator.proposal import Proposal
 from wikkg_runtime.observability.telemetry import stage
-from wikkg_runtime.text.analysers import analyser_for
 
 # Imported late, since most meshes need no HTTP client.
 if TYPE_CHECKING:
@@ -22,7 +30,12 @@ _PASSAGES = 6
 
 
 class ChatAnswerer(Answerer):
-    def serves(self, language: str) -> bool:
+    answers_alone = True
+
+    def serves(self, inquiry: Inquiry) -> bool:
+        return bool(self._settings.llm_url)
+
+    def writes(self, language: str) -> bool:
         return bool(self._settings.llm_url)
 
     @cached_property
@@ -38,22 +51,23 @@ class ChatAnswerer(Answerer):
         if self._settings.llm_url:
             await self._client.aclose()
 
-    async def propose(self, request: GenerateRequest) -> AsyncGenerator[str | Proposal, None]:
+    async def propose(self, inquiry: Inquiry) -> AsyncGenerator[str | Proposal, None]:
+        request, text = inquiry.request, ""
         if request.context == READER_CONTEXT_ENSEMBLE:
             raise InvalidArgument(
                 "REPLUG mixes the model's own probabilities, which an LLM server does not give. "
                 "Unset llm_url, or choose another pipeline."
             )
-        passages, text = context_of(request, at_least=_PASSAGES), ""
-        analyser = analyser_for(request.encoders.language)
+        computed = await table_proposal(inquiry) if inquiry.is_selective else None
+        extracts = _context(inquiry)
+        inquiry.note_read(extracts)
         with stage("llm"):
-            prompt = prose.prose_prompt(request.question, passages, analyser)
+            prompt = prose_prompt(request.question, extracts, request.encoders.language)
             async with aclosing(self._client.reply(prompt)) as drafts:
                 async for draft in drafts:
                     text += draft
                     yield draft
-        answer, citations = prose.checked(request.question, text, passages, analyser)
-        yield Proposal("reader", answer, citations, passages_read=passages)
+        yield await checked(inquiry, text, extracts, computed)
 
     async def hypothesis(self, question: str) -> str:
         from wikkg_generator.answerers.chat_client import CutShort
@@ -62,4 +76,12 @@ class ChatAnswerer(Answerer):
         with suppress(CutShort):  # half a passage still serves to search with
             async for draft in self._client.reply(hypothesis_prompt(question)):
                 text += draft
-        return prose.without_thoughts(text)
+        return without_thoughts(text)
+
+
+def _context(inquiry: Inquiry) -> list[Extract]:
+    extracts = inquiry.extracts
+    if inquiry.request.context == READER_CONTEXT_UNSPECIFIED:
+        close = close_extracts(extracts)
+        extracts = list(dict.fromkeys([*close, *extracts]))[: max(_PASSAGES, len(close))]
+    return whole_blocks(extracts)

@@ -1,74 +1,106 @@
-"""Answers with the documents' own best sentence, in any language."""
+"""Quotes the documents: the steps for a how, and a section for a summary."""
 
-import re
-from collections.abc import AsyncGenerator, Iterator
-from typing import NamedTuple
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+from itertools import takewhile, zip_longest
 
-import numpy as np
-
-from wikkg.v1.generator_service_pb2 import GenerateRequest
-from wikkg.v1.retriever_pb2 import Hit
-from wikkg_generator.answerers.passages import context_of
-from wikkg_generator.answerers.protocol import Answerer, Proposal
-from wikkg_runtime.models import Floats
-from wikkg_runtime.settings import MULTILINGUAL
-from wikkg_runtime.text.analysers import analyser_for
-from wikkg_runtime.text.citations import citation
+from wikkg_generator.answerers.protocol import Answerer
+from wikkg_generator.answerers.quoting import (
+    MOST_WORDS,
+    count_words,
+    list_at,
+    quotation,
+)
+from wikkg_generator.evidence.extracts import Extract
+from wikkg_generator.evidence.layout import Part
+from wikkg_generator.inquiry import Inquiry
+from wikkg_generator.proposal import Proposal
+from wikkg_generator.question import Kind
+from wikkg_generator.spelling import Span
 from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import content_stems
 
-# Logits for a sentence's cosine, its share of the question's words, and its passage's score.
-# They were fitted on XQuAD's train split.
-_BY_MEANING, _BY_WORDS, _BY_PASSAGE = 10, 5, 10
-# A heading, a question, a lead-in, a list's marker or a rule says nothing without what follows.
-_LEADS_ON = re.compile(r"#+ .*|.*[?？؟:：][*_]*|[\W\d_]*", re.DOTALL)
-
-
-class Sentence(NamedTuple):
-    passage: Hit
-    span: tuple[int, int]
-    # With what leads up to it.
-    text: str
+_SHORT_WORDS, _PARAGRAPH_WORDS = 4, 220
 
 
 class ExcerptAnswerer(Answerer):
-    def serves(self, language: str) -> bool:
-        return True
+    def serves(self, inquiry: Inquiry) -> bool:
+        return inquiry.is_selective and inquiry.question.kind in (Kind.PROCEDURE, Kind.SUMMARY)
 
-    async def propose(self, request: GenerateRequest) -> AsyncGenerator[Proposal, None]:
-        analyser, passages = analyser_for(request.encoders.language), context_of(request)
-        sentences = [found for hit in passages for found in _sentences(hit, analyser.language)]
-        if not sentences:
-            return
-        asked = analyser.content_stems(request.question)
-        shared = np.array([len(asked & analyser.content_stems(s.text)) for s in sentences])
-        logits = _BY_WORDS * shared / max(1, len(asked))
-        logits += [_BY_PASSAGE * sentence.passage.score for sentence in sentences]
-        # Each model has a scale of its own, and only the default's is known.
-        cosines = None
-        if request.encoders.dense == MULTILINGUAL:
-            cosines = await self._cosines(request.question, sentences)
-            logits += _BY_MEANING * cosines
-        passage, span, _ = sentences[best := int(logits.argmax())]
-        yield Proposal(
-            "excerpt",
-            " ".join(passage.text[slice(*span)].split()),
-            [citation(passage, span)],
-            likelihood=float(1 / np.exp(logits - logits[best]).sum()),
-            passages_read=passages,
-            similarity=None if cosines is None else float(cosines[best]),
-        )
-
-    async def _cosines(self, question: str, sentences: list[Sentence]) -> Floats:
-        model = await self._models.dense(MULTILINGUAL)
-        (asked,) = await model.encode_query(question)
-        vectors = await model.encode_passages([sentence.text for sentence in sentences])
-        cosines: Floats = np.concatenate(vectors) @ asked
-        return cosines
+    async def propose(self, inquiry: Inquiry) -> AsyncGenerator[Proposal, None]:
+        kind, prose = inquiry.question.kind, [e for e in await inquiry.ranked() if not e.is_row]
+        if kind == Kind.SUMMARY and prose:
+            yield _summary(inquiry, prose)
+        elif kind == Kind.PROCEDURE and prose:
+            await inquiry.read(1)
+            best, logit = (await best_sentences(inquiry, prose[0]))[0]
+            proposal = quotation(prose[0], [_steps(prose[0], best)], "steps")
+            yield replace(proposal, features={"sentence_relevance": logit})
 
 
-def _sentences(passage: Hit, language: str) -> Iterator[Sentence]:
-    opening = 0
-    for start, end in sentence_spans(passage.text, language):
-        if not _LEADS_ON.fullmatch(passage.text, start, end):
-            yield Sentence(passage, (start, end), passage.text[opening:end].strip())
-            opening = end
+async def best_sentences(inquiry: Inquiry, extract: Extract) -> list[tuple[Span, float]]:
+    lead = f"{extract.subject.rpartition(' › ')[2]}: " * bool(extract.subject)
+    texts = [lead + extract.window[slice(*span)] for span in extract.sentences]
+    logits = await (await inquiry.models.reranker()).relevance(inquiry.question.text, texts)
+    inquiry.note_read([extract])
+    return sorted(zip(extract.sentences, logits.tolist(), strict=True), key=lambda it: -it[1])
+
+
+def _steps(extract: Extract, best: Span) -> Span:
+    """Take the list that the best sentence is in or next to, and else its paragraph."""
+    part = extract.part_at(best[0])
+    if whole := list_at(extract, best[0]):
+        return whole
+    beside = [p for p in extract.parts if p.start < extract.end and p.end > extract.start]
+    for other in beside:
+        is_numbered = other.items and extract.window[other.items[0][0]].isdigit()
+        if is_numbered and abs(beside.index(other) - beside.index(part)) <= 1:
+            return other.start, other.end
+    start, end = max(part.start, extract.start), min(part.end, extract.end)
+    return (
+        (start, end) if count_words(extract, (start, end)) <= _PARAGRAPH_WORDS else (best[0], end)
+    )
+
+
+def _summary(inquiry: Inquiry, extracts: list[Extract]) -> Proposal:
+    """Take a sentence of each paragraph in turn, from the section whose heading fits best."""
+    asked = inquiry.question.key_stems
+
+    def fit(extract: Extract) -> tuple[int, int]:
+        titled = content_stems(f"{extract.subject} {extract.hit.document_id}")
+        return len(asked & titled), len(asked & content_stems(extract.heading))
+
+    extract = max(extracts, key=fit)
+    inquiry.note_read([extract])
+    position = extract.parts.index(extract.part_at(extract.start))
+    before = takewhile(lambda part: not part.heading, reversed(extract.parts[:position]))
+    after = takewhile(lambda part: not part.heading, extract.parts[position:])
+    is_of_whole = (
+        not (asked & content_stems(extract.heading)) or extract.heading == extract.hit.title
+    )
+    parts = [p for p in extract.parts if not p.heading] if is_of_whole else [*before, *after]
+    queues = [
+        _by_substance(extract.window, span) for part in sorted(parts) for span in _points(part)
+    ]
+    chosen, room = [], MOST_WORDS
+    for span in (span for turn in zip_longest(*queues) for span in turn if span):
+        if (size := count_words(extract, span)) <= room:
+            chosen.append(span)
+            room -= size
+    return quotation(extract, sorted(chosen) or extract.sentences[:1], "summary")
+
+
+def _points(part: Part) -> list[Span]:
+    return list(part.items) or [(part.start, part.end)]
+
+
+def _by_substance(text: str, point: Span) -> list[Span]:
+    """A sentence with a figure comes first. A label of a word or two goes with what follows it."""
+    spans, start = [], point[0]
+    for _, end in sentence_spans(text[slice(*point)]):
+        sentence = text[start : point[0] + end]
+        if len(sentence.split()) > _SHORT_WORDS or point[0] + end == point[1]:
+            spans.append((point[0] + end - len(sentence.lstrip()), point[0] + end))
+            start = point[0] + end
+    whole = [span for span in spans if not text[span[0]].islower() and text[span[0]] != "|"]
+    return sorted(whole, key=lambda span: not any(map(str.isdigit, text[span[0] + 3 : span[1]])))

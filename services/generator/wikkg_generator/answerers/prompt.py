@@ -6,31 +6,33 @@ from dataclasses import dataclass
 from anyascii import anyascii
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.retriever_pb2 import Hit
+from wikkg_generator.evidence.extracts import Extract
 from wikkg_runtime.models import Writer
-from wikkg_runtime.text.citations import subject_of
 
 # FLAN-T5 was tuned on 2,048 tokens. Its tokenizer's 512 is not a limit.
 _INPUT_TOKENS = 2048
-_TITLE_CHARACTERS = 200
 # Ending in "Answer:" makes flan-t5-large reply with option letters, such as "(iv)".
-_TEMPLATE = "Read this and answer the question\n\n{context}\n\n{question}"
+ANSWER = "Read this and answer the question\n\n{context}\n\n{question}"
+REFUSAL = "unanswerable"
+OR_REFUSE = ANSWER.replace("\n", f'. If the question is {REFUSAL}, say "{REFUSAL}".\n', 1)
+YES_OR_NO = "{context}\n\nFrom this text, answer yes or no: {question}"
 
 
 @dataclass(frozen=True)
 class Prompt:
     text: str
-    passages: Sequence[Hit]
+    extracts: Sequence[Extract]
 
 
-def build_prompt(writer: Writer, question: str, passages: Sequence[Hit]) -> Prompt:
+def build_prompt(
+    writer: Writer, question: str, extracts: Sequence[Extract], template: str = ANSWER
+) -> Prompt:
     question = _legible(writer, question.strip())
     question += "" if question[-1:] in ("?", ".", "!") else "?"
-    room = _INPUT_TOKENS - 1 - writer.count_tokens(_TEMPLATE.format(context="", question=question))
+    room = _INPUT_TOKENS - 1 - writer.count_tokens(template.format(context="", question=question))
     blocks: list[str] = []
-    for passage in passages:
-        title = subject_of(passage.title[:_TITLE_CHARACTERS], passage.context)
-        block = _legible(writer, f"{title}: {passage.text}" if title else passage.text)
+    for extract in extracts:
+        block = _legible(writer, extract.with_subject)
         # Only an attached index has passages this long, and its encoder read only their beginning.
         while not blocks and (size := writer.count_tokens(block)) > room >= _INPUT_TOKENS // 2:
             block = block[: len(block) * room // size - 1]
@@ -43,8 +45,8 @@ def build_prompt(writer: Writer, question: str, passages: Sequence[Hit]) -> Prom
             f"The question leaves no room for a passage in the {_INPUT_TOKENS} tokens that the "
             "model reads. Shorten it."
         )
-    text = _TEMPLATE.format(context="\n\n".join(blocks), question=question)
-    return Prompt(text, passages[: len(blocks)])
+    text = template.format(context="\n\n".join(blocks), question=question)
+    return Prompt(text, extracts[: len(blocks)])
 
 
 def hypothesis_prompt(question: str) -> str:

@@ -3,41 +3,66 @@
 import re
 
 from wikkg_runtime.text.sentences import sentence_spans
+from wikkg_runtime.text.words import AUXILIARY
 
-_AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would|should)"
 _CLUE = re.compile(r"\b(?:this|these) [\w-]+", re.IGNORECASE)
 _GIVEAWAY = re.compile(r"^(?:for (?:10|ten) points(?: each)?\W*)?(?:name|identify|give) ", re.I)
 _ASKS = re.compile(
-    rf"\b(?P<word>how (?:many|much|long|old|far)|who[m]?|what|which|when|where|why|how)\b"
-    rf"(?:(?P<noun>(?: [\w-]+){{0,3}}?) (?P<verb>{_AUXILIARY})\b)?",
+    r"\b(?P<word>how (?:many|much|long|old|far|often)|who[m]?|what|which|when|where|why|how)\b"
+    rf"(?:(?P<noun>(?: [\w-]+){{0,4}}?) (?P<verb>{AUXILIARY})\b)?",
     re.IGNORECASE,
 )
-_JOINS = {"when": "in", "where": "in", "why": "because of", "how": "by"}
-# An answer of more words is a statement already.
-_PHRASE_WORDS = 12
-
-
-def is_denial(answer: str) -> bool:
-    return answer.lower().rstrip(".") == "no"
+_JOINS = {"when": "in", "where": "in", "why": "because", "how": "by", "how long": "for"}
+_PRONOUN = re.compile(r"(?:i|we|you|he|she|it|they|there)\b|.*?(?= (?:be|been)\b)", re.IGNORECASE)
+_PARTICIPLE = re.compile(r"(?:\w+ly )?(?:\w+ed|born|built|made|known|held|found|given|paid|kept)\b")
+_BE, _DO = ("is", "are", "was", "were"), ("do", "does", "did")
 
 
 def claim(question: str, answer: str) -> str:
-    """For a yes or a no, it is the statement that yes would affirm."""
-    if len(answer.split()) > _PHRASE_WORDS or (answer.endswith(".") and len(answer.split()) > 4):
-        return answer
-    start = max((start for start, _ in sentence_spans(question)), default=0)
-    last = question[start:].strip(" ?.!\n")
-    if is_denial(answer) or answer.lower().rstrip(".") == "yes":
-        return re.sub(rf"(?i)^{_AUXILIARY} ", "", last) + "."
+    last = re.sub(r"(?i)\b(what|who|where|when|how)['’]s\b", r"\1 is", _last_sentence(question))
     if order := _GIVEAWAY.match(last):
         return f"{answer} is {re.sub('^(this|these)', 'the', last[order.end() :])}."
-    if clue := _CLUE.search(last):
-        return f"{last[: clue.start()]}{answer}{last[clue.end() :]}."
-    if not (asks := _ASKS.search(last)):
-        return f"{last}: {answer}."
-    before, after, word = last[: asks.start()], last[asks.end() :], asks["word"].lower()
-    verb = (asks["verb"] or "").lower()
-    if not before and (verb in ("do", "does", "did") or (verb and word in _JOINS)):
-        counted = asks["noun"] if word.startswith("how ") else ""
-        return " ".join(f"{after} {_JOINS.get(word, '')} {answer}{counted}.".split())
-    return " ".join(f"{before}{answer} {verb}{after}".split()) + "."
+    if not (asks := _ASKS.search(last)) or (asks.start() and _CLUE.match(last)):
+        return (
+            _CLUE.sub(lambda _: answer, last, 1) + "."
+            if _CLUE.search(last)
+            else f"{last}: {answer}."
+        )
+    before, after, word = last[: asks.start()], last[asks.end() :].strip(), asks["word"].lower()
+    verb, noun = (asks["verb"] or "").lower(), asks["noun"] or ""
+    counted = noun if word.startswith("how ") and noun.strip() not in answer else ""
+    joined = f"{_JOINS.get(word, '')} {answer}{counted}"
+    is_subject = not verb or (word not in _JOINS and _PARTICIPLE.match(after))
+    if is_subject or (verb not in _BE + _DO and word not in _JOINS and not _PRONOUN.match(after)):
+        return _sentence(f"{before}{answer}{counted} {verb} {after}")
+    if verb in _BE and not (noun or word in _JOINS or _PRONOUN.match(after)):
+        return _sentence(f"{before}{after} {verb} {answer}")
+    if verb in _BE and noun and not _PRONOUN.match(after):
+        return _sentence(f"{before}{answer}{counted} {verb} {after}")
+    return _sentence(f"{before}{_uninverted(verb, after)} {joined}")
+
+
+def affirmation(question: str) -> str:
+    """Return the statement that a yes would affirm."""
+    last = _last_sentence(question)
+    asks = re.search(rf"(?i)\b({AUXILIARY}) (.*)", last, re.DOTALL)
+    return _sentence(_uninverted(asks[1].lower(), asks[2]) if asks else last)
+
+
+def _uninverted(verb: str, clause: str) -> str:
+    """The verb is left out where the end of the subject cannot be told, which NLI forgives."""
+    subject = _PRONOUN.match(clause)
+    end = subject.end() if subject else 0
+    if not subject and verb in _BE and (participle := _PARTICIPLE.search(clause)):
+        end = participle.start()
+    return f"{clause[:end]} {verb} {clause[end:]}" if end and verb not in _DO else clause
+
+
+def _last_sentence(question: str) -> str:
+    return question[max((start for start, _ in sentence_spans(question)), default=0) :].strip(
+        " ?.!\n"
+    )
+
+
+def _sentence(words: str) -> str:
+    return " ".join(words.split()).rstrip(".") + "."

@@ -6,8 +6,8 @@ import numpy as np
 
 from wikkg.v1.retriever_pb2 import ExactMatch
 from wikkg_retriever.ranking.candidates import Candidates
-from wikkg_retriever.scoring.codes import Code
 from wikkg_retriever.scoring.terms import phrase
+from wikkg_runtime.text.codes import Code
 from wikkg_runtime.text.words import fold
 
 # For having all the codes, where fused scores run from 0 to 1. It was chosen on dev data.

@@ -1,7 +1,10 @@
 import pytest
 
-from wikkg.v1.retriever_pb2 import Hit
-from wikkg_generator.answerers.prose import checked
+from wikkg.v1.generator_service_pb2 import GenerateRequest
+from wikkg.v1.retriever_pb2 import Hit, RetrieveResponse
+from wikkg_generator.answerers import chat_check
+from wikkg_generator.inquiry import Inquiry
+from wikkg_runtime.models import CachedEmbedder
 
 PASSAGES = [
     Hit(
@@ -10,6 +13,18 @@ PASSAGES = [
     Hit(passage_id="ford", title="Model T", text="Ford built it from 1908."),
 ]
 DESIGNED = "Alec Issigonis designed the Mini."
+
+
+@pytest.fixture
+def checked(exact_models):
+    async def checked(question, written, passages):
+        request = GenerateRequest(question=question, found=RetrieveResponse(passages=passages))
+        inquiry = await Inquiry.open(request, exact_models, CachedEmbedder(exact_models))
+        proposal = await chat_check.checked(inquiry, written, inquiry.extracts)
+        assert not inquiry.degraded
+        return proposal.answer, proposal.citations
+
+    return checked
 
 
 @pytest.mark.parametrize(
@@ -37,8 +52,8 @@ DESIGNED = "Alec Issigonis designed the Mini."
         ("NOT FOUND", "", []),
     ],
 )
-def test_only_what_the_passages_bear_out_is_kept_and_cited(written, answer, cited):
-    kept, citations = checked("Who designed the Mini?", written, PASSAGES)
+async def test_only_what_the_passages_bear_out_is_kept_and_cited(checked, written, answer, cited):
+    kept, citations = await checked("Who designed the Mini?", written, PASSAGES)
     assert (kept, [cited.passage_id for cited in citations]) == (answer, cited)
 
 
@@ -54,6 +69,22 @@ def test_only_what_the_passages_bear_out_is_kept_and_cited(written, answer, cite
         ("It is kept in Australia.", False),
     ],
 )
-def test_a_sentence_that_changes_a_sign_a_bound_or_a_name_is_dropped(written, is_kept):
+async def test_a_sentence_that_changes_a_sign_a_bound_or_a_name_is_dropped(
+    checked, written, is_kept
+):
     passage = Hit(text="It is kept in Austria, under guard, at -70 degrees. Lead is <5 mg.")
-    assert bool(checked("What is known?", written, [passage])[1]) == is_kept
+    assert bool((await checked("What is known?", written, [passage]))[1]) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("written", "is_kept"),
+    [
+        ("Contractors fly economy.", True),
+        ("Contractors fly business class.", False),
+        ("Visitors may park in the yard.", False),
+        ("Visitors are not allowed to park in the yard.", True),
+    ],
+)
+async def test_a_false_sentence_made_of_the_passages_words_is_dropped(checked, written, is_kept):
+    text = "Staff fly business class. Contractors fly economy. Visitors may not park in the yard."
+    assert bool((await checked("What is known?", written, [Hit(text=text)]))[1]) == is_kept

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from wikkg.v1.generator_service_pb2 import READER_CONTEXT_UNSPECIFIED, GenerateRequest
 from wikkg.v1.retriever_pb2 import Hit
+from wikkg_generator.evidence.extracts import Extract
 
 # FLAN-T5 is distracted by weak passages, so it reads only those that come close to the best.
 _CLOSE_PASSAGES, _CLOSE_MARGIN = 3, 0.1
@@ -13,13 +13,10 @@ _HOP_PASSAGES, _HOP_MARGIN = 4, 0.3
 _LEAST_LOG_WEIGHT = -80
 
 
-def context_of(request: GenerateRequest, at_least: int = 0) -> list[Hit]:
-    ranked = list(request.found.passages)
-    if request.context != READER_CONTEXT_UNSPECIFIED:
-        return ranked
-    chosen = choose_passages(ranked)
-    others = [passage for passage in ranked if passage not in chosen]
-    return chosen + others[: max(0, at_least - len(chosen))]
+def close_extracts(extracts: Sequence[Extract]) -> list[Extract]:
+    hits = {extract.hit.passage_id: extract.hit for extract in extracts}
+    chosen = choose_passages(list(hits.values()))
+    return [extract for hit in chosen for extract in extracts if extract.hit is hit]
 
 
 def choose_passages(ranked: Sequence[Hit]) -> list[Hit]:

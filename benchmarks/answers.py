@@ -31,11 +31,7 @@ def ask(client: Client, asked: Asked) -> Row:
     seconds = time.perf_counter() - began
     sort = Question(reply.resolved_question).kind.name.lower()
     if reply.answerer == "table":
-        sort = (
-            "computed"
-            if reply.working or reply.explanation.support.features["look_up"] == 0
-            else "cell"
-        )
+        sort = "computed" if reply.working else "cell"
     return {
         "question": reply.resolved_question,
         "kind": asked.kind,

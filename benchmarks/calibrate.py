@@ -30,6 +30,8 @@ Row = dict[str, Any]
 NOT_FITTED = ("mmlongbench", "cases")
 # The office folders are what users bring, and have few questions.
 OFFICE_WEIGHT, FOLDS = 2.5, 5
+# A feature that hardly varies here would else be free to take any weight.
+LEAST_SCALE = 0.15
 
 MISSING = "missing missing_rare missing_unlike missing_elsewhere"
 COVERAGE = "coverage sentence_coverage predicate_coverage subject_coverage"
@@ -40,7 +42,7 @@ RANKED = "relevance irrelevance relevance_lead"
 READ = f"{CHECKED} {RANKED} best_relevance in_table computed margin span_likelihood"
 WRITTEN = "refusal written_likelihood written_within"
 QUOTED = f"coverage predicate_coverage missing_unlike {RANKED} sentence_relevance margin"
-PLANNED = "likelihood look_up counts in_table other_table behind column_unnamed"
+PLANNED = "likelihood among_plans in_table behind column_unnamed"
 LEFT_OVER = "unknown_words unknown_names unknown_beside unused_cells unused_names"
 
 
@@ -63,7 +65,8 @@ FORMS = {
     # No set has questions for summaries, so they are judged by how well their section fits.
     "summary": Form("coverage subject_coverage irrelevance", threshold=0.3, fitted_on="steps"),
     "comparison": Form("likelihood"),
-    "table": Form(f"{PLANNED} {LEFT_OVER}", threshold=0.62, penalty=4),
+    "cell": Form(f"{PLANNED} {LEFT_OVER} several", threshold=0.55, penalty=4),
+    "computed": Form(f"{PLANNED} {LEFT_OVER} counts", penalty=4),
     # The published pipelines have neither the reranker nor the extractive reader.
     "unaided": Form(f"{CHECKED} likelihood", fitted_on="phrase"),
     # An LLM has refused what it could not find, and each of its sentences has been checked.
@@ -80,7 +83,7 @@ def fit(
 ) -> Row:
     """Fit a logistic regression. A feature that a row lacks is taken at its mean."""
     table = np.array([[row.get(name, np.nan) for name in names] for row in described], float)
-    means, scales = np.nanmean(table, axis=0), np.nanstd(table, axis=0) + 1e-6
+    means, scales = np.nanmean(table, axis=0), np.maximum(np.nanstd(table, axis=0), LEAST_SCALE)
     table = np.column_stack([np.ones(len(table)), np.nan_to_num((table - means) / scales)])
 
     def loss(values: Any) -> tuple[float, Any]:

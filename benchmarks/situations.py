@@ -3,8 +3,7 @@
     python benchmarks/situations.py DATA OUT SITUATION:ANSWERER[:LIMIT]...
 
 WIKKG_HOME must hold the collections. Every question is asked with `always_answer`, and its reply
-says whether it would have been withheld. A log is resumed. With the answerer `other`, the reader
-is asked only what `auto` gave to DELFT.
+says whether it would have been withheld. A log is resumed.
 """
 
 import argparse
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wikkg import Client, SearchOptions
-from wikkg_cli.evaluation.measures import token_f1
+from wikkg_cli.evaluation.measures import normalise_answer, token_f1
 from wikkg_cli.evaluation.questions import Question, read_questions
 from wikkg_cli.evaluation.trec import read_qrels
 from wikkg_cli.launch.connection import connect, prepare
@@ -75,6 +74,7 @@ def ask_all(client: Client, asked: Situation, answerer: Any) -> Iterator[Row]:
             "question": question.text,
             "answer": reply.answer,
             "answerer": reply.answerer,
+            "exact": normalise_answer(reply.answer) in map(normalise_answer, question.answers),
             "f1": max((token_f1(reply.answer, gold) for gold in question.answers), default=0),
             "confidence": reply.confidence,
             "doubtful": reply.doubtful,
@@ -95,13 +95,11 @@ def main() -> None:
             name, answerer, *limit = run.split(":")
             asked = situation(arguments.data, name)
             done = {row["id"] for row in read_log(arguments.out, name, answerer)}
-            for row in read_log(arguments.out, name, "auto") if answerer == "other" else ():
-                done |= {row["id"]} if row["answerer"] != "delft" else set()
             some = asked.questions[: int(limit[0]) if limit else None]
             asked = asked._replace(
                 questions=[question for question in some if question.id not in done]
             )
-            rows = ask_all(client, asked, answerer.replace("other", "reader"))
+            rows = ask_all(client, asked, answerer)
             path = arguments.out / f"{name}.{answerer}.jsonl"
             with path.open("a") as log, meter(run, "questions") as progress:
                 for count, row in enumerate(rows, 1):

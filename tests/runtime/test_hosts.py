@@ -91,6 +91,12 @@ async def test_the_reader_marks_a_span_of_the_text_or_prefers_no_answer(models):
     assert await reader.read("Where?", []) == []
 
 
+async def test_a_hosted_embedder_gives_the_same_vectors(models, local):
+    texts = ["price", "", "What does a permit cost?"]
+    vectors = await (await models.embedder(hosted=True)).embed(texts)
+    assert vectors == pytest.approx(await (await local.embedder()).embed(texts), abs=0.02)
+
+
 async def test_the_writer_gives_its_doubt_and_never_the_refusal_itself(models):
     writer = await models.writer()
     for asked, is_known in (("Who has a cat?", True), ("Who has a horse?", False)):

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import partial
 from hashlib import blake2b
 
 import numpy as np
@@ -15,15 +16,15 @@ _REMEMBERED = 20_000
 class CachedEmbedder:
     """It keeps digests and no text, so what it holds can be reached only with the text in hand."""
 
-    def __init__(self, models: Models, name: str = "") -> None:
-        self._models, self._name = models, name
+    def __init__(self, models: Models, name: str = "", *, hosted: bool = False) -> None:
+        self._load = partial(models.embedder, name, hosted=hosted)
         self._vectors: OrderedDict[bytes, Floats] = OrderedDict()
 
     async def embed(self, texts: Sequence[str]) -> Floats:
         keys = {text: blake2b(text.encode(), digest_size=16).digest() for text in texts}
         vectors = {text: self._vectors[key] for text, key in keys.items() if key in self._vectors}
         if missing := sorted(keys.keys() - vectors.keys()):
-            embedded = await (await self._models.embedder(self._name)).embed(missing)
+            embedded = await (await self._load()).embed(missing)
             # Copies, since a row would keep its whole batch alive.
             vectors.update(zip(missing, map(np.copy, embedded), strict=True))
         for text, key in keys.items():

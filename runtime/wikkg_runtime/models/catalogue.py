@@ -54,16 +54,17 @@ class Models:
 
     async def dense(self, name: str, exact: bool = False) -> DenseEncoder:
         """If `exact`, it runs in float32 whatever the setting `precision` says."""
-        if self._triton and name in self._triton_encoders:
+        if self._triton and name in map(str.strip, self.settings.triton_encoders.split(",")):
             return await self._triton.bi_encoder(name)
         return cast("DenseEncoder", await self._host("bi_encoder:load_dense", name, exact))
 
     async def sparse(self, name: str, exact: bool = False) -> SparseEncoder:
         return cast("SparseEncoder", await self._host("splade:Splade", name, exact))
 
-    async def embedder(self, name: str = "") -> Embedder:
+    async def embedder(self, name: str = "", *, hosted: bool = False) -> Embedder:
+        """If `hosted`, it runs on Triton where there is one."""
         name = name or self.settings.similarity_model
-        if self._triton and name in self._triton_encoders:
+        if self._triton and hosted:
             return await self._triton.bi_encoder(name)
         return cast("Embedder", await self._host("similarity:load_embedder", name))
 
@@ -88,10 +89,6 @@ class Models:
         if self._triton:
             return await self._triton.writer()
         return cast("Writer", await self._host(_WRITER, self.settings.generator_model))
-
-    @property
-    def _triton_encoders(self) -> list[str]:
-        return [name.strip() for name in self.settings.triton_encoders.split(",")]
 
     @cached_property
     def _triton(self) -> "Triton | None":

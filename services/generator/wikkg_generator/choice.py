@@ -9,7 +9,7 @@ from wikkg_generator.inquiry import Inquiry
 from wikkg_generator.verification.verifier import Judged, verify
 
 # By form, the confidence at which the answerers that are still to come are spared.
-SURE = {"table": 0.85, "span": 0.95}
+SURE = {"cell": 0.85, "computed": 0.85, "span": 0.95}
 
 
 async def proposals(

@@ -25,10 +25,11 @@ from wikkg_runtime.models import Embedder, Models, Reading, Verdict, Written
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.text.analysers import is_english
 
-# Logits of the reranker: for a point of the retriever's score, being off the subject, or seeming so.
+# In the reranker's logits: a point of the retriever's score, being off the subject, and seeming so.
 _BY_RETRIEVAL, _OFF_SUBJECT, _UNLIKELY = 4, 20, 3
 # For a how-to question the retriever was the better judge, on a manual's dev questions.
 _STEPS_BY_RETRIEVAL = 30
+_OF_THE_HEAD = 0.9
 _RERANKED, _RERANKED_MARGIN = 8, 0.4
 _READ, _READ_MARGIN = 3, 4
 
@@ -95,7 +96,8 @@ class Inquiry:
         """Return the extracts that are worth reading, best first."""
         if self._ranked is None:
             best = max((extract.hit.score for extract in self.extracts), default=0)
-            near = [e for e in self.readable if e.hit.score >= best - _RERANKED_MARGIN][:_RERANKED]
+            near = [it for it in self.readable if self._score(it) >= best - _RERANKED_MARGIN]
+            near = sorted(near, key=self._score, reverse=True)[:_RERANKED]
             reranker = await self.models.reranker()
             logits = await reranker.relevance(self.question.text, [e.with_subject for e in near])
             for extract, logit in zip(near, logits.tolist(), strict=True):
@@ -116,10 +118,16 @@ class Inquiry:
         weight = _STEPS_BY_RETRIEVAL if self.question.kind == Kind.PROCEDURE else _BY_RETRIEVAL
         return (
             extract.relevance
-            + weight * extract.hit.score
+            + weight * self._score(extract)
             - _OFF_SUBJECT * bool(what_it_is_not_about(self.question, extract))
             - _UNLIKELY * (bool(lacking) + is_opposite)
         )
+
+    def _score(self, extract: Extract) -> float:
+        """The retriever finds a name only at a document's head, though all of that is about it."""
+        own = extract.hit.score
+        scores = [it.hit.score for it in self.extracts if it.source is extract.source]
+        return own + _OF_THE_HEAD * (max(scores, default=own) - own) * bool(extract.concerns)
 
     async def read(self, count: int = _READ) -> dict[Extract, Reading]:
         """Have the extractive reader read the best few."""

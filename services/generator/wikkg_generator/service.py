@@ -41,7 +41,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 class GeneratorServicer:
     def __init__(self, models: Models, answerers: Sequence[Answerer]) -> None:
         self._models, self._answerers = models, answerers
-        self._embedder = CachedEmbedder(models, models.settings.table_embedder)
+        self._embedder = CachedEmbedder(models, models.settings.table_embedder, hosted=True)
 
     async def generate(self, request: GenerateRequest) -> AsyncIterator[GenerateResponse]:
         inquiry, judged = await Inquiry.open(request, self._models, self._embedder), []
@@ -54,7 +54,9 @@ class GeneratorServicer:
                         judged.append(part)
         chosen = choice.best_of(judged)
         if reasoned := routing.delft_proposal(request, chosen.proposal if chosen else None):
-            chosen = await verify(inquiry, reasoned)
+            by_graph = await verify(inquiry, reasoned)
+            # It does not displace an answer that can be given with one that cannot.
+            chosen = chosen if chosen and chosen.is_trusted > by_graph.is_trusted else by_graph
         yield GenerateResponse(verified=verdict(inquiry, chosen))
 
     async def generate_hypothesis(

@@ -62,6 +62,23 @@ def test_one_call_gives_the_ablation(wikkg, mesh, tmp_path):
     assert (tmp_path / "wikkg-eval/mine/report.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_near_miss_counts_as_wrong_if_it_is_answered(wikkg, mesh, tmp_path):
+    (tmp_path / "mine.csv").write_text(
+        "question,answer,answerable\n"
+        "Who designed the Mini?,Alec Issigonis,\n"
+        "Where was George Orwell born?,,no\n"
+        "Who designed the Volkswagen Beetle?,[],\n"
+        "Who founded Jaguar?,,\n"
+    )
+    shown = wikkg("eval", "mine.csv", "--json", address=mesh.addresses["gateway"]).stdout
+    measures = json.loads(shown)["systems"]["default"]["measures"]
+    means = [
+        measures[name]["mean"] for name in ("right", "refused", "wrong", "declined", "coverage")
+    ]
+    assert means == pytest.approx([1, 0, 1 / 3, 1 / 2, 2 / 3])
+    assert (tmp_path / "wikkg-eval/mine/coverage.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_given_run_is_reranked_and_is_the_baseline(wikkg, beir, tmp_path):
     (tmp_path / "topics.tsv").write_text("q0\tfox\nq1\tred\n")
     (tmp_path / "qrels").write_text("q0 0 c0 1\nq1 0 c1 1\n")

@@ -4,6 +4,7 @@ import pytest
 
 from wikkg_cli.evaluation import measures
 from wikkg_cli.evaluation.comparison import estimate, movers, paired_p
+from wikkg_cli.evaluation.grades import grade
 from wikkg_cli.evaluation.questions import Question
 from wikkg_cli.evaluation.runner import Reply
 
@@ -67,3 +68,24 @@ def test_the_questions_that_moved_most_come_first():
     texts = dict.fromkeys("abcd", "")
     helped, hurt = movers({"a": 0.6, "b": 1, "c": 0, "d": 0.5}, dict.fromkeys("abcd", 0.5), texts)
     assert ([change.id for change in helped], [change.id for change in hurt]) == (["b", "a"], ["c"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "golds", "outcome"),
+    [
+        ("", ["Ada"], "refused"),
+        ("Ada", [], "wrong"),
+        ("Ada Quill [1]", ["Bob", "Ada Quill"], "right"),
+        ("£1,200 in 2024", ["1200"], "right"),
+        ("three", ["3"], "right"),
+        ("12.53%", ["12.5"], "right"),
+        ("1,200 or 900", ["1200"], "partly"),
+        ("1,201", ["1200"], "wrong"),
+        ("No. Dogs are not let in.", ["no"], "right"),
+        ("Yes. There is no charge.", ["no"], "wrong"),
+        ("the valve", ["Shut the valve, drain the tank and ring for an engineer"], "partly"),
+        ("Leeds", ["York"], "wrong"),
+    ],
+)
+def test_a_reply_is_graded(answer, golds, outcome):
+    assert grade("What was it in 2024?", answer, golds) == outcome

@@ -17,8 +17,8 @@ from wikkg_generator.quantities import misstates
 from wikkg_generator.verification.sentences import bearing_out
 from wikkg_runtime.text.words import content_stems
 
-# The probability from which a plan is taken to be what the question means.
-_MEANT = 0.5
+# The probability from which a plan is taken to be what the question means, and a cell too.
+_MEANT, _CLEAR = 0.5, 0.9
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?:,\d{3})*(?:\.\d+)?(?![\w-])")
 
 
@@ -30,14 +30,18 @@ async def checked(
     If none is, propose what was written, without marks or citations.
     """
     sentences = list(sentences_of(written, inquiry.question.analyser.language))
-    if computed and not (computed.working and (computed.likelihood or 0) >= _MEANT):
-        computed = None
-    # An LLM's arithmetic counts for nothing against code's.
-    if computed and sentences:
+    # An LLM's arithmetic counts for nothing against code's, nor its choice of a cell that is clear.
+    if (
+        sentences
+        and computed
+        and (computed.likelihood or 0) >= (_MEANT if computed.working else _CLEAR)
+    ):
         agreeing = [
             it.text for it in sentences if _agrees(it.text, computed, inquiry.question.text)
         ]
         return replace(computed, answer=f"{agreeing[0]} [1]") if agreeing else computed
+    if inquiry.computed > _MEANT:  # a count may well be some other cell's number
+        return Proposal("reader", "llm", " ".join(sentence.text for sentence in sentences))
     kept, citations, first = [], list[Citation](), None
     for sentence in sentences:
         if places := await _sources(inquiry, sentence, extracts):

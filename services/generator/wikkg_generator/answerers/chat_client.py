@@ -105,7 +105,7 @@ class ChatClient:
             401: "Check llm_api_key.",
             403: "Check llm_api_key.",
             404: "Check llm_model, and that llm_url ends as its API does, usually in /v1.",
-        }.get(status, "Check llm_model, and that its context holds 2,500 tokens.")
+        }.get(status, "Check llm_model, and that its context holds 8,000 tokens.")
         return FailedPrecondition(f"{self._where} refused with HTTP {status}. {advice}")
 
     @contextmanager

@@ -23,11 +23,12 @@ from wikkg_generator.tables.candidates import Candidate, candidates_of
 from wikkg_generator.tables.grid import Grid
 from wikkg_generator.tables.plans import LOOK_UP, Plan
 from wikkg_generator.tables.ranker import shipped_ranker
+from wikkg_generator.tables.vetoes import is_vetoed
 from wikkg_generator.verification.support import log_odds
 
 # In the retriever's scores: how far behind the best passage a table's best row may be.
 _MARGIN = 0.4
-_LIKELY, _CITED_ROWS = 0.5, 20
+_LIKELY, _LEAST, _CITED_ROWS = 0.5, 1e-9, 20
 
 
 class _Found(NamedTuple):
@@ -43,10 +44,9 @@ class _Result(NamedTuple):
     candidate: Candidate
     grid: Grid
     plan: Plan
-    # Of all the plans that give this answer, that give any, and that compute theirs.
+    # Of all the plans that give this answer, and that give any.
     probability: float
     in_table: float
-    computed: float
 
 
 class TableAnswerer(Answerer):
@@ -55,7 +55,7 @@ class TableAnswerer(Answerer):
         return inquiry.is_selective and is_for_cells and any(it.is_row for it in inquiry.extracts)
 
     async def load(self) -> None:
-        await self._models.embedder(self._settings.table_embedder)
+        await self._models.embedder(self._settings.table_embedder, hosted=True)
 
     async def propose(self, inquiry: Inquiry) -> AsyncGenerator[Proposal, None]:
         if proposal := await table_proposal(inquiry):
@@ -65,8 +65,6 @@ class TableAnswerer(Answerer):
 async def table_proposal(inquiry: Inquiry) -> Proposal | None:
     if not (results := await _results(inquiry)):
         return None
-    inquiry.in_table = max(result.in_table for result in results)
-    inquiry.computed = max(result.computed for result in results)
     places = {
         _places(it)[0]: it for it in results if it.probability > _LIKELY and not it.plan.working
     }
@@ -116,25 +114,35 @@ async def _result(inquiry: Inquiry, found: _Found, question: str) -> _Result | N
     context = " ".join([extract.provenance.partition("|")[0], *block.headings, block.table.caption])
     candidates = await candidates_of(question, block.table, context, inquiry.embedder)
     probabilities = (await asyncio.to_thread(shipped_ranker().probabilities, candidates)).tolist()
-    by_answer, computed = defaultdict[str, float](float), 0.0
-    allowed = []
-    for candidate, probability in zip(candidates, probabilities, strict=True):
-        if (plan := candidate.plan) and (grid := candidate.grid) and plan.answer:
-            computed += probability * bool(plan.working)
-            # Of some of the rows, a count or a total would be wrong, and a list too short.
-            if not found.table.partial or (len(plan.rows) == 1 and not plan.working):
-                by_answer[plan.answer] += probability
-                allowed.append((probability, candidate, grid, plan))
-    if not allowed:
-        return None
-    _, candidate, grid, plan = max(allowed, key=lambda it: (by_answer[it[3].answer], it[0]))
-    in_table = sum(
-        it for it, c in zip(probabilities, candidates, strict=True) if c.plan and c.plan.answer
+    planned = [
+        (probability, candidate, candidate.grid, candidate.plan)
+        for candidate, probability in zip(candidates, probabilities, strict=True)
+        if candidate.grid and candidate.plan and probability > _LEAST
+    ]
+    in_table = sum(probability for probability, *_, plan in planned if plan.answer)
+    computed = sum(probability for probability, *_, plan in planned if plan.working)
+    inquiry.in_table, inquiry.computed = (
+        max(inquiry.in_table, in_table),
+        max(inquiry.computed, computed),
     )
-    return _Result(found, candidate, grid, plan, min(1, by_answer[plan.answer]), in_table, computed)
+    by_answer = defaultdict[str, float](float)
+    for probability, *_, plan in planned:
+        by_answer[plan.answer] += probability
+    answer = max(by_answer, key=by_answer.__getitem__, default="")
+    # If the likeliest is an empty cell, or is vetoed, the next is no better.
+    for _, candidate, grid, plan in sorted(planned, key=lambda it: -it[0]) if answer else ():
+        if plan.answer == answer:
+            vetoed = is_vetoed(candidate, question, partial=found.table.partial)
+            return (
+                None
+                if vetoed
+                else _Result(found, candidate, grid, plan, min(1, by_answer[answer]), in_table)
+            )
+    return None
 
 
 def _proposal(inquiry: Inquiry, result: _Result, doubt: float) -> Proposal:
+    """`doubt` is the probability of another table's answer."""
     plan, found, places = result.plan, result.found.extract, _places(result)
     bridges = [inquiry.bridges[found]] if found in inquiry.bridges else []
     inquiry.note_read([found, *(place.extract for place in bridges)])
@@ -151,17 +159,17 @@ def _proposal(inquiry: Inquiry, result: _Result, doubt: float) -> Proposal:
 
     return Proposal(
         "table",
-        "table",
+        "computed" if plan.working and plan.operation != LOOK_UP else "cell",
         plan.answer,
         [place.citation for place in [*places, *bridges]],
         Extract.whole(used, found.source),
-        likelihood=result.probability,
+        likelihood=result.probability**2 / max(_LEAST, result.probability + doubt),
         working=plan.working,
         features={
-            "look_up": plan.operation == LOOK_UP,
+            "several": len(plan.rows) > 1,
             "counts": plan.column is None,
             "in_table": log_odds(min(1, result.in_table)),
-            "other_table": doubt,
+            "among_plans": log_odds(min(1, result.probability / max(_LEAST, result.in_table))),
             "behind": inquiry.extracts[0].hit.score - found.hit.score,
             "unknown_words": count(r"left word [23] in nothing"),
             "unknown_names": count(r"left (name|number) in nothing"),

@@ -18,7 +18,6 @@ from wikkg_generator.evidence.subjects import lacking_names
 from wikkg_generator.inquiry import Inquiry
 from wikkg_generator.proposal import Proposal
 from wikkg_generator.question import NEGATION, Kind
-from wikkg_generator.spelling import Span
 from wikkg_generator.verification.claims import affirmation
 from wikkg_generator.verification.support import share
 from wikkg_runtime.models import Written
@@ -50,28 +49,37 @@ class YesNoAnswerer(Answerer):
         ):
             yield await self._comparison(inquiry, together)
             return
-        extract, span, fit = await _telling_sentences(inquiry, extracts)
-        grounds = replace(extract, start=span[0], end=span[1])
-        pair = grounds.with_subject, affirmation(question.text)
+        # If the best sentence settles nothing, the next may.
+        best, *others = await _telling_sentences(inquiry, extracts)
+        proposal = await self._verdict(inquiry, *best)
+        for other in others if proposal.answerer == "excerpt" else ():
+            if (decided := await self._verdict(inquiry, *other)).answerer == "yes_no":
+                proposal = decided
+        yield proposal
+
+    async def _verdict(self, inquiry: Inquiry, place: Place, fit: dict[str, float]) -> Proposal:
+        grounds = replace(place.extract, start=place.span[0], end=place.span[1])
+        pair = grounds.with_subject, affirmation(inquiry.question.text)
         (verdict,) = await (await self._models.nli()).judge([pair])
-        by_nli = verdict.entailment - verdict.contradiction
-        by_writer = {"yes": 1, "no": -1}.get(
-            (await self._write(inquiry, [grounds], YES_OR_NO)).text.lower(), 0
-        )
+        lean = verdict.entailment - verdict.contradiction
+        word = "Yes" if lean > 0 else "No"
         # Both models also say no to whatever a sentence does not mention.
-        is_stated = by_nli > 0 or bool(
-            NEGATION.search(grounds.text) or _FORBIDS.search(grounds.text)
-        )
-        is_agreed = by_nli * by_writer > 0 and abs(by_nli) > _DECIDED and is_stated
+        is_stated = lean > 0 or NEGATION.search(grounds.text) or _FORBIDS.search(grounds.text)
+        is_agreed = bool(is_stated) and abs(lean) > _DECIDED
+        if is_agreed:
+            is_agreed = (await self._write(inquiry, [grounds], YES_OR_NO)).text.title() == word
         features = fit | {
-            "decided": abs(by_nli),
+            "decided": abs(lean),
             "agreed": is_agreed,
-            "affirms": is_agreed and by_nli > 0,
+            "affirms": is_agreed and lean > 0,
         }
-        quoted = replace(quotation(extract, [span], "yes_no"), features=features)
+        quoted = replace(quotation(place.extract, [place.span], "yes_no"), features=features)
         # Where the models differ, the sentence speaks for itself.
-        answer = f"{'Yes' if by_nli > 0 else 'No'}. {quoted.answer}"
-        yield replace(quoted, answerer="yes_no", answer=answer) if is_agreed else quoted
+        return (
+            replace(quoted, answerer="yes_no", answer=f"{word}. {quoted.answer}")
+            if is_agreed
+            else quoted
+        )
 
     async def _comparison(self, inquiry: Inquiry, extracts: list[Extract]) -> Proposal:
         """No one sentence says whether two things are alike."""
@@ -94,8 +102,8 @@ class YesNoAnswerer(Answerer):
 
 async def _telling_sentences(
     inquiry: Inquiry, extracts: list[Extract]
-) -> tuple[Extract, Span, dict[str, float]]:
-    """Find the best sentence, and go on for as long as the next bear on the question too."""
+) -> list[tuple[Place, dict[str, float]]]:
+    """Return the best sentence, and the next if that is close, each with its features."""
     logits = {
         Place(it, span): logit
         for it in extracts
@@ -112,7 +120,15 @@ async def _telling_sentences(
         by_models = logits[place] + _BY_COSINE * cosines[place] + _BY_MARK * (place in marked)
         return by_models + _BY_WORDS * said - _FRAGMENT * _is_fragment(place)
 
-    best = max(logits, key=telling)
+    first, *rest = sorted(logits, key=telling, reverse=True)[:2]
+    return [
+        (_in_full(it, logits), {"sentence_relevance": logits[it], "sentence_cosine": cosines[it]})
+        for it in (first, *(it for it in rest if telling(it) > telling(first) - _RELATED))
+    ]
+
+
+def _in_full(best: Place, logits: dict[Place, float]) -> Place:
+    """Go on for as long as the next sentences bear on the question too."""
     extract, (start, end) = best.extract, standing_alone(*best)
     for later in [it for it in extract.sentences if end <= it[0] < extract.part_at(start).end]:
         is_related = logits[Place(extract, later)] > max(0, logits[best] - _RELATED)
@@ -124,11 +140,7 @@ async def _telling_sentences(
         end = later[1]
     if (marker := ITEM.match(extract.window[start:end])) and "\n" not in extract.window[start:end]:
         start += marker.end()
-    return (
-        extract,
-        (start, end),
-        {"sentence_relevance": logits[best], "sentence_cosine": cosines[best]},
-    )
+    return Place(extract, (start, end))
 
 
 def _is_fragment(place: Place) -> bool:

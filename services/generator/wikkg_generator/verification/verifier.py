@@ -42,7 +42,7 @@ async def verify(inquiry: Inquiry, proposal: Proposal) -> Judged:
         with inquiry.optional("check"):
             support.entailment, support.contradiction = await _entailment(inquiry, proposal)
     features = features_of(support) | dict(proposal.features)
-    if english and extract and proposal.form != "table":
+    if english and extract and proposal.answerer != "table":
         features |= await signals_of(inquiry, proposal, extract)
     support.features.update(features)
     objection = _objection(inquiry, proposal, extract) if extract else ""
@@ -76,7 +76,7 @@ def _objection(inquiry: Inquiry, proposal: Proposal, extract: Extract) -> str:
     names = lacking_names(question, said)
     if all(others) or 0 < len(names) == len(question.names):
         return f"The nearest passages are not about “{others[0] if all(others) else names[0]}”."
-    figure = proposal.answer if proposal.form == "table" else proposal.phrase
+    figure = proposal.answer if proposal.answerer == "table" else proposal.phrase
     if is_of_another_dimension(question.text, figure):
         return "The nearest passages give another kind of figure than the one asked for."
     return ""

@@ -111,7 +111,8 @@ def test_a_table_gives_a_cell_or_a_computation_with_its_rows(ask, question, answ
 def test_a_table_too_large_to_compute_over_gives_cells_and_no_part_of_a_total(ask, monkeypatch):
     monkeypatch.setattr(sources, "MAX_TABLE_CELLS", 10)
     assert ask("What was the margin on W-304?").answer == "£505"
-    assert ask("What is the average margin?").abstained
+    for question in ("What is the average margin?", "What is the total billed for Marsh Dairy?"):
+        assert ask(question).abstained
     assert "too large" in ask("What did we bill Fenn Bakery in total?").refusal_reason
 
 

@@ -127,3 +127,16 @@ def test_evidence_about_another_code_or_year_is_no_evidence(question, lacking):
         "Release 1.2.1 added a timer.", title="KX-100", opening="Valid from 2024 to 2026."
     )
     assert what_it_is_not_about(Question(question), extract) == lacking
+
+
+@pytest.mark.parametrize(
+    "question", ["Which form is used to renew it?", "Can someone who previously had one renew?"]
+)
+def test_words_that_only_sound_past_do_not_bring_the_old_edition_back(question):
+    both = extracts(FEE.format(40), "old", "Parking v1") + extracts(FEE, "new", "Parking v2")
+    assert [it.extract for it in superseded(Question(question), both)] == both[:1]
+
+
+def test_a_part_that_replaces_another_supersedes_no_document():
+    both = extracts(FEE, "a", "Seals") + extracts(FEE, "b", "Seals", "The K2 replaces the K1.")
+    assert superseded(Question("What is a permit?"), both) == []

@@ -114,31 +114,24 @@ async def _result(inquiry: Inquiry, found: _Found, question: str) -> _Result | N
     context = " ".join([extract.provenance.partition("|")[0], *block.headings, block.table.caption])
     candidates = await candidates_of(question, block.table, context, inquiry.embedder)
     probabilities = (await asyncio.to_thread(shipped_ranker().probabilities, candidates)).tolist()
-    planned = [
-        (probability, candidate, candidate.grid, candidate.plan)
-        for candidate, probability in zip(candidates, probabilities, strict=True)
-        if candidate.grid and candidate.plan and probability > _LEAST
-    ]
-    in_table = sum(probability for probability, *_, plan in planned if plan.answer)
-    computed = sum(probability for probability, *_, plan in planned if plan.working)
-    inquiry.in_table, inquiry.computed = (
-        max(inquiry.in_table, in_table),
-        max(inquiry.computed, computed),
-    )
-    by_answer = defaultdict[str, float](float)
-    for probability, *_, plan in planned:
-        by_answer[plan.answer] += probability
-    answer = max(by_answer, key=by_answer.__getitem__, default="")
+    by_answer, likeliest, computed = defaultdict[str, float](float), dict[str, Candidate](), 0.0
+    for probability, candidate in sorted(
+        zip(probabilities, candidates, strict=True), key=lambda it: -it[0]
+    ):
+        if candidate.plan:
+            by_answer[candidate.plan.answer] += probability
+            likeliest.setdefault(candidate.plan.answer, candidate)
+            computed += probability * bool(candidate.plan.working)
+    in_table = sum(probability for answer, probability in by_answer.items() if answer)
+    inquiry.in_table = max(inquiry.in_table, in_table)
+    inquiry.computed = max(inquiry.computed, computed)
     # If the likeliest is an empty cell, or is vetoed, the next is no better.
-    for _, candidate, grid, plan in sorted(planned, key=lambda it: -it[0]) if answer else ():
-        if plan.answer == answer:
-            vetoed = is_vetoed(candidate, question, partial=found.table.partial)
-            return (
-                None
-                if vetoed
-                else _Result(found, candidate, grid, plan, min(1, by_answer[answer]), in_table)
-            )
-    return None
+    if not (answer := max(by_answer, key=by_answer.__getitem__, default="")):
+        return None
+    grid, plan, _ = best = likeliest[answer]
+    if not (grid and plan) or is_vetoed(best, question, partial=found.table.partial):
+        return None
+    return _Result(found, best, grid, plan, min(1, by_answer[answer]), in_table)
 
 
 def _proposal(inquiry: Inquiry, result: _Result, doubt: float) -> Proposal:

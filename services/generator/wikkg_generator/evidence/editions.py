@@ -18,15 +18,25 @@ _VERSION = re.compile(
     r"|(?i:version|rev|revision|edition)[. _-]{1,2}([A-Z])|(\d+)(?:st|nd|rd|th) (?i:edition))"
     r"(?![^\W_])"
 )
-_REPLACES = re.compile(r"\b(?:supersedes|replaces|revokes|cancels and replaces)\b[^.\n]*", re.I)
+# A part may replace another too, so the sentence has to be about the document itself.
+_ITSELF = (
+    r"this|these \w+|(?:version|rev|revision) \S+|this (?:policy|document|version|edition|revision"
+    r"|agreement|contract|notice|procedure|list|schedule|manual|handbook|memo|guide|tariff)"
+)
+_REPLACES = re.compile(
+    r"(?:\bsupersedes?|^\W*replaces"
+    rf"|\b(?:{_ITSELF}) (?:cancels and )?(?:replace|revoke)s?)\b[^.\n]*",
+    re.IGNORECASE | re.MULTILINE,
+)
 _WITHDRAWN = re.compile(
     r"^\W*(?:(?:this \w+|it) (?:is|has been) (?:now )?|status\W+)?"
     r"(?:superseded|obsolete|withdrawn|no longer in (?:force|use))(?:\W*$|\s+by\b|\s*[-–—:.])",
     re.IGNORECASE | re.MULTILINE,
 )
 _ASKS_FOR_EARLIER = re.compile(
-    r"\b(?:used to|previously|originally|formerly|before (?:it|that|the change))\b"
-    r"|\b(?:old|previous|former|earlier|original) (?:policy|version|rules?|rate|terms|price|fee)",
+    r"\b(?:(?:we|it|they|i|you) used to|used to be|did\b.* used? to"
+    r"|(?:was|were|did)\b.*\b(?:previously|originally|formerly|before (?:that|the change))\W*$"
+    r"|(?:old|previous|former|earlier|original) (?:policy|version|rules?|rate|terms|price|fee))",
     re.IGNORECASE,
 )
 _STATUS = content_stems("draft final old new copy current latest updated revised superseded")

@@ -15,6 +15,7 @@ _UNNAMED = re.compile(r"(by|column) likeness:[012]:False")
 _BARE_SUPERLATIVE = re.compile(
     r"\b(?:max\w*|min\w*|highest|lowest|most|least|top)\b", re.IGNORECASE
 )
+_OF_SEVERAL = re.compile(r"\b(?:total|sum|altogether|average|mean|all)\b", re.IGNORECASE)
 _UNKNOWN = re.compile(r"left (?:name|word \d) in nothing")
 _KNOWN = re.compile(r"left .* in (?:a .*|context)")
 
@@ -33,8 +34,16 @@ def is_vetoed(candidate: Candidate, question: str, *, partial: bool) -> bool:
     )
     return bool(
         # Of some of the rows, a count or a total would be wrong, and a list too short.
-        (partial and (len(plan.rows) > 1 or plan.working))
+        (partial and not _is_one_record(candidate, question))
         or (plan.operation == LOOK_UP and any(map(_OTHER_ROWS_WORD.fullmatch, features)))
         or ("by" in unnamed and _BARE_SUPERLATIVE.search(question))
         or is_stranger
     )
+
+
+def _is_one_record(candidate: Candidate, question: str) -> bool:
+    """Only the first column, where a table has its names or numbers, picks out one row."""
+    grid, plan, _ = candidate
+    is_cell = grid and plan and len(plan.rows) == 1 and not plan.working
+    is_keyed = grid and plan and grid.columns[0] in plan.selection.columns
+    return bool(is_cell and is_keyed and not _OF_SEVERAL.search(question))

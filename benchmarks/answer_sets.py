@@ -21,6 +21,8 @@ from wikkg_generator.question import Kind, Question
 OFFICES = ("clinic", "works", "council")
 # More questions on the two folders that are developed on. They are model-written and -labelled.
 MORE_OFFICE = Path(__file__).with_name("office_questions.tsv")
+# A train split asks much about each paragraph, and would outweigh the other sets.
+TRAIN_STRIDE = 3
 
 
 class Asked(NamedTuple):
@@ -46,7 +48,7 @@ def read_set(shared: Path, name: str) -> list[Asked]:
         return [_graded(scorer, row, AskRequest(collection=found.collection)) for row in rows]
     prefix, collection = scorer.scope_prefix(path), source if source == "emanual" else name
     asked = []
-    for row in scorer.read_questions(path):
+    for row in scorer.read_questions(path)[:: TRAIN_STRIDE if split == "train" else 1]:
         scope = [] if prefix is None else [prefix + id for id in row["scope"]]
         asked.append(_graded(scorer, row, AskRequest(collection=collection, document_ids=scope)))
     return asked

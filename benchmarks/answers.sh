@@ -14,9 +14,10 @@ for name in clinic works council; do wikkg index "$shared/office/$name" -c "$nam
 public=({squad2,tatqa,wikitables,emanual,covidqa,clapnq,mmlongbench}-"$split")
 
 if [ "$split" = dev ]; then
+    wikkg index "$sets/squad2/corpus-train.jsonl.gz" -c squad2-train
     python "$here/train_tables.py" "$shared/data"
     python "$here/proposals.py" "$shared" "$out" "${public[@]}" {clinic,works}{,-more} \
-        offices-crossed nq-dev:120 hotpotqa-dev:80
+        offices-crossed squad2-train nq-dev:120 hotpotqa-dev:80
     python "$here/calibrate.py" "$out"
 else
     python "$here/answers.py" "$shared" "$out" council "${public[@]}" --picture "$out/coverage.png"

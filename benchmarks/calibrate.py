@@ -39,11 +39,14 @@ WORDS = f"{COVERAGE} names_lacking length {MISSING}"
 ANSWER = "echo wrong_type asks_amount asks_reason words row list hop negation_lacking"
 CHECKED = f"{WORDS} {ANSWER} entailment contradiction"
 RANKED = "relevance irrelevance relevance_lead"
-READ = f"{CHECKED} {RANKED} best_relevance in_table computed margin span_likelihood"
+FIT = "paraphrase reason_lacking"
+READ = f"{CHECKED} {RANKED} best_relevance in_table computed margin span_likelihood {FIT}"
 WRITTEN = "refusal written_likelihood written_within"
 QUOTED = f"coverage predicate_coverage missing_unlike {RANKED} sentence_relevance margin"
 PLANNED = "likelihood among_plans in_table behind column_unnamed"
 LEFT_OVER = "unknown_words unknown_names unknown_beside unused_cells unused_names"
+# Below this, wrong answers to squad2's train and dev questions come near 7% of all.
+PHRASES = 0.75
 
 
 class Form(NamedTuple):
@@ -56,11 +59,12 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "span": Form(f"{READ} best_margin"),
+    "span": Form(f"{READ} best_margin", threshold=PHRASES),
     "phrase": Form(
-        f"{READ} {WRITTEN} best_margin marked marked_margin written written_sure agreed"
+        f"{READ} {WRITTEN} best_margin marked marked_margin written written_sure agreed",
+        threshold=PHRASES,
     ),
-    "steps": Form(f"{QUOTED} missing_rare subject_coverage", threshold=0.48, penalty=3),
+    "steps": Form(f"{QUOTED} missing_rare subject_coverage paraphrase", threshold=0.48, penalty=3),
     "yes_no": Form(f"{QUOTED} sentence_cosine decided agreed affirms", penalty=3),
     # No set has questions for summaries, so they are judged by how well their section fits.
     "summary": Form("coverage subject_coverage irrelevance", threshold=0.3, fitted_on="steps"),
@@ -130,7 +134,12 @@ def outcome(row: Row) -> tuple[str, float, Row | None]:
             else 0
         )
         judged[proposal] = (
-            Judged(proposal, sure, Support() if it["features"] else None, it["objection"]),
+            Judged(
+                proposal,
+                sure,
+                Support(features=it["features"]) if it["features"] else None,
+                it["objection"],
+            ),
             it,
         )
     if not (best := choice.best_of([verdict for verdict, _ in judged.values()])):

@@ -104,7 +104,9 @@ async def test_answers_written_in_one_batch_are_those_written_alone(exact_models
     alone = [await writer.write({prompt: 1}, beams=2, max_tokens=12) for prompt in prompts]
     monkeypatch.setattr(writer, "batch_tokens", 1000)  # as on a GPU
     together = await writer.write_each(prompts, 2, 12)
-    assert together == [(text, pytest.approx(likelihood, rel=1e-3)) for text, likelihood in alone]
+    assert [it[:2] for it in together] == [
+        (it.text, pytest.approx(it.likelihood, rel=1e-3)) for it in alone
+    ]
 
 
 @pytest.mark.parametrize("beams", [2, 5])

@@ -10,6 +10,8 @@ from wikkg_generator.verification.verifier import Judged, verify
 
 # By form, the confidence at which the answerers that are still to come are spared.
 SURE = {"cell": 0.85, "computed": 0.85, "span": 0.95}
+# Confidence counts a partly right answer as right, which flatters a phrase that says too much.
+_BY_LOG_WORDS = 0.05
 
 
 async def proposals(
@@ -41,4 +43,9 @@ def best_of(judged: Sequence[Judged]) -> Judged | None:
     if any(it.proposal.form == "phrase" and it.support for it in judged):
         judged = [it for it in judged if it.proposal.form != "span"]
     answers = (it for it in judged if it.proposal.answer)
-    return max(answers, key=lambda it: (it.is_trusted, it.confidence), default=None)
+    return max(answers, key=lambda it: (it.is_trusted, _preference(it)), default=None)
+
+
+def _preference(judged: Judged) -> float:
+    length = judged.support.features.get("words", 0) if judged.support else 0
+    return judged.confidence - _BY_LOG_WORDS * length

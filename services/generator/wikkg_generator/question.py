@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from itertools import pairwise
 
 from wikkg_runtime.text import lexicon
 from wikkg_runtime.text.analysers import IN_ENGLISH, analyser_for
@@ -97,6 +98,15 @@ class Question:
         self.names = self._names()
         # What it asks of the things that it names.
         self.predicate = self.key_stems.difference(*self.names.values())
+
+    def found_in(self, text: str) -> set[str]:
+        """Return its stems that a text has, be it "lock out" here and "lockout" there."""
+        held = self.analyser.content_stems(text)
+        if self.analyser is IN_ENGLISH:
+            parts = [it for it in pairwise(words(self.text)) if stem("".join(it)) in held]
+            held |= {stem(part) for pair in parts for part in pair}
+            held |= {stem("".join(pair)) for pair in pairwise(words(text))}
+        return self.stems & held
 
     def _names(self) -> dict[str, set[str]]:
         """A capital that opens a sentence, as in "Tell me", makes no name. Nor does shouting."""

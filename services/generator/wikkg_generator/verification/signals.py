@@ -29,6 +29,9 @@ _LOOKS = {
     AnswerType.PERSON: re.compile(r"[A-Za-z]{2}"),
     AnswerType.PLACE: re.compile(r"[A-Za-z]"),
 }
+_CAUSE = re.compile(
+    r"(?i)\b(?:because|since|as|so|due|owing|reasons?|caus\w+|result\w*|after|otherwise|to|for)\b"
+)
 _MOST_MISSING, _MOST_WORDS, _CLIP = 8, 200, 10
 
 
@@ -38,16 +41,19 @@ async def signals_of(inquiry: Inquiry, proposal: Proposal, extract: Extract) -> 
     linked = [other.with_subject for other in inquiry.linked_to(extract)]
     around = [extract.with_subject, extract.provenance, *linked]
     looks = _LOOKS.get(question.answer_type)
+    asked, said = await inquiry.embedder.embed([question.text, f"{extract.heading} {sentence}"])
     signals = {
+        "paraphrase": float(asked @ said),
+        "reason_lacking": question.kind == Kind.REASON and not _CAUSE.search(sentence),
         "sentence_coverage": share(
-            question.key_stems, content_stems(f"{extract.subject} {sentence}")
+            question.key_stems, question.found_in(f"{extract.subject} {sentence}")
         ),
         "predicate_coverage": share(
-            question.predicate, content_stems(f"{extract.heading} {sentence}")
+            question.predicate, question.found_in(f"{extract.heading} {sentence}")
         )
         if question.predicate
         else 1,
-        "subject_coverage": share(question.key_stems, content_stems(extract.subject)),
+        "subject_coverage": share(question.key_stems, question.found_in(extract.subject)),
         "names_lacking": len(lacking_names(question, around)) / max(1, len(question.names)),
         "negation_lacking": bool(NEGATION.search(question.text)) > bool(NEGATION.search(sentence)),
         "wrong_type": bool(looks and not looks.search(proposal.phrase or proposal.answer)),
@@ -70,7 +76,7 @@ async def _missing_words(inquiry: Inquiry, extract: Extract, around: list[str]) 
 
     It is the second if it is rare, or like no word here, or used by other passages.
     """
-    lacking = inquiry.question.key_stems - content_stems(" ".join(around))
+    lacking = inquiry.question.key_stems - inquiry.question.found_in(" ".join(around))
     missing = [w for w in dict.fromkeys(words(inquiry.question.text)) if stem(w) in lacking]
     present = sorted(set(words(extract.with_subject)[:_MOST_WORDS]) - STOPWORDS)
     if not (missing := missing[:_MOST_MISSING]) or not present:

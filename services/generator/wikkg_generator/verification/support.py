@@ -67,7 +67,7 @@ def share(stems: set[str], among: set[str]) -> float:
 
 def _by_words(inquiry: Inquiry, answer: str, evidence: str) -> Support:
     question, stems_of = inquiry.question, inquiry.question.analyser.content_stems
-    asked, cited = question.stems, stems_of(evidence)
+    asked, cited = question.stems, question.found_in(evidence)
     near = cited | stems_of(
         _joined(map(Extract.whole, inquiry.request.found.passages[:_BEST_PASSAGES]))
     )

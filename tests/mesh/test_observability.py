@@ -59,7 +59,7 @@ def test_one_ask_is_one_connected_trace_through_every_process(production, collec
     assert {(service, span.name) for service, span in spans} >= {
         ("wikkg-kg", "neo4j lookup"),
         ("wikkg-retriever", "opensearch search"),
-        ("wikkg-generator", "triton generator"),
+        ("wikkg-generator", "triton reader"),
     }
     logged = [line for line in production.log.read_text().splitlines() if f"trace={trace}" in line]
     assert {line.split(": ")[1].split()[0] for line in logged} == {name[6:] for name in ours}
@@ -121,9 +121,7 @@ def test_metrics_give_rate_errors_and_latency_by_service_and_stage(production):
             sample("gateway", "wikkg_calls_total", method="Ask", code="INVALID_ARGUMENT"),
             sample("gateway", "wikkg_stage_seconds_count", stage="linker", outcome="ok"),
             sample("generator", "wikkg_call_seconds_count", method="Generate"),
-            sample(
-                "generator", "wikkg_stage_seconds_count", stage="triton generator", outcome="ok"
-            ),
+            sample("generator", "wikkg_stage_seconds_count", stage="triton reader", outcome="ok"),
         ]
 
     before = readings()

@@ -128,13 +128,17 @@ def _object(fields: Iterable[FieldDescriptor], schemas: Json) -> Json:
 
 
 def _field(field: FieldDescriptor, schemas: Json) -> Json:
-    if field.message_type:
+    is_map = bool(field.message_type and field.message_type.GetOptions().map_entry)
+    if field.message_type and is_map:
+        value = _SCALARS[field.message_type.fields_by_name["value"].type]
+        schema = {"type": "object", "additionalProperties": value}
+    elif field.message_type:
         schema = _message(field.message_type, schemas)
     elif field.enum_type:
         schema = {"type": "string", "enum": [value.name for value in field.enum_type.values]}
     else:
         schema = _SCALARS[field.type]
-    if field.is_repeated:
+    if field.is_repeated and not is_map:
         schema = {"type": "array", "items": schema}
     assert field.containing_type
     path = (*_path(field.containing_type), _MEMBER, field.index)

@@ -8,7 +8,7 @@ from wikkg.errors import InvalidArgument, WikKGError
 from wikkg.v1.generator_service_pb2 import READER_CONTEXT_UNSPECIFIED, GenerateRequest
 from wikkg.v1.retriever_pb2 import Hit, Source
 from wikkg_generator.evidence.conflicts import Rival
-from wikkg_generator.evidence.editions import Superseded, superseded
+from wikkg_generator.evidence.editions import Superseded, superseded, without_settled_year
 from wikkg_generator.evidence.extracts import Extract, extracts_of
 from wikkg_generator.evidence.places import Place
 from wikkg_generator.evidence.senses import of_chosen_senses
@@ -77,6 +77,8 @@ class Inquiry:
         inquiry.superseded = superseded(question, extracts)
         outdated = {extract for extract, _ in inquiry.superseded}
         inquiry.extracts = [extract for extract in extracts if extract not in outdated]
+        if outdated and inquiry.extracts:
+            question.text = without_settled_year(question, inquiry.extracts[0])
         return inquiry
 
     @property

@@ -39,6 +39,7 @@ _ASKS_FOR_EARLIER = re.compile(
     r"|(?:old|previous|former|earlier|original) (?:policy|version|rules?|rate|terms|price|fee))",
     re.IGNORECASE,
 )
+_IN_YEAR = re.compile(rf" (?:back )?(?:in|during|for) {YEAR.pattern}(?=[ ?.]|$)")
 _STATUS = content_stems("draft final old new copy current latest updated revised superseded")
 # Of 100. Editions of one passage differ in a few numbers, and perhaps in a sentence or two.
 _COUNTERPART = 65
@@ -104,6 +105,15 @@ def superseded(question: Question, extracts: Sequence[Extract]) -> list[Supersed
         elif edition.is_withdrawn and not (question.years or asks_for_earlier(question)):
             found.append(Superseded(extract, f"{edition.name} says that it no longer holds."))
     return found
+
+
+def without_settled_year(question: Question, best: Extract) -> str:
+    """Once a year has chosen the edition, a reader would still look for it in the sentence."""
+    period = edition_of(best).period
+    if not (period and all(map(period.covers, question.years))):
+        return question.text
+    others = set(map(int, YEAR.findall(best.text))) - question.years - {period.start[0]}
+    return question.text if others else _IN_YEAR.sub("", question.text)
 
 
 def _are_editions(extract: Extract, edition: Edition, rival: Extract, other: Edition) -> bool:

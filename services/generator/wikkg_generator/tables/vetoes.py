@@ -4,6 +4,7 @@ The public sets that it learnt from always have an answer, so it is too ready to
 """
 
 import re
+from collections.abc import Sequence
 
 from wikkg_generator.tables.candidates import Candidate
 from wikkg_generator.tables.plans import LOOK_UP
@@ -18,6 +19,7 @@ _BARE_SUPERLATIVE = re.compile(
 _OF_SEVERAL = re.compile(r"\b(?:total|sum|altogether|average|mean|all)\b", re.IGNORECASE)
 _UNKNOWN = re.compile(r"left (?:name|word \d) in nothing")
 _KNOWN = re.compile(r"left .* in (?:a .*|context)")
+_ASKED_BY_NAME = re.compile(r"column kind:(\w+):what")
 
 
 def is_vetoed(candidate: Candidate, question: str, *, partial: bool) -> bool:
@@ -38,7 +40,19 @@ def is_vetoed(candidate: Candidate, question: str, *, partial: bool) -> bool:
         or (plan.operation == LOOK_UP and any(map(_OTHER_ROWS_WORD.fullmatch, features)))
         or ("by" in unnamed and _BARE_SUPERLATIVE.search(question))
         or is_stranger
+        or (plan.operation == LOOK_UP and _is_another_column(features))
     )
+
+
+def _is_another_column(features: Sequence[str]) -> bool:
+    """A table without salaries has no answer to "What is her salary?", though it has her row.
+
+    "Who", "when" and "how much" do say which column they want.
+    """
+    if not {"column likeness:0:False", "column key:False:False"} <= set(features):
+        return False
+    kinds = {found[1] for found in map(_ASKED_BY_NAME.fullmatch, features) if found}
+    return "number" in kinds or bool(kinds and any(map(_UNKNOWN.match, features)))
 
 
 def _is_one_record(candidate: Candidate, question: str) -> bool:

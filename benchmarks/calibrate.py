@@ -47,6 +47,8 @@ PLANNED = "likelihood among_plans in_table behind column_unnamed"
 LEFT_OVER = "unknown_words unknown_names unknown_beside unused_cells unused_names"
 # Below this, wrong answers to squad2's train and dev questions come near 7% of all.
 PHRASES = 0.75
+# A manual has many procedures that read alike, and the wrong one is worse than none.
+STEPS = 0.7
 
 
 class Form(NamedTuple):
@@ -64,7 +66,7 @@ FORMS = {
         f"{READ} {WRITTEN} best_margin marked marked_margin written written_sure agreed",
         threshold=PHRASES,
     ),
-    "steps": Form(f"{QUOTED} missing_rare subject_coverage paraphrase", threshold=0.48, penalty=3),
+    "steps": Form(f"{QUOTED} missing_rare subject_coverage paraphrase", threshold=STEPS, penalty=3),
     "yes_no": Form(f"{QUOTED} sentence_cosine decided agreed affirms", penalty=3),
     # No set has questions for summaries, so they are judged by how well their section fits.
     "summary": Form("coverage subject_coverage irrelevance", threshold=0.3, fitted_on="steps"),

@@ -151,7 +151,7 @@ def test_the_documents_own_words_are_given_and_cited(ask, question, answer):
         ("What is the hotel allowance?", "do not clearly answer"),
         ("What is Jun Sato's salary?", "do not clearly answer"),
         ("What does Jun Sato do?", "do not clearly answer"),
-        ("How do I charge the forklift?", "do not clearly answer"),
+        ("How do I start the forklift?", "do not clearly answer"),
         ("Summarise the October minutes", "October"),
     ],
 )

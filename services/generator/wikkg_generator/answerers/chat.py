@@ -8,10 +8,7 @@ from typing import TYPE_CHECKING
 from wikkg.errors import InvalidArgument
 from wikkg.v1.generator_service_pb2 import READER_CONTEXT_ENSEMBLE, READER_CONTEXT_UNSPECIFIED
 from wikkg_generator.answerers.chat_check import checked
-from wikkg_generator.answerers.chat_prompt import (
-    prose_prompt,
-    without_thoughts,
-)
+from wikkg_generator.answerers.chat_prompt import prose_prompt, without_thoughts
 from wikkg_generator.answerers.prompt import hypothesis_prompt
 from wikkg_generator.answerers.protocol import Answerer
 from wikkg_generator.answerers.table import table_proposal
@@ -62,7 +59,7 @@ class ChatAnswerer(Answerer):
         extracts = _context(inquiry)
         inquiry.note_read(extracts)
         with stage("llm"):
-            prompt = prose_prompt(request.question, extracts, request.encoders.language)
+            prompt = prose_prompt(inquiry.question, extracts, request.encoders.language)
             async with aclosing(self._client.reply(prompt)) as drafts:
                 async for draft in drafts:
                     text += draft

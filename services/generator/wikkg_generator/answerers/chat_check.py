@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wikkg.v1.generator_pb2 import Citation
-from wikkg_generator.answerers.chat_prompt import (
-    Sentence,
-    sentences_of,
-)
+from wikkg_generator.answerers.chat_prompt import Sentence, sentences_of
 from wikkg_generator.evidence.extracts import Extract
 from wikkg_generator.evidence.places import Place
 from wikkg_generator.inquiry import Inquiry

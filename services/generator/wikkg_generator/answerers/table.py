@@ -178,24 +178,28 @@ def _places(result: _Result) -> list[Place]:
     """Return the cells that an answer rests on, each in its row."""
     plan, grid, column = result.plan, result.grid, result.plan.column or result.grid.key
     if grid.rows:
-        cells = [(grid.rows[at], column.values[at].text) for at in plan.rows]
+        cells = [(grid.rows[at], column.name, column.values[at].text) for at in plan.rows]
     else:
         line = next(
             (it for it in (plan.by, column, *plan.selection.columns) if it and it.row),
             grid.columns[1],
         )
-        cells = [(line.row, line.values[at].text) for at in plan.rows if line.row]
-    return [_place(result.found, row, text) for row, text in cells[:_CITED_ROWS]]
+        names = grid.columns[0].values
+        cells = [(line.row, names[at].text, line.values[at].text) for at in plan.rows if line.row]
+    return [_place(result.found, *cell) for cell in cells[:_CITED_ROWS]]
 
 
-def _place(found: _Found, row: Row, cell: str) -> Place:
+def _place(found: _Found, row: Row, column: str, cell: str) -> Place:
     hit = Hit()
     hit.CopyFrom(found.extract.hit)
     hit.text = labelled(found.table.block.table.columns, [it.text for it in row.cells])
     hit.passage_id = found.passage_ids.get(row.span.start, "")
     del hit.locations[:]
     hit.locations.append(location_of(found.extract.hit, found.table, row))
-    at = re.search(rf"(?:^|[:;] )({re.escape(cell)})(?:;|$)", hit.text)
+    # Another column may hold the same value.
+    leads = rf"(?:^|; ){re.escape(column)}: ", rf"{re.escape(column)}[^:;]*: ", "(?:^|[:;] )"
+    matches = (re.search(rf"{lead}({re.escape(cell)})(?:;|$)", hit.text) for lead in leads)
+    at = next(filter(None, matches), None)
     return Place(
         Extract.whole(hit, found.extract.source), at.span(1) if at and cell else (0, len(hit.text))
     )

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -31,6 +32,7 @@ class Ran(NamedTuple):
 class Served(NamedTuple):
     client: Client
     process: "subprocess.Popen[bytes]"
+    url: str
 
     @property
     def peak_gb(self) -> float:
@@ -67,7 +69,9 @@ def wikkg(home: Path, *arguments: object, **settings: str) -> Ran:
 @contextmanager
 def serving(home: Path, **settings: str) -> Iterator[Served]:
     """Run `wikkg serve`, and wait until its models are loaded and it has gone quiet."""
-    command = [*WIKKG, "serve", "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        http = f"127.0.0.1:{free.getsockname()[1]}"
+    command = [*WIKKG, "serve", "--grpc", "127.0.0.1:0", "--http", http]
     with subprocess.Popen(command, env=environment(home, **settings)) as process:
         try:
             before = None
@@ -81,7 +85,7 @@ def serving(home: Path, **settings: str) -> Iterator[Served]:
             server = running_server(home)
             assert server
             with Client(server.address) as client:
-                yield Served(client, process)
+                yield Served(client, process, f"http://{http}")
         finally:
             process.terminate()
 

@@ -13,7 +13,8 @@ import hypothesis
 import pytest
 
 from tests.support import ROOT, WIKKG, environment, eventually
-from wikkg import Client
+from tests.yard import FILES
+from wikkg import Client, document
 from wikkg_cli.demo import load_example
 from wikkg_cli.launch.mesh import in_background
 from wikkg_runtime.models import Models
@@ -75,6 +76,14 @@ def mesh(settings):
 def client(mesh):
     with Client(mesh.addresses["gateway"]) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def yard(client):
+    """The collection of a small office."""
+    documents = [document(id, text, title=title) for id, (title, text) in FILES.items()]
+    client.ingest(documents, collection="yard")
+    return "yard"
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ import httpx
 import psutil
 
 from wikkg.v1.kg_pb2 import Edge, Item
+from wikkg_cli.launch.mesh import SERVICES, in_background
+from wikkg_gateway.access.keys import Key, Role, editing
 
 ROOT = Path(__file__).parents[1]
 COLBERT = "colbert-ir/colbertv2.0"
@@ -98,3 +100,21 @@ def server(*arguments, env, log=None):
     finally:
         process.terminate()
         process.wait()
+
+
+@contextmanager
+def gateway(mesh, settings, home, **changed):
+    """Run another gateway in front of the mesh's services, and give its addresses."""
+    behind = {f"{name}_address": mesh.addresses[name] for name in SERVICES[:-1]}
+    with in_background(
+        settings.model_copy(update=behind | {"home": home} | changed), ["gateway"], public=True
+    ) as running:
+        yield running.addresses
+
+
+def read_key(home, name, collections, filters=()):
+    """Add a key to a home, and return its secret."""
+    key, secret = Key.new(name, Role.READ, collections, filters)
+    with editing(home / "keys.json") as keys:
+        keys.append(key)
+    return secret

@@ -18,6 +18,9 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _LOG_EVERY_SECONDS = 10
 
+_listeners: list[set[str]] = []
+_said_last_round: set[str] = set()
+
 
 def plain(text: str) -> str:
     """Make text safe for a terminal, character for character."""
@@ -25,7 +28,21 @@ def plain(text: str) -> str:
 
 
 def notice(message: str) -> None:
-    err.print(plain(message), soft_wrap=True)
+    for heard in _listeners:
+        heard.add(message)
+    if not (_listeners and message in _said_last_round):
+        err.print(plain(message), soft_wrap=True)
+
+
+@contextmanager
+def only_news() -> Iterator[None]:
+    """For work that is done again and again: leave out the notices that its last round gave."""
+    _listeners.append(set())
+    try:
+        yield
+    finally:
+        _said_last_round.clear()
+        _said_last_round.update(_listeners.pop())
 
 
 def counted(number: int, noun: str) -> str:

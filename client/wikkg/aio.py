@@ -14,9 +14,11 @@ from wikkg.messages import (
     Answerers,
     Batcher,
     File,
+    Filters,
     SearchOptions,
     ask_request,
     import_request,
+    make_filters,
 )
 from wikkg.v1 import collection_pb2, gateway_pb2
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
@@ -135,10 +137,22 @@ class AsyncClient(Connection):
             yield reply.content
 
     async def list_documents(
-        self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""
+        self,
+        *,
+        collection: str = DEFAULT_COLLECTION,
+        origin: str = "",
+        filters: Filters = (),
+        id_contains: str = "",
+        after: str = "",
     ) -> AsyncIterator[Document]:
-        """Yield every document, without its text, in the order of their ids."""
-        request = collection_pb2.ListDocumentsRequest(collection=collection, origin=origin)
+        """Yield documents, without their text, in the order of their ids."""
+        request = collection_pb2.ListDocumentsRequest(
+            collection=collection,
+            origin=origin,
+            filters=make_filters(filters),
+            id_contains=id_contains,
+            page_token=after,
+        )
         while True:
             with calling("gateway", self._address):
                 page = await self._start(Call(self._collections.ListDocuments, request))

@@ -14,9 +14,11 @@ from wikkg.messages import (
     Answerers,
     Batcher,
     File,
+    Filters,
     SearchOptions,
     ask_request,
     import_request,
+    make_filters,
 )
 from wikkg.v1 import collection_pb2, gateway_pb2
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Encoders
@@ -127,10 +129,22 @@ class Client(Connection):
             yield reply.content
 
     def list_documents(
-        self, *, collection: str = DEFAULT_COLLECTION, origin: str = ""
+        self,
+        *,
+        collection: str = DEFAULT_COLLECTION,
+        origin: str = "",
+        filters: Filters = (),
+        id_contains: str = "",
+        after: str = "",
     ) -> Iterator[Document]:
-        """Yield every document, without its text, in the order of their ids."""
-        request = collection_pb2.ListDocumentsRequest(collection=collection, origin=origin)
+        """Yield documents, without their text, in the order of their ids."""
+        request = collection_pb2.ListDocumentsRequest(
+            collection=collection,
+            origin=origin,
+            filters=make_filters(filters),
+            id_contains=id_contains,
+            page_token=after,
+        )
         while True:
             with calling("gateway", self._address):
                 page = self._start(Call(self._collections.ListDocuments, request))

@@ -1,6 +1,7 @@
 """Builds requests from Python values, for the sync and the async client alike."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,15 +11,16 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.collection_pb2 import Document, EncodedPart, Encoders, ImportDocumentsRequest
+from wikkg.v1.collection_pb2 import Document, EncodedPart, Encoders, Filter, ImportDocumentsRequest
 from wikkg.v1.gateway_pb2 import Answerer, AskRequest, FilePart, IngestRequest, SearchRequest
 from wikkg.v1.linker_pb2 import Pipeline
-from wikkg.v1.retriever_pb2 import Channel, Filter
+from wikkg.v1.retriever_pb2 import Channel
 
 DEFAULT_COLLECTION = "default"
 
 _BATCH_DOCUMENTS = 32
 _BATCH_BYTES = 1_000_000
+_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 
 Answerers = Literal["auto", "reader", "delft"]
 Scalar = str | int | float | bool
@@ -36,14 +38,16 @@ class Range:
 
 
 Condition = Scalar | Sequence[Scalar] | Range
+Filters = Mapping[str, Condition] | Sequence[Filter]
 
 
 class SearchOptions(TypedDict, total=False):
     """What `search` and `ask` both take. The proto's SearchRequest describes each."""
 
-    collection: str
+    # One name, or several.
+    collection: str | Sequence[str]
     top_k: int
-    filters: Mapping[str, Condition] | Sequence[Filter]
+    filters: Filters
     channels: Sequence[Literal["colbert", "dense", "splade", "bm25"]]
     pipeline: Literal["default", "paper", "rag", "hyde", "replug"]
     expand: bool
@@ -112,10 +116,36 @@ def make_filter(key: str, condition: Condition) -> Filter:
     return json_format.ParseDict(fields, Filter(key=key))
 
 
+def parse_filters(expressions: Sequence[str]) -> list[Filter]:
+    """Read KEY=VALUE and KEY>=VALUE and the like. Several values for one key mean any of them."""
+    filters: list[Filter] = []
+    equal: dict[str, list[str]] = {}
+    for expression in expressions:
+        match = re.fullmatch(r"\s*([^=<>!]+?)\s*(>=|<=|=|>|<)\s*(.*)", expression, re.DOTALL)
+        if not match:
+            raise InvalidArgument(
+                f"Cannot read the filter {expression!r}. Write KEY=VALUE, or use <, <=, > or >=."
+            )
+        key, operator, value = match.groups()
+        if operator == "=":
+            equal.setdefault(key, []).append(value)
+        else:
+            filters.append(make_filter(key, Range(**{_BOUNDS[operator]: value})))
+    return filters + [make_filter(key, values) for key, values in equal.items()]
+
+
+def make_filters(filters: Filters) -> list[Filter]:
+    if isinstance(filters, Mapping):
+        return [make_filter(key, condition) for key, condition in filters.items()]
+    return list(filters)
+
+
 def with_options(request: Request, options: SearchOptions) -> Request:
     if unknown := options.keys() - SearchOptions.__optional_keys__:
         raise TypeError(f"Unknown option {min(unknown)!r}")
-    request.collection = options.get("collection", DEFAULT_COLLECTION)
+    named = options.get("collection", DEFAULT_COLLECTION)
+    request.collection, *others = [named] if isinstance(named, str) else named or [""]
+    request.other_collections.extend(others)
     if "top_k" in options:
         request.top_k = _count("top_k", options["top_k"])
     if "depth" in options:
@@ -126,10 +156,7 @@ def with_options(request: Request, options: SearchOptions) -> Request:
         request.tuning.weights.add(channel=member(Channel, name), weight=weight)
     for stage in options.get("stages", ()):
         request.tuning.stages.append(stage)
-    filters = options.get("filters", ())
-    if isinstance(filters, Mapping):
-        filters = [make_filter(key, condition) for key, condition in filters.items()]
-    request.filters.extend(filters)
+    request.filters.extend(make_filters(options.get("filters", ())))
     request.channels.extend(member(Channel, name) for name in options.get("channels", ()))
     request.pipeline = member(Pipeline, options.get("pipeline", "default"))
     request.no_expand = not options.get("expand", True)

@@ -1,9 +1,10 @@
 """The method: understand the question, retrieve, and answer."""
 
 import asyncio
+import copy
 import logging
-from collections.abc import AsyncIterator
-from typing import TypeVar
+from collections.abc import AsyncIterator, Mapping
+from typing import NamedTuple, TypeVar
 
 import grpc
 from opentelemetry import trace
@@ -27,15 +28,17 @@ from wikkg.v1.retriever_pb2 import (
     GetEncodersRequest,
     RetrieveRequest,
     RetrieveResponse,
+    ScorePassagesRequest,
 )
 from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
+from wikkg_gateway import merging
 from wikkg_gateway.answers import Answerers
 from wikkg_gateway.conversation import resolve
 from wikkg_gateway.limits import check_query
 from wikkg_gateway.question import Question, Tell
 from wikkg_runtime.observability import telemetry
 from wikkg_runtime.settings import ENGLISH_ONLY, Settings
-from wikkg_runtime.text.analysers import UNDETERMINED, is_english
+from wikkg_runtime.text.analysers import UNDETERMINED, analyser_for, is_english
 from wikkg_runtime.text.languages import is_in_latin
 from wikkg_runtime.text.words import respelt
 
@@ -56,6 +59,12 @@ _NO_GRAPH = StageNote(
 )
 
 
+class Search(NamedTuple):
+    question: Question
+    analysis: AnalyseResponse
+    found: RetrieveResponse
+
+
 class Pipeline:
     def __init__(
         self,
@@ -70,31 +79,36 @@ class Pipeline:
         self._answerers = answerers
 
     async def search(self, request: SearchRequest) -> SearchResponse:
-        question = await self._accept(request.query, request)
-        analysis = await self._understand(question)
-        found = await self._retrieve(question, analysis, question.top_k)
-        return _with_findings(SearchResponse(), question, analysis, found)
+        searches = await self._search_each(request.query, request)
+        return _with_findings(SearchResponse(), await self._joined(searches))
 
     async def ask(self, request: AskRequest, tell: Tell | None = None) -> AskResponse:
-        question = await self._accept(request.question, request, tell)
-        analysis = await self._understand(question)
-        depth = max(question.top_k, _HITS_FOR_AN_ANSWER)
-        found = await self._retrieve(question, analysis, depth, question.recipe.may_refuse)
+        searches = await self._search_each(request.question, request, tell)
+        question, analysis, found = search = await self._joined(searches)
         if tell:
-            tell(
-                StreamAskResponse(found=_with_findings(SearchResponse(), question, analysis, found))
-            )
+            tell(StreamAskResponse(found=_with_findings(SearchResponse(), search)))
         read = RetrieveResponse(
             hits=found.hits[:_HITS_FOR_AN_ANSWER],
             passages=found.passages[:_HITS_FOR_AN_ANSWER],
             query_vectors=found.query_vectors,
             sources=found.sources,
         )
+        if len(searches) > 1:
+            # An answerer reads one language, which is that of the best passage.
+            language = analyser_for(question.encoders.language).language
+            readable = {
+                name: it.found
+                for name, it in searches.items()
+                if analyser_for(it.question.encoders.language).language == language
+            }
+            read = merging.to_read(readable, _HITS_FOR_AN_ANSWER)
         worded = question.recipe.for_answer(question.text, analysis, read.passages)
         worded = respelt(worded, {fix.typed: fix.spelling for fix in found.corrections})
         chosen = [mention for mention in analysis.mentions if mention.pinned]
         reply = await self._answerers.answer(question, request, worded, read, chosen)
-        return _with_findings(reply, question, analysis, found)
+        if len(searches) > 1:
+            merging.restore_ids(reply, question.request.collection)
+        return _with_findings(reply, search)
 
     async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
         parts: asyncio.Queue[StreamAskResponse | None] = asyncio.Queue()
@@ -110,7 +124,10 @@ class Pipeline:
     async def link(self, request: LinkRequest) -> LinkResponse:
         check_query(self._settings, request.text)
         analyse = AnalyseRequest(
-            text=request.text, collection=request.collection, senses=request.senses
+            text=request.text,
+            collection=request.collection,
+            senses=request.senses,
+            filters=request.filters,
         )
         if request.collection:
             analyse.language = (await self._encoders(request.collection)).language
@@ -121,6 +138,49 @@ class Pipeline:
             skipped=[_NO_GRAPH] if analysis.graph_empty else [],
             trace_id=telemetry.trace_id(),
         )
+
+    async def _search_each(
+        self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
+    ) -> dict[str, Search]:
+        searches = {}
+        for collection in dict.fromkeys([request.collection, *request.other_collections]):
+            own = copy.copy(request)
+            own.collection = collection
+            if collection != request.collection:  # a glossary's ids hold in its collection alone
+                own.senses[:] = [id for id in request.senses if id.startswith("Q")]
+            question = await self._accept(text, own, tell)
+            analysis, is_asked = await self._understand(question), isinstance(request, AskRequest)
+            depth = max(question.top_k, _HITS_FOR_AN_ANSWER * is_asked)
+            with_sources = is_asked and question.recipe.may_refuse
+            found = await self._retrieve(question, analysis, depth, with_sources)
+            searches[collection] = Search(question, analysis, found)
+        return searches
+
+    async def _joined(self, searches: Mapping[str, Search]) -> Search:
+        """Return the search that found the best passage, with what they all found."""
+        first, *others = searches.values()
+        if not others:
+            return first
+        is_mixed = not all(is_english(it.question.encoders.language) for it in searches.values())
+        scores = {}
+        for name, (question, _, found) in searches.items():
+            request = ScorePassagesRequest(
+                query=respelt(question.text, {it.typed: it.spelling for it in found.corrections}),
+                passages=merging.to_score(found),
+                multilingual=is_mixed,
+            )
+            with question.timed("retriever"):
+                scores[name] = (await self._retriever.ScorePassages(request)).scores
+        found = merging.merged({name: it.found for name, it in searches.items()}, scores)
+        best = searches[found.hits[0].collection] if found.hits else first
+        for other in (it.question for it in searches.values() if it is not best):
+            best.question.explanation.times.extend(other.explanation.times)
+            best.question.degraded += [
+                it for it in other.degraded if it not in best.question.degraded
+            ]
+        best.question.explanation.candidates = found.candidates
+        found.corrections.extend(best.found.corrections)
+        return best._replace(found=found)
 
     async def _accept(
         self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
@@ -204,9 +264,8 @@ class Pipeline:
         return found
 
 
-def _with_findings(
-    reply: Reply, question: Question, analysis: AnalyseResponse, found: RetrieveResponse
-) -> Reply:
+def _with_findings(reply: Reply, search: Search) -> Reply:
+    question, analysis, found = search
     reply.resolved_question = question.text
     reply.hits.extend(found.hits[: question.top_k])
     reply.passages.extend(found.passages[: question.top_k])

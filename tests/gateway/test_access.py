@@ -3,7 +3,6 @@
 import logging
 import ssl
 import time
-from contextlib import contextmanager
 from urllib.parse import quote
 
 import grpc
@@ -12,7 +11,7 @@ import pytest
 from google.protobuf import json_format
 from google.protobuf.message_factory import GetMessageClass
 
-from tests.support import converters, eventually, free_address, ids
+from tests.support import converters, eventually, free_address, gateway, ids
 from wikkg import AsyncClient, Client, channels, document, file
 from wikkg.errors import (
     FailedPrecondition,
@@ -23,7 +22,6 @@ from wikkg.errors import (
 )
 from wikkg.v1.collection_pb2 import Encoders, ImportDocumentsRequest
 from wikkg.v1.gateway_pb2 import FilePart, IngestRequest
-from wikkg_cli.launch.mesh import SERVICES, in_background
 from wikkg_gateway.access.keys import Key, Role, editing
 from wikkg_gateway.http.routes import http_routes
 from wikkg_runtime.rpc.channels import method_of
@@ -66,15 +64,6 @@ KEYS = {
 }
 SECRETS = {name: secret for name, (_, secret) in KEYS.items()}
 SECRETS |= {"none": None, "wrong": "wikkg_wrong", "hash": KEYS["admin"][0].sha256}
-
-
-@contextmanager
-def gateway(mesh, settings, home, **changed):
-    behind = {f"{name}_address": mesh.addresses[name] for name in SERVICES[:-1]}
-    with in_background(
-        settings.model_copy(update=behind | {"home": home} | changed), ["gateway"], public=True
-    ) as running:
-        yield running.addresses
 
 
 @pytest.fixture(scope="module")

@@ -6,80 +6,10 @@ from wikkg import document
 from wikkg.errors import InvalidArgument
 from wikkg_retriever import sources
 
-ORDERS = """# Orders
 
-| Order | Client | Billed | Margin |
-| --- | --- | --- | --- |
-| W-301 | Fenn Bakery | £1,200 | £310 |
-| W-302 | Loxley School | £4,750 | -£90 |
-| W-303 | Fenn Bakery | £860 | £145 |
-| W-304 | Marsh Dairy | £2,020 | £505 |
-| W-305 | Fenn Bakery | £3,300 | £720 |
-"""
-HANDBOOK = """# Gate
-
-The gate is locked at night because fuel was stolen from the yard. \
-Visitors may not park in the yard. Staff may bring bicycles inside.
-
-# Starting the generator
-
-1. Check the oil.
-2. Open the fuel tap.
-3. Pull the cord.
-
-# First aid
-
-The first aid box contains:
-
-- plasters
-- eye wash
-- a foil blanket
-
-# Keys
-
-A lost key costs £15 to replace.
-"""
-PUMPS = "\n\n".join(
-    f"{model}\n\nReplace the filter every {weeks} weeks. Keep the inlet clear."
-    for model, weeks in (("PX-10", 6), ("PX-20", 14), ("PX-30", 22))
-)
-MINUTES = """# 3 February 2026
-
-Summer fair. We agreed to hold the fair on 6 June.
-
-# 14 April 2026
-
-Summer fair. The fair is moved to 27 June, because the field is being drained.
-"""
-FILES = {
-    "orders": ("Orders", ORDERS),
-    "handbook": ("Handbook", HANDBOOK),
-    "pumps": ("Pump manual", PUMPS),
-    "minutes": ("Minutes", MINUTES),
-    "notice": ("Notice", "Please take care of your things. A lost key costs £25 to replace."),
-    "travel-1": (
-        "Travel policy, version 1",
-        "Issued May 2023.\n\nThe meal allowance is £18 a day.",
-    ),
-    "travel-2": (
-        "Travel policy, version 2",
-        "Issued May 2025.\n\nThe meal allowance is £24 a day.",
-    ),
-    "roles": ("Roles", "Tess Whitby is the fire warden."),
-    "phones": (
-        "Phones",
-        "| Name | Extension |\n|-|-|\n| Omar Reyes | 410 |\n"
-        "| Tess Whitby | 417 |\n| Jun Sato | 422 |",
-    ),
-}
-
-
-@pytest.fixture(scope="module")
-def ask(client):
-    client.ingest(
-        [document(id, text, title=title) for id, (title, text) in FILES.items()], collection="yard"
-    )
-    return lambda question, **options: client.ask(question, collection="yard", **options)
+@pytest.fixture
+def ask(client, yard):
+    return lambda question, **options: client.ask(question, collection=yard, **options)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +36,13 @@ def test_a_table_gives_a_cell_or_a_computation_with_its_rows(ask, question, answ
     )
     assert working in reply.working
     assert bool(reply.working) == bool(working)
+
+
+def test_of_two_equal_cells_the_one_that_was_asked_for_is_cited(client, lexical):
+    table = "| Order | Billed | Margin |\n|-|-|-|\n| W-1 | £70 | £70 |\n| W-2 | £90 | £15 |"
+    client.ingest([document("orders", table)], collection=lexical)
+    (cited,) = client.ask("What was the margin on W-1?", collection=lexical).citations
+    assert cited.text[: cited.start].endswith("Margin: ")
 
 
 def test_a_table_too_large_to_compute_over_gives_cells_and_no_part_of_a_total(ask, monkeypatch):

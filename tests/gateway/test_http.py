@@ -109,3 +109,12 @@ def test_every_reply_carries_the_callers_trace_id(http):
     found, failed = (http.post(SEARCH, json={"query": q}, headers=headers) for q in ("cat", ""))
     assert found.json()["trace_id"] == f"{7:032x}"
     assert {response.headers["wikkg-trace-id"] for response in (found, failed)} == {f"{7:032x}"}
+
+
+def test_the_page_may_load_nothing_from_elsewhere(mesh):
+    with httpx.Client(base_url=f"http://{mesh.addresses['http']}", trust_env=False) as http:
+        assert "default-src 'self'" in http.get("/").headers["content-security-policy"]
+        script = http.get("/web/main.js")
+        again = http.get("/web/main.js", headers={"if-none-match": script.headers["etag"]})
+        assert ("javascript" in script.headers["content-type"], again.status_code) == (True, 304)
+        assert http.get("/web/%2e%2e/service.py").status_code == 404

@@ -5,8 +5,9 @@ from itertools import chain
 from pathlib import Path
 
 from wikkg.errors import InvalidArgument
+from wikkg.sources import place_of
 from wikkg.v1.collection_pb2 import Document, GetDocumentResponse, Location
-from wikkg_cli.queries.views import place_of, print_json
+from wikkg_cli.queries.views import print_json
 from wikkg_cli.terminal import counted, notice, out, plain, show_facts, table_of
 
 

@@ -52,6 +52,9 @@ def index(
     replace: Annotated[
         bool, typer.Option("--replace", help="Overwrite documents that came from other inputs.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Go on following the files, and prune, until stopped.")
+    ] = False,
     engine: Annotated[
         Literal["default", "plaid"],
         typer.Option(help="plaid: build a read-only collection with colbert-ai and Pyserini."),
@@ -63,6 +66,7 @@ def index(
     from wikkg.errors import InvalidArgument
     from wikkg_cli.index import folders
     from wikkg_cli.index.run import IndexOptions
+    from wikkg_cli.index.watch import watch as follow
     from wikkg_cli.launch.connection import connect, prepare
     from wikkg_runtime.settings import canonical_name
 
@@ -76,6 +80,11 @@ def index(
         metadata[key.strip()] = value.strip()
     encoders = canonical_name(dense), sparse_encoder(sparse, splade), language
     options = IndexOptions(collection, *encoders, source, metadata, prune, replace, allow_empty)
+    if watch and (allow_empty or engine == "plaid"):
+        raise InvalidArgument(
+            "--watch goes with neither --engine plaid, whose collections cannot change, nor "
+            "--allow-empty, by which a share that drops out would lose its documents."
+        )
     settings = prepare(address, profile)
     if engine == "plaid":
         from wikkg_cli.collections import attach
@@ -84,7 +93,7 @@ def index(
         views.show_collection(attach.build(settings, paths, options))
         return
     with connect(settings) as client:
-        complete = folders.index(client, settings, paths, options)
+        complete = (follow if watch else folders.index)(client, settings, paths, options)
     finish(complete)
 
 

@@ -22,9 +22,16 @@ def create(
             "--collection", "-c", metavar="NAME", help="Repeat it for several. '*' is all of them."
         ),
     ] = None,
+    filters: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--filter", metavar="KEY=VALUE", help="Let a read key see only such documents."
+        ),
+    ] = None,
 ) -> None:
     """Print a new key. From the first one on, the gateway refuses calls that have none."""
     from wikkg.errors import FailedPrecondition, InvalidArgument
+    from wikkg.messages import parse_filters
     from wikkg_cli.launch.connection import prepare
     from wikkg_cli.terminal import notice
     from wikkg_gateway.access.keys import EVERY_COLLECTION, NAME, Key, Role, editing, keys_path
@@ -39,7 +46,11 @@ def create(
             raise InvalidArgument(
                 f"{given!r} cannot be a name. Use up to 64 letters, digits, '_', '.' and '-'."
             )
-    key, secret = Key.new(name, Role(role), collections or [EVERY_COLLECTION])
+    if parse_filters(filters or ()) and role != "read":
+        raise InvalidArgument(
+            "Only a read key can have a filter, since a writer could overwrite what it cannot see."
+        )
+    key, secret = Key.new(name, Role(role), collections or [EVERY_COLLECTION], filters or ())
     with editing(path := keys_path(prepare())) as keys:
         if any(other.name == name for other in keys):
             raise FailedPrecondition(f"There is a key {name!r} already. Revoke it first.")
@@ -50,7 +61,7 @@ def create(
 
 @app.command("list")
 def list_() -> None:
-    """List the keys, with their roles and collections."""
+    """List the keys, with their roles, collections and filters."""
     from wikkg_cli.launch.connection import prepare
     from wikkg_cli.terminal import notice, out, plain
     from wikkg_gateway.access.keys import keys_path, read_keys
@@ -59,7 +70,8 @@ def list_() -> None:
         notice(f"There is no {path}. `wikkg key create` makes it.")
         return
     for key in read_keys(path):
-        out.print(plain(f"{key.name}  {key.role}  {' '.join(key.collections)}"), soft_wrap=True)
+        columns = key.name, key.role, " ".join(key.collections), *key.filters
+        out.print(plain("  ".join(columns)), soft_wrap=True)
 
 
 @app.command()

@@ -16,6 +16,12 @@ Address = Annotated[
 Collection = Annotated[
     str, typer.Option("--collection", "-c", metavar="NAME", help="The collection.")
 ]
+Collections = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--collection", "-c", metavar="NAME", help="The collection. Repeat it for several."
+    ),
+]
 Profile = Annotated[
     Literal["default", "paper"] | None,
     typer.Option(help="`paper` runs WikKG-RAG's own models. Answers then need a GPU."),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
-from wikkg_cli.commands.options import Address, Collection, Json, Profile, finish
+from wikkg_cli.commands.options import Address, Collections, Json, Profile, finish
 from wikkg_cli.commands.tuning import Depth, RerankDepth, Stages, Weights, listed, tuning
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def link(
 
 def search(
     query: Text = None,
-    collection: Collection = "default",
+    collections: Collections = None,
     top_k: TopK = 10,
     passages: Annotated[
         bool, typer.Option("--passages", help="Show the best passages, even if of one document.")
@@ -115,7 +115,7 @@ def search(
 
 def ask(
     question: Text = None,
-    collection: Collection = "default",
+    collections: Collections = None,
     always_answer: Annotated[
         bool, typer.Option("--always-answer", help="Give the answer even if it is doubtful.")
     ] = False,
@@ -161,26 +161,26 @@ def ask(
 
 
 def chat(
-    collection: Collection = "default",
+    collections: Collections = None,
     filters: Filters = None,
     explain: Explain = False,
     profile: Profile = None,
     address: Address = None,
 ) -> None:
     """Ask questions one after another, with follow-ups."""
+    from wikkg.messages import parse_filters
     from wikkg_cli.launch.connection import prepare
     from wikkg_cli.queries.chat import converse
-    from wikkg_cli.queries.runner import parse_filters
 
-    options: SearchOptions = {"collection": collection, "filters": parse_filters(filters or ())}
-    converse(prepare(address, profile, answering=True), options, explain)
+    settings = prepare(address, profile, answering=True)
+    converse(settings, collections or ["default"], parse_filters(filters or ()), explain)
 
 
 def _search_options(**flags: Any) -> "SearchOptions":
-    from wikkg_cli.queries.runner import parse_filters
+    from wikkg.messages import parse_filters
 
     return {
-        "collection": flags["collection"],
+        "collection": flags["collections"] or "default",
         "top_k": flags["top_k"],
         "filters": parse_filters(flags["filters"] or ()),
         "channels": cast("Any", listed(flags["channels"])),

@@ -41,7 +41,7 @@ def mcp(
     ] = None,
     address: Address = None,
 ) -> None:
-    """Offer search and ask to an agent, by MCP on standard input and output."""
+    """Offer collections to an agent, by MCP on standard input and output."""
     from wikkg_cli.launch.connection import connect, prepare
     from wikkg_cli.queries.mcp import make_server
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -12,13 +13,16 @@ from wikkg import File, file
 from wikkg.errors import InvalidArgument, NotFound
 from wikkg.v1.collection_pb2 import Document
 from wikkg_formats.limits import check_file_size
-from wikkg_formats.records import count_records, holds_records, read_records
+from wikkg_formats.records import LINES_SUFFIXES, count_records, holds_records, read_records
 from wikkg_formats.registry import READERS, UNKNOWN_KIND
 from wikkg_formats.streams import content_suffix
 from wikkg_runtime.settings import Settings
 
 # Office keeps a file that begins with the second beside each one that is open.
 _HIDDEN = (".", "~$")
+_DIGESTS_KEPT = 500_000
+
+Stamp = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -115,13 +119,11 @@ class Files:
         if not path.is_file():
             raise InvalidArgument("It is not a regular file.")
         check_file_size(self.settings, status.st_size)
-        with path.open("rb") as content:
-            digest = hashlib.file_digest(content, "sha256").hexdigest()
         metadata = {
             "path": relative,
             "type": path.suffix[1:].lower(),
             "modified": datetime.fromtimestamp(status.st_mtime, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "sha256": digest,
+            "sha256": _digest(path, stamp_of(status)),
         }
         if mount := self._mount(Path(relative).parent):
             metadata["mount"] = mount
@@ -147,27 +149,41 @@ def find_sources(
         raise InvalidArgument(f"{path}: {UNKNOWN_KIND}")
 
     files, records = Files(folder, origin, name, [], settings), []
-    for root, folders, names in os.walk(folder, onerror=files.unlisted.append):
-        paths = [
-            Path(root, file_name)
-            for file_name in sorted(names)
-            if not file_name.startswith(_HIDDEN)
-        ]
+    for found in walk(folder, files.unlisted.append):
+        if found.is_file() and holds_records(found):
+            records.append(Records(found, settings))
+        elif found.suffix.lower() in READERS:
+            files.paths.append(found)
+        else:
+            left_out.append(found)
+    return [files, *records]
+
+
+def walk(folder: Path, on_error: Callable[[OSError], object]) -> Iterator[Path]:
+    for root, folders, names in os.walk(folder, onerror=on_error):
+        paths = [Path(root, name) for name in sorted(names) if not name.startswith(_HIDDEN)]
         folders[:] = sorted(subfolder for subfolder in folders if not subfolder.startswith("."))
         # A BEIR folder's other files are its queries and judgements.
         corpus = [found for found in paths if found.name in ("corpus.jsonl", "corpus.jsonl.gz")]
-        if corpus and (
-            "qrels" in folders or any(file_name.startswith("queries.jsonl") for file_name in names)
-        ):
+        if corpus and ("qrels" in folders or any(it.startswith("queries.jsonl") for it in names)):
             paths, folders[:] = corpus[:1], []
-        for found in paths:
-            if found.is_file() and holds_records(found):
-                records.append(Records(found, settings))
-            elif found.suffix.lower() in READERS:
-                files.paths.append(found)
-            else:
-                left_out.append(found)
-    return [files, *records]
+        yield from paths
+
+
+def is_readable(path: Path) -> bool:
+    return path.suffix.lower() in READERS or content_suffix(path) in LINES_SUFFIXES
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """A program can set a file's modification time back, but not the time of its last change."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(_DIGESTS_KEPT)
+def _digest(path: Path, stamp: Stamp) -> str:
+    """Kept, so that a watched folder is not read through again for each file that changes."""
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def printable(path: Path | str) -> str:

@@ -3,11 +3,11 @@
 import importlib
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from wikkg import SearchOptions
 from wikkg.errors import InvalidArgument
+from wikkg.messages import Filters
 from wikkg_cli.launch.connection import connect
 from wikkg_cli.queries.runner import Notices
 from wikkg_cli.queries.views import show_answer
@@ -18,16 +18,21 @@ _TURNS = 12
 _NEW, _QUIT = "/new", "/quit"
 
 
-def converse(settings: Settings, options: SearchOptions, explain: bool) -> None:
+def converse(
+    settings: Settings, collections: Sequence[str], filters: Filters, explain: bool
+) -> None:
     history, notices = deque[tuple[str, str]](maxlen=_TURNS), Notices(settings)
     with connect(settings) as client:
-        client.get_collection(options["collection"])  # a wrong name fails before anything is typed
+        for name in collections:  # a wrong name fails before anything is typed
+            client.get_collection(name)
         for question in _questions():
             if question == _NEW:
                 history.clear()
                 continue
             try:
-                reply = client.ask(question, **options | {"history": list(history)})
+                reply = client.ask(
+                    question, collection=collections, filters=filters, history=list(history)
+                )
             except InvalidArgument as error:
                 notice(f"error: {error}")
                 continue

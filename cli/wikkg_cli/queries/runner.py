@@ -1,17 +1,14 @@
 """Runs `link`, `search` and `ask`, for one text or for a file of them."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from wikkg import Client, Range
+from wikkg import Client
 from wikkg.errors import InvalidArgument
-from wikkg.messages import make_filter
 from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse, StageNote
-from wikkg.v1.retriever_pb2 import Filter
 from wikkg_cli.launch.connection import connect
 from wikkg_cli.queries.views import print_json
 from wikkg_cli.terminal import notice
@@ -19,26 +16,6 @@ from wikkg_formats.streams import parse_record, text_lines
 from wikkg_runtime.settings import Settings
 
 Reply = TypeVar("Reply", LinkResponse, SearchResponse, AskResponse)
-
-_BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
-
-
-def parse_filters(expressions: Sequence[str]) -> list[Filter]:
-    """Read KEY=VALUE and KEY>=VALUE and the like. Several values for one key mean any of them."""
-    filters: list[Filter] = []
-    equal: dict[str, list[str]] = {}
-    for expression in expressions:
-        match = re.fullmatch(r"\s*([^=<>!]+?)\s*(>=|<=|=|>|<)\s*(.*)", expression, re.DOTALL)
-        if not match:
-            raise InvalidArgument(
-                f"Cannot read the filter {expression!r}. Write KEY=VALUE, or use <, <=, > or >=."
-            )
-        key, operator, value = match.groups()
-        if operator == "=":
-            equal.setdefault(key, []).append(value)
-        else:
-            filters.append(make_filter(key, Range(**{_BOUNDS[operator]: value})))
-    return filters + [make_filter(key, values) for key, values in equal.items()]
 
 
 def query(

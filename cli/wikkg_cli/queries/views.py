@@ -8,7 +8,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from wikkg import to_dict
-from wikkg.v1.collection_pb2 import Collection, Location
+from wikkg.sources import name_of, place_of
+from wikkg.v1.collection_pb2 import Collection
 from wikkg.v1.gateway_pb2 import AskResponse, LinkResponse, SearchResponse
 from wikkg.v1.generator_pb2 import Citation
 from wikkg.v1.kg_pb2 import Relation
@@ -81,21 +82,8 @@ def show_answer(reply: AskResponse, explain: bool) -> None:
 
 
 def _show_citation(lead: str, citation: Citation) -> None:
-    out.print(Text.assemble(lead, (plain(citation.document_id), "cyan"), plain(place_of(citation))))
+    out.print(Text.assemble(lead, (plain(name_of(citation)), "cyan"), plain(place_of(citation))))
     out.print(Padding(_quotation(citation), (0, 0, 0, 6), expand=False))
-
-
-def place_of(where: Citation | Location) -> str:
-    """Return where in its document something stands, to follow the document's id."""
-    is_said = where.heading in (where.sheet, where.part.rpartition(" › ")[2])
-    parts = [
-        where.part,
-        f"page {where.page}" * bool(where.page),
-        f"sheet “{where.sheet}”" * bool(where.sheet),
-        f"“{where.heading}”" * (not is_said and bool(where.heading)),
-        f"row {where.row}" * bool(where.row),
-    ]
-    return "".join(f", {part}" for part in parts if part)
 
 
 def show_collections(collections: Sequence[Collection]) -> None:
@@ -217,7 +205,7 @@ def _show_hits(hits: Sequence[Hit], explain: bool) -> None:
         out.print(
             Text.assemble(
                 f"{rank:>2}. {hit.score:.3f}  ",
-                (plain(hit.document_id), "cyan"),
+                (plain(name_of(hit)), "cyan"),
                 place,
                 "  ",
                 title,

@@ -68,7 +68,7 @@ class FindEvidenceRequest(_message.Message):
     question: _builtins.str
     """The question."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Conditions that a document must all meet."""
 
     @_builtins.property
@@ -80,7 +80,7 @@ class FindEvidenceRequest(_message.Message):
         *,
         collection: _builtins.str = ...,
         question: _builtins.str = ...,
-        filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
@@ -327,7 +327,7 @@ class GetOpeningsRequest(_message.Message):
         """Their ids."""
 
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Conditions that a document must all meet."""
 
     def __init__(
@@ -335,7 +335,7 @@ class GetOpeningsRequest(_message.Message):
         *,
         collection: _builtins.str = ...,
         document_ids: _abc.Iterable[_builtins.str] | None = ...,
-        filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...

@@ -332,6 +332,7 @@ class SearchRequest(_message.Message):
     TUNING_FIELD_NUMBER: _builtins.int
     NO_COLLAPSE_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    OTHER_COLLECTIONS_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     query: _builtins.str
@@ -349,7 +350,7 @@ class SearchRequest(_message.Message):
     no_collapse: _builtins.bool
     """Give near-duplicates a hit each, where the default pipeline lists them in one hit's `copies`."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
 
     @_builtins.property
@@ -374,13 +375,17 @@ class SearchRequest(_message.Message):
     def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
         """The earlier turns of a conversation, oldest first. They say what "it" or "and in May?" means."""
 
+    @_builtins.property
+    def other_collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """More collections to search. One model then scores the best passages of all, from 0 to 1."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         query: _builtins.str = ...,
         top_k: _builtins.int | None = ...,
-        filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         channels: _abc.Iterable[_retriever_pb2.Channel.ValueType] | None = ...,
         pipeline: _linker_pb2.Pipeline.ValueType = ...,
         no_expand: _builtins.bool = ...,
@@ -391,10 +396,11 @@ class SearchRequest(_message.Message):
         tuning: _retriever_pb2.Tuning | None = ...,
         no_collapse: _builtins.bool = ...,
         history: _abc.Iterable[Global___Turn] | None = ...,
+        other_collections: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "other_collections", b"other_collections", "pipeline", b"pipeline", "query", b"query", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -496,6 +502,7 @@ class AskRequest(_message.Message):
     TUNING_FIELD_NUMBER: _builtins.int
     NO_COLLAPSE_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
+    OTHER_COLLECTIONS_FIELD_NUMBER: _builtins.int
     ALWAYS_ANSWER_FIELD_NUMBER: _builtins.int
     ANSWERER_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
@@ -519,7 +526,7 @@ class AskRequest(_message.Message):
     answerer: Global___Answerer.ValueType
     """Who answers. Default: ANSWERER_AUTO."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Conditions that a document must all meet. They bind counts and explanations too."""
 
     @_builtins.property
@@ -544,13 +551,17 @@ class AskRequest(_message.Message):
     def history(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
         """The earlier turns of a conversation, oldest first. They say what "it" or "and in May?" means."""
 
+    @_builtins.property
+    def other_collections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """More collections to search. One model then scores the best passages of all, from 0 to 1."""
+
     def __init__(
         self,
         *,
         collection: _builtins.str = ...,
         question: _builtins.str = ...,
         top_k: _builtins.int | None = ...,
-        filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         channels: _abc.Iterable[_retriever_pb2.Channel.ValueType] | None = ...,
         pipeline: _linker_pb2.Pipeline.ValueType = ...,
         no_expand: _builtins.bool = ...,
@@ -561,12 +572,13 @@ class AskRequest(_message.Message):
         tuning: _retriever_pb2.Tuning | None = ...,
         no_collapse: _builtins.bool = ...,
         history: _abc.Iterable[Global___Turn] | None = ...,
+        other_collections: _abc.Iterable[_builtins.str] | None = ...,
         always_answer: _builtins.bool = ...,
         answerer: Global___Answerer.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_top_k", b"_top_k", "always_answer", b"always_answer", "answerer", b"answerer", "channels", b"channels", "collection", b"collection", "document_ids", b"document_ids", "filters", b"filters", "history", b"history", "no_collapse", b"no_collapse", "no_expand", b"no_expand", "no_hop", b"no_hop", "no_nli", b"no_nli", "other_collections", b"other_collections", "pipeline", b"pipeline", "question", b"question", "senses", b"senses", "top_k", b"top_k", "tuning", b"tuning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__top_k: _TypeAlias = _typing.Literal["top_k"]  # noqa: Y015
     _WhichOneofArgType__top_k: _TypeAlias = _typing.Literal["_top_k", b"_top_k"]  # noqa: Y015
@@ -745,6 +757,7 @@ class LinkRequest(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     COLLECTION_FIELD_NUMBER: _builtins.int
     SENSES_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The text."""
     collection: _builtins.str
@@ -753,16 +766,21 @@ class LinkRequest(_message.Message):
     def senses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """QIDs that settle what ambiguous mentions mean."""
 
+    @_builtins.property
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
+        """Only documents that meet all of these supply acronyms and counts."""
+
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         collection: _builtins.str = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "senses", b"senses", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "filters", b"filters", "senses", b"senses", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

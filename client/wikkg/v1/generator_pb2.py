@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/generator.proto\x12\x08wikkg.v1\"\xb5\x01\n\x08\x43itation\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\r\n\x05title\x18\x06 \x01(\t\x12\x0c\n\x04page\x18\x07 \x01(\r\x12\x0f\n\x07heading\x18\x08 \x01(\t\x12\r\n\x05sheet\x18\t \x01(\t\x12\x0b\n\x03row\x18\n \x01(\r\x12\x0c\n\x04part\x18\x0b \x01(\t\"P\n\x08\x43onflict\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12$\n\x08\x63itation\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Citation\x12\x0e\n\x06reason\x18\x03 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18wikkg/v1/generator.proto\x12\x08wikkg.v1\"\xc9\x01\n\x08\x43itation\x12\x13\n\x0b\x64ocument_id\x18\x01 \x01(\t\x12\x12\n\npassage_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\r\x12\x0b\n\x03\x65nd\x18\x05 \x01(\r\x12\r\n\x05title\x18\x06 \x01(\t\x12\x0c\n\x04page\x18\x07 \x01(\r\x12\x0f\n\x07heading\x18\x08 \x01(\t\x12\r\n\x05sheet\x18\t \x01(\t\x12\x0b\n\x03row\x18\n \x01(\r\x12\x0c\n\x04part\x18\x0b \x01(\t\x12\x12\n\ncollection\x18\x0c \x01(\t\"P\n\x08\x43onflict\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\t\x12$\n\x08\x63itation\x18\x02 \x01(\x0b\x32\x12.wikkg.v1.Citation\x12\x0e\n\x06reason\x18\x03 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wikkg.v1.generator_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CITATION']._serialized_start=39
-  _globals['_CITATION']._serialized_end=220
-  _globals['_CONFLICT']._serialized_start=222
-  _globals['_CONFLICT']._serialized_end=302
+  _globals['_CITATION']._serialized_end=240
+  _globals['_CONFLICT']._serialized_start=242
+  _globals['_CONFLICT']._serialized_end=322
 # @@protoc_insertion_point(module_scope)

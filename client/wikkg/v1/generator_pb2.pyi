@@ -33,6 +33,7 @@ class Citation(_message.Message):
     SHEET_FIELD_NUMBER: _builtins.int
     ROW_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -57,6 +58,8 @@ class Citation(_message.Message):
     """For a row of a table, its number. Else 0."""
     part: _builtins.str
     """The attachment, message or archive member. Else empty."""
+    collection: _builtins.str
+    """Its collection, if the request named several. Else empty."""
     def __init__(
         self,
         *,
@@ -71,10 +74,11 @@ class Citation(_message.Message):
         sheet: _builtins.str = ...,
         row: _builtins.int = ...,
         part: _builtins.str = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "end", b"end", "heading", b"heading", "page", b"page", "part", b"part", "passage_id", b"passage_id", "row", b"row", "sheet", b"sheet", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "document_id", b"document_id", "end", b"end", "heading", b"heading", "page", b"page", "part", b"part", "passage_id", b"passage_id", "row", b"row", "sheet", b"sheet", "start", b"start", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,11 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from wikkg._rules import validate_pb2 as buf_dot_validate_dot_validate__pb2
+from wikkg.v1 import collection_pb2 as wikkg_dot_v1_dot_collection__pb2
 from wikkg.v1 import kg_pb2 as wikkg_dot_v1_dot_kg__pb2
-from wikkg.v1 import retriever_pb2 as wikkg_dot_v1_dot_retriever__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15wikkg/v1/linker.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x11wikkg/v1/kg.proto\x1a\x18wikkg/v1/retriever.proto\"8\n\x06\x45ntity\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\">\n\x05Sense\x12 \n\x06\x65ntity\x18\x01 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\"\xbc\x01\n\x07Mention\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\x12\r\n\x05named\x18\x04 \x01(\x08\x12 \n\x06\x65ntity\x18\x05 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x12\n\nconfidence\x18\x06 \x01(\x02\x12\x1f\n\x06senses\x18\x07 \x03(\x0b\x32\x0f.wikkg.v1.Sense\x12\x11\n\tambiguous\x18\x08 \x01(\x08\x12\x0e\n\x06pinned\x18\t \x01(\x08\"<\n\x07Signals\x12\x0b\n\x03pmi\x18\x01 \x01(\x02\x12\x12\n\nsimilarity\x18\x02 \x01(\x02\x12\x10\n\x08pagerank\x18\x03 \x01(\x02\"\xd3\x02\n\tExpansion\x12\x0f\n\x07mention\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12 \n\x06\x65ntity\x18\x03 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12$\n\x08relation\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x05 \x01(\x08\x12\r\n\x05\x61lias\x18\x06 \x01(\x08\x12\"\n\x07signals\x18\x07 \x01(\x0b\x32\x11.wikkg.v1.Signals\x12\r\n\x05score\x18\x08 \x01(\x02\x12\x1a\n\rcontradiction\x18\t \x01(\x02H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\n \x01(\x08\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\x0e\n\x06weight\x18\x0c \x01(\x02\x12\x13\n\x0bsubstitutes\x18\r \x01(\x08\x12\r\n\x05start\x18\x0e \x01(\r\x12\x0b\n\x03\x65nd\x18\x0f \x01(\rB\x10\n\x0e_contradiction\"\xc1\x01\n\x0e\x41nalyseRequest\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x12\n\ncollection\x18\x02 \x01(\t\x12!\n\x07\x66ilters\x18\x03 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12/\n\x04rule\x18\x04 \x01(\x0e\x32\x17.wikkg.v1.ExpansionRuleB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x0e\n\x06no_nli\x18\x05 \x01(\x08\x12\x0e\n\x06senses\x18\x06 \x03(\t\x12\x10\n\x08language\x18\x07 \x01(\t\"t\n\x0f\x41nalyseResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12\x13\n\x0bgraph_empty\x18\x03 \x01(\x08*\x88\x01\n\x08Pipeline\x12\x18\n\x14PIPELINE_UNSPECIFIED\x10\x00\x12\x14\n\x10PIPELINE_DEFAULT\x10\x01\x12\x12\n\x0ePIPELINE_PAPER\x10\x02\x12\x10\n\x0cPIPELINE_RAG\x10\x03\x12\x11\n\rPIPELINE_HYDE\x10\x04\x12\x13\n\x0fPIPELINE_REPLUG\x10\x05*j\n\rExpansionRule\x12\x1e\n\x1a\x45XPANSION_RULE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45XPANSION_RULE_BY_NEED\x10\x01\x12\x1d\n\x19\x45XPANSION_RULE_NEIGHBOURS\x10\x02\x32T\n\rLinkerService\x12\x43\n\x07\x41nalyse\x12\x18.wikkg.v1.AnalyseRequest\x1a\x19.wikkg.v1.AnalyseResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15wikkg/v1/linker.proto\x12\x08wikkg.v1\x1a\x1b\x62uf/validate/validate.proto\x1a\x19wikkg/v1/collection.proto\x1a\x11wikkg/v1/kg.proto\"8\n\x06\x45ntity\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\">\n\x05Sense\x12 \n\x06\x65ntity\x18\x01 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x13\n\x0bprobability\x18\x02 \x01(\x02\"\xbc\x01\n\x07Mention\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\r\x12\x0b\n\x03\x65nd\x18\x03 \x01(\r\x12\r\n\x05named\x18\x04 \x01(\x08\x12 \n\x06\x65ntity\x18\x05 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12\x12\n\nconfidence\x18\x06 \x01(\x02\x12\x1f\n\x06senses\x18\x07 \x03(\x0b\x32\x0f.wikkg.v1.Sense\x12\x11\n\tambiguous\x18\x08 \x01(\x08\x12\x0e\n\x06pinned\x18\t \x01(\x08\"<\n\x07Signals\x12\x0b\n\x03pmi\x18\x01 \x01(\x02\x12\x12\n\nsimilarity\x18\x02 \x01(\x02\x12\x10\n\x08pagerank\x18\x03 \x01(\x02\"\xd3\x02\n\tExpansion\x12\x0f\n\x07mention\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12 \n\x06\x65ntity\x18\x03 \x01(\x0b\x32\x10.wikkg.v1.Entity\x12$\n\x08relation\x18\x04 \x01(\x0e\x32\x12.wikkg.v1.Relation\x12\x10\n\x08incoming\x18\x05 \x01(\x08\x12\r\n\x05\x61lias\x18\x06 \x01(\x08\x12\"\n\x07signals\x18\x07 \x01(\x0b\x32\x11.wikkg.v1.Signals\x12\r\n\x05score\x18\x08 \x01(\x02\x12\x1a\n\rcontradiction\x18\t \x01(\x02H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\n \x01(\x08\x12\x0e\n\x06reason\x18\x0b \x01(\t\x12\x0e\n\x06weight\x18\x0c \x01(\x02\x12\x13\n\x0bsubstitutes\x18\r \x01(\x08\x12\r\n\x05start\x18\x0e \x01(\r\x12\x0b\n\x03\x65nd\x18\x0f \x01(\rB\x10\n\x0e_contradiction\"\xc1\x01\n\x0e\x41nalyseRequest\x12\x15\n\x04text\x18\x01 \x01(\tB\x07\xbaH\x04r\x02\x10\x01\x12\x12\n\ncollection\x18\x02 \x01(\t\x12!\n\x07\x66ilters\x18\x03 \x03(\x0b\x32\x10.wikkg.v1.Filter\x12/\n\x04rule\x18\x04 \x01(\x0e\x32\x17.wikkg.v1.ExpansionRuleB\x08\xbaH\x05\x82\x01\x02\x10\x01\x12\x0e\n\x06no_nli\x18\x05 \x01(\x08\x12\x0e\n\x06senses\x18\x06 \x03(\t\x12\x10\n\x08language\x18\x07 \x01(\t\"t\n\x0f\x41nalyseResponse\x12#\n\x08mentions\x18\x01 \x03(\x0b\x32\x11.wikkg.v1.Mention\x12\'\n\nexpansions\x18\x02 \x03(\x0b\x32\x13.wikkg.v1.Expansion\x12\x13\n\x0bgraph_empty\x18\x03 \x01(\x08*\x88\x01\n\x08Pipeline\x12\x18\n\x14PIPELINE_UNSPECIFIED\x10\x00\x12\x14\n\x10PIPELINE_DEFAULT\x10\x01\x12\x12\n\x0ePIPELINE_PAPER\x10\x02\x12\x10\n\x0cPIPELINE_RAG\x10\x03\x12\x11\n\rPIPELINE_HYDE\x10\x04\x12\x13\n\x0fPIPELINE_REPLUG\x10\x05*j\n\rExpansionRule\x12\x1e\n\x1a\x45XPANSION_RULE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x45XPANSION_RULE_BY_NEED\x10\x01\x12\x1d\n\x19\x45XPANSION_RULE_NEIGHBOURS\x10\x02\x32T\n\rLinkerService\x12\x43\n\x07\x41nalyse\x12\x18.wikkg.v1.AnalyseRequest\x1a\x19.wikkg.v1.AnalyseResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,24 +40,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANALYSEREQUEST'].fields_by_name['rule']._serialized_options = b'\272H\005\202\001\002\020\001'
   _globals['_LINKERSERVICE'].methods_by_name['Analyse']._loaded_options = None
   _globals['_LINKERSERVICE'].methods_by_name['Analyse']._serialized_options = b'\220\002\001'
-  _globals['_PIPELINE']._serialized_start=1141
-  _globals['_PIPELINE']._serialized_end=1277
-  _globals['_EXPANSIONRULE']._serialized_start=1279
-  _globals['_EXPANSIONRULE']._serialized_end=1385
-  _globals['_ENTITY']._serialized_start=109
-  _globals['_ENTITY']._serialized_end=165
-  _globals['_SENSE']._serialized_start=167
-  _globals['_SENSE']._serialized_end=229
-  _globals['_MENTION']._serialized_start=232
-  _globals['_MENTION']._serialized_end=420
-  _globals['_SIGNALS']._serialized_start=422
-  _globals['_SIGNALS']._serialized_end=482
-  _globals['_EXPANSION']._serialized_start=485
-  _globals['_EXPANSION']._serialized_end=824
-  _globals['_ANALYSEREQUEST']._serialized_start=827
-  _globals['_ANALYSEREQUEST']._serialized_end=1020
-  _globals['_ANALYSERESPONSE']._serialized_start=1022
-  _globals['_ANALYSERESPONSE']._serialized_end=1138
-  _globals['_LINKERSERVICE']._serialized_start=1387
-  _globals['_LINKERSERVICE']._serialized_end=1471
+  _globals['_PIPELINE']._serialized_start=1142
+  _globals['_PIPELINE']._serialized_end=1278
+  _globals['_EXPANSIONRULE']._serialized_start=1280
+  _globals['_EXPANSIONRULE']._serialized_end=1386
+  _globals['_ENTITY']._serialized_start=110
+  _globals['_ENTITY']._serialized_end=166
+  _globals['_SENSE']._serialized_start=168
+  _globals['_SENSE']._serialized_end=230
+  _globals['_MENTION']._serialized_start=233
+  _globals['_MENTION']._serialized_end=421
+  _globals['_SIGNALS']._serialized_start=423
+  _globals['_SIGNALS']._serialized_end=483
+  _globals['_EXPANSION']._serialized_start=486
+  _globals['_EXPANSION']._serialized_end=825
+  _globals['_ANALYSEREQUEST']._serialized_start=828
+  _globals['_ANALYSEREQUEST']._serialized_end=1021
+  _globals['_ANALYSERESPONSE']._serialized_start=1023
+  _globals['_ANALYSERESPONSE']._serialized_end=1139
+  _globals['_LINKERSERVICE']._serialized_start=1388
+  _globals['_LINKERSERVICE']._serialized_end=1472
 # @@protoc_insertion_point(module_scope)

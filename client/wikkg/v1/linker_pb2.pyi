@@ -8,8 +8,8 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from wikkg.v1 import collection_pb2 as _collection_pb2
 from wikkg.v1 import kg_pb2 as _kg_pb2
-from wikkg.v1 import retriever_pb2 as _retriever_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -349,7 +349,7 @@ class AnalyseRequest(_message.Message):
     language: _builtins.str
     """The collection's language. Beyond English, only its glossary and acronyms are used, and no model."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Only passages of documents that meet these are counted."""
 
     @_builtins.property
@@ -361,7 +361,7 @@ class AnalyseRequest(_message.Message):
         *,
         text: _builtins.str = ...,
         collection: _builtins.str = ...,
-        filters: _abc.Iterable[_retriever_pb2.Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         rule: Global___ExpansionRule.ValueType = ...,
         no_nli: _builtins.bool = ...,
         senses: _abc.Iterable[_builtins.str] | None = ...,

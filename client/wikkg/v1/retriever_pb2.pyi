@@ -74,61 +74,6 @@ FUSION_DENSE_SPARSE: Fusion.ValueType  # 1
 Global___Fusion: _TypeAlias = Fusion  # noqa: Y015
 
 @_typing.final
-class Filter(_message.Message):
-    """A condition on a document's metadata. A document that lacks the key fails it; a list passes if
-    one of its elements does. The number 7 equals the text "7". Numbers are ordered as numbers and
-    other text as text. An ISO date as a bound stands for its whole year, month or day.
-    """
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    KEY_FIELD_NUMBER: _builtins.int
-    ANY_OF_FIELD_NUMBER: _builtins.int
-    GT_FIELD_NUMBER: _builtins.int
-    GTE_FIELD_NUMBER: _builtins.int
-    LT_FIELD_NUMBER: _builtins.int
-    LTE_FIELD_NUMBER: _builtins.int
-    key: _builtins.str
-    """The metadata key. Dots reach into nested objects."""
-    @_builtins.property
-    def any_of(self) -> _containers.RepeatedCompositeFieldContainer[_struct_pb2.Value]:
-        """The value must equal one of these. Empty: any value."""
-
-    @_builtins.property
-    def gt(self) -> _struct_pb2.Value:
-        """The value must be greater than this."""
-
-    @_builtins.property
-    def gte(self) -> _struct_pb2.Value:
-        """The value must be at least this."""
-
-    @_builtins.property
-    def lt(self) -> _struct_pb2.Value:
-        """The value must be less than this."""
-
-    @_builtins.property
-    def lte(self) -> _struct_pb2.Value:
-        """The value must be at most this."""
-
-    def __init__(
-        self,
-        *,
-        key: _builtins.str = ...,
-        any_of: _abc.Iterable[_struct_pb2.Value] | None = ...,
-        gt: _struct_pb2.Value | None = ...,
-        gte: _struct_pb2.Value | None = ...,
-        lt: _struct_pb2.Value | None = ...,
-        lte: _struct_pb2.Value | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["gt", b"gt", "gte", b"gte", "lt", b"lt", "lte", b"lte"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_of", b"any_of", "gt", b"gt", "gte", b"gte", "key", b"key", "lt", b"lt", "lte", b"lte"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Filter: _TypeAlias = Filter  # noqa: Y015
-
-@_typing.final
 class ChannelScore(_message.Message):
     """What one channel made of a passage."""
 
@@ -218,6 +163,7 @@ class Hit(_message.Message):
     PLACE_FIELD_NUMBER: _builtins.int
     COPIES_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
     document_id: _builtins.str
     """Its document's id."""
     passage_id: _builtins.str
@@ -236,6 +182,8 @@ class Hit(_message.Message):
     """
     table: _builtins.int
     """For a row, its table's position among the document's blocks, which GetTable takes."""
+    collection: _builtins.str
+    """Its collection, if the request named several. Else empty."""
     @_builtins.property
     def metadata(self) -> _struct_pb2.Struct:
         """Its document's metadata."""
@@ -291,10 +239,11 @@ class Hit(_message.Message):
         place: _collection_pb2.Location | None = ...,
         copies: _abc.Iterable[Global___Copy] | None = ...,
         exact: Global___ExactMatch | None = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "exact", b"exact", "hop", b"hop", "metadata", b"metadata", "place", b"place", "reranking", b"reranking", "span", b"span", "table", b"table"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "channels", b"channels", "context", b"context", "copies", b"copies", "document_id", b"document_id", "exact", b"exact", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "place", b"place", "reranking", b"reranking", "score", b"score", "span", b"span", "table", b"table", "text", b"text", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_table", b"_table", "channels", b"channels", "collection", b"collection", "context", b"context", "copies", b"copies", "document_id", b"document_id", "exact", b"exact", "hop", b"hop", "locations", b"locations", "metadata", b"metadata", "passage_id", b"passage_id", "place", b"place", "reranking", b"reranking", "score", b"score", "span", b"span", "table", b"table", "text", b"text", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__table: _TypeAlias = _typing.Literal["table"]  # noqa: Y015
     _WhichOneofArgType__table: _TypeAlias = _typing.Literal["_table", b"_table"]  # noqa: Y015
@@ -718,7 +667,7 @@ class RetrieveRequest(_message.Message):
     sourced_passages: _builtins.int
     """For how many of the best passages to return `sources`."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Conditions that a document must all meet."""
 
     @_builtins.property
@@ -751,7 +700,7 @@ class RetrieveRequest(_message.Message):
         collection: _builtins.str = ...,
         query: _builtins.str = ...,
         top_k: _builtins.int = ...,
-        filters: _abc.Iterable[Global___Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         channels: _abc.Iterable[Global___Channel.ValueType] | None = ...,
         variants: _abc.Iterable[Global___QueryVariant] | None = ...,
         terms: _abc.Iterable[Global___WeightedText] | None = ...,
@@ -828,6 +777,62 @@ class RetrieveResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RetrieveResponse: _TypeAlias = RetrieveResponse  # noqa: Y015
+
+@_typing.final
+class ScorePassagesRequest(_message.Message):
+    """Passages to score."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    MULTILINGUAL_FIELD_NUMBER: _builtins.int
+    query: _builtins.str
+    """The query."""
+    multilingual: _builtins.bool
+    """Whether some of them, or the query, are not in English."""
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
+        """The passages, of which the title, context and text are read."""
+
+    def __init__(
+        self,
+        *,
+        query: _builtins.str = ...,
+        passages: _abc.Iterable[Global___Hit] | None = ...,
+        multilingual: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["multilingual", b"multilingual", "passages", b"passages", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScorePassagesRequest: _TypeAlias = ScorePassagesRequest  # noqa: Y015
+
+@_typing.final
+class ScorePassagesResponse(_message.Message):
+    """How well passages fit a query."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCORES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each, from 0 to 1."""
+
+    def __init__(
+        self,
+        *,
+        scores: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scores", b"scores"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ScorePassagesResponse: _TypeAlias = ScorePassagesResponse  # noqa: Y015
 
 @_typing.final
 class Source(_message.Message):
@@ -1015,7 +1020,7 @@ class CountMentionsRequest(_message.Message):
     collection: _builtins.str
     """The collection's name."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Only passages of documents that meet these are counted."""
 
     @_builtins.property
@@ -1030,7 +1035,7 @@ class CountMentionsRequest(_message.Message):
         self,
         *,
         collection: _builtins.str = ...,
-        filters: _abc.Iterable[Global___Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         topics: _abc.Iterable[Global___Topic] | None = ...,
         pairs: _abc.Iterable[Global___TopicPair] | None = ...,
     ) -> None: ...
@@ -1088,7 +1093,7 @@ class LookupAcronymsRequest(_message.Message):
     collection: _builtins.str
     """The collection's name."""
     @_builtins.property
-    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Filter]:
         """Only definitions in documents that meet these count."""
 
     @_builtins.property
@@ -1099,7 +1104,7 @@ class LookupAcronymsRequest(_message.Message):
         self,
         *,
         collection: _builtins.str = ...,
-        filters: _abc.Iterable[Global___Filter] | None = ...,
+        filters: _abc.Iterable[_collection_pb2.Filter] | None = ...,
         names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015

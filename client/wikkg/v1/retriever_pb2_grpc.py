@@ -45,6 +45,11 @@ class RetrieverServiceStub:
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.FromString,
                 _registered_method=True)
+        self.ScorePassages = channel.unary_unary(
+                '/wikkg.v1.RetrieverService/ScorePassages',
+                request_serializer=wikkg_dot_v1_dot_retriever__pb2.ScorePassagesRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.ScorePassagesResponse.FromString,
+                _registered_method=True)
         self.GetEncoders = channel.unary_unary(
                 '/wikkg.v1.RetrieverService/GetEncoders',
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.SerializeToString,
@@ -75,6 +80,13 @@ class RetrieverServiceServicer:
 
     def Retrieve(self, request, context):
         """Ranks a collection's documents for a query.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ScorePassages(self, request, context):
+        """Scores passages of any collections with one model, so that they can be compared.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -113,6 +125,11 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     servicer.Retrieve,
                     request_deserializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.SerializeToString,
+            ),
+            'ScorePassages': grpc.unary_unary_rpc_method_handler(
+                    servicer.ScorePassages,
+                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.ScorePassagesRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.ScorePassagesResponse.SerializeToString,
             ),
             'GetEncoders': grpc.unary_unary_rpc_method_handler(
                     servicer.GetEncoders,
@@ -185,6 +202,33 @@ class RetrieverService:
             '/wikkg.v1.RetrieverService/Retrieve',
             wikkg_dot_v1_dot_retriever__pb2.RetrieveRequest.SerializeToString,
             wikkg_dot_v1_dot_retriever__pb2.RetrieveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScorePassages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wikkg.v1.RetrieverService/ScorePassages',
+            wikkg_dot_v1_dot_retriever__pb2.ScorePassagesRequest.SerializeToString,
+            wikkg_dot_v1_dot_retriever__pb2.ScorePassagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

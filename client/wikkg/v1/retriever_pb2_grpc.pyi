@@ -37,6 +37,8 @@ class RetrieverServiceStub:
     """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]
     """Ranks a collection's documents for a query."""
+    ScorePassages: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.ScorePassagesRequest, _retriever_pb2.ScorePassagesResponse]
+    """Scores passages of any collections with one model, so that they can be compared."""
     GetEncoders: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]
     """Says how a collection is encoded, without counting its documents."""
     CountMentions: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]
@@ -53,6 +55,8 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
     """Splits, encodes and stores documents, each whole or not at all."""
     Retrieve: _aio.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]  # type: ignore[assignment]
     """Ranks a collection's documents for a query."""
+    ScorePassages: _aio.UnaryUnaryMultiCallable[_retriever_pb2.ScorePassagesRequest, _retriever_pb2.ScorePassagesResponse]  # type: ignore[assignment]
+    """Scores passages of any collections with one model, so that they can be compared."""
     GetEncoders: _aio.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]  # type: ignore[assignment]
     """Says how a collection is encoded, without counting its documents."""
     CountMentions: _aio.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]  # type: ignore[assignment]
@@ -78,6 +82,14 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.RetrieveResponse, _abc.Awaitable[_retriever_pb2.RetrieveResponse]]:
         """Ranks a collection's documents for a query."""
+
+    @_abc_1.abstractmethod
+    def ScorePassages(
+        self,
+        request: _retriever_pb2.ScorePassagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_retriever_pb2.ScorePassagesResponse, _abc.Awaitable[_retriever_pb2.ScorePassagesResponse]]:
+        """Scores passages of any collections with one model, so that they can be compared."""
 
     @_abc_1.abstractmethod
     def GetEncoders(

@@ -10,6 +10,8 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from wikkg.errors import FailedPrecondition, PermissionDenied, Unauthenticated, Unavailable
+from wikkg.messages import parse_filters
+from wikkg.v1.kg_pb2 import GetGlossaryRequest, GetGraphRequest
 from wikkg_gateway.access.keys import EVERY_COLLECTION, Key, Role, hashed, keys_path, read_keys
 from wikkg_runtime.rpc.interceptors import Handler
 from wikkg_runtime.settings import Settings
@@ -17,6 +19,7 @@ from wikkg_runtime.settings import Settings
 log = logging.getLogger("wikkg.access")
 
 _OWNER = Key(name="owner", role=Role.ADMIN, collections=[EVERY_COLLECTION], sha256=hashed(""))
+_READS_NO_DOCUMENT = (GetGraphRequest, GetGlossaryRequest)
 # It has no default, so a call that was never authenticated fails.
 caller: ContextVar[Key] = ContextVar("caller")
 
@@ -26,6 +29,16 @@ def role_for(method: MethodDescriptor) -> Role:
     if method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS:
         return Role.READ
     return Role.WRITE if "collection" in method.input_type.fields_by_name else Role.ADMIN
+
+
+def _narrow(request: Any, key: Key) -> None:
+    """Add a key's filters to a request's own. A call that takes none is closed to it."""
+    if hasattr(request, "filters"):
+        request.filters.extend(parse_filters(key.filters))
+    elif not isinstance(request, _READS_NO_DOCUMENT):
+        raise PermissionDenied(
+            "This call cannot be narrowed, so a key with a filter may not make it."
+        )
 
 
 class Access:
@@ -95,11 +108,15 @@ class Access:
         return check
 
     def _checked(self, key: Key, request: Any) -> Any:
-        if (collection := getattr(request, "collection", "")) and not key.reaches(collection):
-            raise PermissionDenied(f"This key is not for the collection {collection!r}.")
+        named = [getattr(request, "collection", ""), *getattr(request, "other_collections", ())]
+        for collection in filter(None, named):
+            if not key.reaches(collection):
+                raise PermissionDenied(f"This key is not for the collection {collection!r}.")
+        if key.filters:
+            _narrow(request, key)
         if (encoders := getattr(request, "encoders", None)) and not key.allows(Role.ADMIN):
-            named = {encoders.dense, encoders.sparse}
-            if any(name.lower() != "none" for name in named - self._encoders):
+            models = {encoders.dense, encoders.sparse}
+            if any(name.lower() != "none" for name in models - self._encoders):
                 raise PermissionDenied(
                     "Naming an encoder makes the server download or open it, so it needs an admin "
                     'key. Any write key may use the server\'s own, or "none".'

@@ -4,16 +4,17 @@ import hashlib
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from wikkg.errors import FailedPrecondition
+from wikkg.errors import FailedPrecondition, InvalidArgument
+from wikkg.messages import parse_filters
 from wikkg_runtime.settings import Settings
 
 EVERY_COLLECTION = "*"
@@ -35,12 +36,33 @@ class Key(BaseModel):
     role: Role
     collections: list[str]
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    # As `--filter` takes them. The key sees only the documents that meet them.
+    filters: list[str] = []
+
+    @model_validator(mode="after")
+    def _check_filters(self) -> Self:
+        try:
+            parse_filters(self.filters)
+        except InvalidArgument:
+            raise ValueError("a filter is KEY=VALUE, or has <, <=, > or >=") from None
+        if self.filters and self.role != Role.READ:
+            raise ValueError("only a read key can have filters")
+        return self
 
     @classmethod
-    def new(cls, name: str, role: Role, collections: list[str]) -> tuple[Self, str]:
+    def new(
+        cls, name: str, role: Role, collections: list[str], filters: Sequence[str] = ()
+    ) -> tuple[Self, str]:
         """Return a key, and its secret, which is stored nowhere."""
         secret = f"wikkg_{secrets.token_urlsafe(32)}"
-        return cls(name=name, role=role, collections=collections, sha256=hashed(secret)), secret
+        key = cls(
+            name=name,
+            role=role,
+            collections=collections,
+            sha256=hashed(secret),
+            filters=list(filters),
+        )
+        return key, secret
 
     def allows(self, role: Role) -> bool:
         return list(Role).index(self.role) >= list(Role).index(role)
@@ -52,7 +74,8 @@ class Key(BaseModel):
 class _KeyFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    format: Literal[1]
+    # 2 has filters, which a gateway that knows only 1 must not pass over.
+    format: Literal[1, 2]
     keys: list[Key]
 
 
@@ -85,7 +108,8 @@ def editing(path: Path) -> Iterator[list[Key]]:
         keys = read_keys(path) if path.exists() else []
         yield keys
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-            file.write(_KeyFile(format=1, keys=keys).model_dump_json(indent=2) + "\n")
+            saved = _KeyFile(format=2 if any(key.filters for key in keys) else 1, keys=keys)
+            file.write(saved.model_dump_json(indent=2, exclude_defaults=True) + "\n")
             file.flush()
             os.fsync(file.fileno())
         if path.exists():  # it may have been opened to a gateway that runs as another user

@@ -64,10 +64,7 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
         "operationId": method.name,
         "tags": [service.name],
         "description": _comment(service.file.name, _SERVICE, service.index, _MEMBER, method.index),
-        "parameters": [
-            {"name": f.name, "in": place, "required": place == "path", "schema": _field(f, schemas)}
-            for f, place in places.items()
-        ],
+        "parameters": [_parameter(field, place, schemas) for field, place in places.items()],
         "responses": _responses(_message(method.output_type, schemas), method.server_streaming),
     }
     if route.gives_a_file:
@@ -78,18 +75,27 @@ def _operation(route: HttpRoute, schemas: Json) -> Json:
     return operation
 
 
+def _parameter(field: FieldDescriptor, place: str, schemas: Json) -> Json:
+    described: Json = {"schema": _field(field, schemas)}
+    if field.message_type:
+        described = {"content": {"application/json": described}}
+    return {"name": field.name, "in": place, "required": place == "path", **described}
+
+
 def _upload(schemas: Json) -> Json:
     route, text = upload_route(), {"type": "string"}
     return {
         "operationId": "Upload",
         "tags": [route.method.containing_service.name],
-        "description": "Ingests one file, whose kind the id's suffix tells.",
+        "description": "Ingests one file, whose kind the id's suffix tells. With `Accept: "
+        "application/x-ndjson`, progress is streamed.",
         "parameters": [
             *(
                 {"name": n, "in": "path", "required": True, "schema": text}
                 for n in route.path_fields
             ),
             {"name": "replace", "in": "query", "schema": {"type": "boolean"}},
+            {"name": "modified", "in": "query", "schema": text | {"format": "date-time"}},
         ],
         "requestBody": {"content": {"application/octet-stream": {}}},
         "responses": _responses(_message(route.method.output_type, schemas), streams=False),

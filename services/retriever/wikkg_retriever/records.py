@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from google.protobuf.json_format import MessageToDict
 from numpy.typing import NDArray
 
-from wikkg.v1.collection_pb2 import Document, Encoders, Passage
+from wikkg.v1.collection_pb2 import Document, Encoders, Filter, Passage
 from wikkg_retriever.scoring.terms import TermArray
 from wikkg_runtime.models import Floats, SparseVector
 from wikkg_runtime.text.analysers import Analyser, analyser_for
@@ -41,6 +41,18 @@ class EncoderNames(NamedTuple):
 
     def message(self) -> Encoders:
         return Encoders(**self._asdict())
+
+
+class Selection(NamedTuple):
+    """The documents to list. What is left empty allows any."""
+
+    filters: Sequence[Filter] = ()
+    origin: str = ""
+    id_contains: str = ""
+    ids: Sequence[str] = ()
+
+
+EVERY_DOCUMENT = Selection()
 
 
 class PassageRef(NamedTuple):

@@ -6,18 +6,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from wikkg.errors import NotFound, WikKGError
+from wikkg.errors import WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
-from wikkg_formats.structure.documents import structure_of
-from wikkg_formats.structure.rows import with_cells
+from wikkg_retriever.collections import CollectionServicer
 from wikkg_retriever.evidence.graph import find_evidence, read_openings
-from wikkg_retriever.ingest import transfer
 from wikkg_retriever.ingest.catalogue import Catalogue
 from wikkg_retriever.ingest.encoder import Encoder
 from wikkg_retriever.ingest.indexer import Indexer
-from wikkg_retriever.records import EncoderNames, count_pieces
+from wikkg_retriever.ranking.comparison import score_passages
+from wikkg_retriever.records import EncoderNames
 from wikkg_retriever.scoring.terms import phrase
 from wikkg_retriever.search import Searcher
 from wikkg_retriever.stores.attached import WithAttached
@@ -30,8 +29,6 @@ from wikkg_runtime.text.languages import require_english
 from wikkg_runtime.text.words import name_key
 
 log = logging.getLogger("wikkg.retriever")
-
-_PAGE_SIZE = 100
 
 
 @asynccontextmanager
@@ -71,7 +68,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
 
 class RetrieverServicer:
     def __init__(self, store: WithAttached, models: Models, catalogue: Catalogue) -> None:
-        self._store, self._catalogue = store, catalogue
+        self._store, self._models, self._catalogue = store, models, catalogue
         self._indexer, self._searcher = Indexer(store, models), Searcher(store, models)
 
     async def upsert(self, request: retriever.UpsertRequest) -> retriever.UpsertResponse:
@@ -93,6 +90,11 @@ class RetrieverServicer:
 
     async def retrieve(self, request: retriever.RetrieveRequest) -> retriever.RetrieveResponse:
         return await self._searcher.retrieve(request)
+
+    async def score_passages(
+        self, request: retriever.ScorePassagesRequest
+    ) -> retriever.ScorePassagesResponse:
+        return retriever.ScorePassagesResponse(scores=await score_passages(self._models, request))
 
     async def count_mentions(
         self, request: retriever.CountMentionsRequest
@@ -142,124 +144,3 @@ class EvidenceServicer:
                 return read_openings(view, request.document_ids)
 
         return await until_fresh(lambda: asyncio.to_thread(read))
-
-
-class CollectionServicer:
-    def __init__(self, store: WithAttached, catalogue: Catalogue) -> None:
-        self._store, self._catalogue = store, catalogue
-
-    async def create_collection(
-        self, request: collection.CreateCollectionRequest
-    ) -> collection.CreateCollectionResponse:
-        created = await self._catalogue.ensure(request.collection, request.encoders)
-        described = await self._describe(request.collection)
-        return collection.CreateCollectionResponse(collection=described, created=created)
-
-    async def get_collection(
-        self, request: collection.GetCollectionRequest
-    ) -> collection.GetCollectionResponse:
-        return collection.GetCollectionResponse(collection=await self._describe(request.collection))
-
-    async def list_collections(
-        self, request: collection.ListCollectionsRequest
-    ) -> collection.ListCollectionsResponse:
-        described = [
-            await self._describe(name) for name in await asyncio.to_thread(self._store.names)
-        ]
-        return collection.ListCollectionsResponse(collections=described)
-
-    async def drop_collection(
-        self, request: collection.DropCollectionRequest
-    ) -> collection.DropCollectionResponse:
-        await asyncio.to_thread(self._store.drop, request.collection)
-        return collection.DropCollectionResponse()
-
-    async def reindex(
-        self, request: collection.ReindexRequest
-    ) -> AsyncIterator[collection.ReindexResponse]:
-        self._store.refuse_if_attached(request.collection)
-        total = (await self._describe(request.collection)).documents
-        async for done in self._catalogue.reindex(request.collection, request.encoders):
-            yield collection.ReindexResponse(done=done, total=max(done, total))
-        described = await self._describe(request.collection)
-        total = described.documents
-        yield collection.ReindexResponse(done=total, total=total, collection=described)
-
-    async def get_document(
-        self, request: collection.GetDocumentRequest
-    ) -> collection.GetDocumentResponse:
-        read = partial(asyncio.to_thread, self._store.read, request.collection, [request.id])
-        if not (found := await until_fresh(read)):
-            raise _missing(request.collection, request.id)
-        ((document, encoded),) = found
-        if not document.blocks:
-            document.blocks.extend((await asyncio.to_thread(structure_of, document)).blocks)
-        passages = [stored.passage for stored in encoded.passages]
-        return collection.GetDocumentResponse(document=document, passages=passages)
-
-    async def get_table(self, request: collection.GetTableRequest) -> collection.GetTableResponse:
-        document = await self._document(request.collection, request.id)
-        text, blocks = await asyncio.to_thread(structure_of, document)
-        if request.table >= len(blocks) or not blocks[request.table].HasField("table"):
-            raise NotFound(
-                f"Block {request.table} of {request.id!r} is no table. Use a hit's `table`."
-            )
-        block = await asyncio.to_thread(with_cells, text, blocks[request.table])
-        return collection.GetTableResponse(block=block)
-
-    async def get_original(
-        self, request: collection.GetOriginalRequest
-    ) -> AsyncIterator[collection.GetOriginalResponse]:
-        document = await self._document(request.collection, request.id)
-        if not document.HasField("original"):
-            raise NotFound(
-                f"No file is kept for {request.id!r}. It came as text, or before files were kept. "
-                "Index its file again."
-            )
-        for number in range(count_pieces(document)):
-            piece = await asyncio.to_thread(self._store.piece, request.collection, document, number)
-            yield collection.GetOriginalResponse(original=document.original, content=piece)
-
-    async def list_documents(
-        self, request: collection.ListDocumentsRequest
-    ) -> collection.ListDocumentsResponse:
-        size = request.page_size or _PAGE_SIZE
-        found = await asyncio.to_thread(
-            self._store.documents, request.collection, request.origin, request.page_token, size + 1
-        )
-        token = found[size - 1].id if len(found) > size else ""
-        return collection.ListDocumentsResponse(documents=found[:size], next_page_token=token)
-
-    async def delete_documents(
-        self, request: collection.DeleteDocumentsRequest
-    ) -> collection.DeleteDocumentsResponse:
-        delete = partial(asyncio.to_thread, self._store.delete, request.collection, request.ids)
-        deleted = await until_fresh(delete)
-        missing = sorted(set(request.ids) - set(deleted))
-        return collection.DeleteDocumentsResponse(deleted=deleted, missing=missing)
-
-    async def export_documents(
-        self, request: collection.ExportDocumentsRequest
-    ) -> AsyncIterator[collection.ExportDocumentsResponse]:
-        self._store.refuse_if_attached(request.collection)
-        async for part in transfer.export(self._store, request.collection):
-            yield collection.ExportDocumentsResponse(part=part)
-
-    async def import_documents(
-        self, requests: AsyncIterator[collection.ImportDocumentsRequest]
-    ) -> AsyncIterator[collection.ImportDocumentsResponse]:
-        async for statuses in transfer.import_(self._store, requests):
-            yield collection.ImportDocumentsResponse(statuses=statuses)
-
-    async def _document(self, name: str, id: str) -> collection.Document:
-        read = partial(asyncio.to_thread, self._store.document, name, id)
-        if not (document := await until_fresh(read)):
-            raise _missing(name, id)
-        return document
-
-    async def _describe(self, name: str) -> collection.Collection:
-        return await until_fresh(lambda: asyncio.to_thread(self._store.describe, name))
-
-
-def _missing(name: str, id: str) -> NotFound:
-    return NotFound(f"The collection {name!r} has no document {id!r}.")

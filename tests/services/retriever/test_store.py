@@ -22,7 +22,7 @@ from wikkg.v1.collection_pb2 import (
     OUTCOME_UPDATED,
     Span,
 )
-from wikkg_retriever.records import PIECE_BYTES, EncoderNames, count_pieces, pieces_of
+from wikkg_retriever.records import PIECE_BYTES, EncoderNames, Selection, count_pieces, pieces_of
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import query_phrases
 from wikkg_retriever.stores.protocols import NoSuchCollection, Stale, TakenOver
@@ -120,15 +120,15 @@ def test_another_origin_overwrites_only_when_told_to(store):
     (refused,) = store.put("c", [(other, encode(other))], False)
     assert (refused.outcome, "/one" in refused.error) == (OUTCOME_FAILED, True)
     assert put(store, "a", "hen", origin="/two", replace=True) == OUTCOME_UPDATED
-    assert [listed.id for listed in store.documents("c", "/two", "", 10)] == ["a"]
+    assert [listed.id for listed in store.documents("c", Selection(origin="/two"), "", 10)] == ["a"]
 
 
 def test_documents_come_back_as_they_were_stored_in_the_order_of_their_ids(store):
     ids = ["B", "a b/c#1?", "a" * 1024, "é", "😀" * 1024]
     stored = [document(id, "Fox\0 runs. " * 400, title=id, metadata={"a.b": [1]}) for id in ids]
     store.put("c", [(whole, encode(whole)) for whole in reversed(stored)], False)
-    assert [listed.id for listed in store.documents("c", "", "", 2)] == ids[:2]
-    assert [listed.id for listed in store.documents("c", "", ids[1], 9)] == ids[2:]
+    assert [listed.id for listed in store.documents("c", Selection(), "", 2)] == ids[:2]
+    assert [listed.id for listed in store.documents("c", Selection(), ids[1], 9)] == ids[2:]
     found = store.read("c", [*ids, "absent"])
     assert [whole for whole, _ in found] == stored
     assert [p.passage for p in found[0][1].passages] == [
@@ -242,7 +242,7 @@ def test_blocks_and_original_outlast_new_metadata_and_new_encoders(store):
     assert (stored, original(store, stored)) == (made, content)
     assert encoded.passages[0].passage.locations[0].page == 7
     assert (store.document("c", "a"), store.document("c", "b")) == (made, None)
-    (listed,) = store.documents("c", "", "", 9)
+    (listed,) = store.documents("c", Selection(), "", 9)
     assert (listed.original, listed.blocks, store.describe("c").passages) == (made.original, [], 1)
 
 

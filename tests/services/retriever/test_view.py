@@ -5,6 +5,7 @@ import pytest
 from tests.services.retriever.stores import put, search
 from wikkg import Range
 from wikkg.messages import make_filter
+from wikkg_retriever.records import Selection
 from wikkg_retriever.scoring.terms import phrase, query_phrases
 
 
@@ -60,6 +61,16 @@ def test_filters(readable, conditions, expected):
     put(readable, "d", "fox", metadata={"year": "unknown", "when": None, "long": "z" * 40_000})
     filters = [make_filter(*entry) for entry in conditions.items()]
     assert "".join(id[0] for id in search(readable, "fox", filters)) == expected
+    listed = readable.documents("c", Selection(filters), "", 9)
+    assert "".join(document.id for document in listed) == expected
+    assert readable.describe("c", filters).documents == len(expected)
+
+
+def test_a_listing_finds_a_part_of_an_id_as_plain_text(readable):
+    for id in ("HR/Leave.pdf", "hr/100%_*.txt", "it/leave?", "it/Ünï"):
+        put(readable, id, "fox")
+    for part, count in (("LEAVE", 2), ("%_", 1), ("*", 1), ("e?", 1), ("Ünï", 1), ("\\", 0)):
+        assert len(readable.documents("c", Selection(id_contains=part), "", 9)) == count
 
 
 def test_counts_match_phrases_and_obey_filters(readable):

@@ -8,7 +8,7 @@ from functools import partial
 from wikkg.errors import FailedPrecondition
 from wikkg.v1.collection_pb2 import Document, Encoders
 from wikkg_retriever.ingest.encoder import Encoder
-from wikkg_retriever.records import NONE, EncoderNames
+from wikkg_retriever.records import EVERY_DOCUMENT, NONE, EncoderNames
 from wikkg_retriever.stores.protocols import NoSuchCollection, Store, TakenOver, until_fresh
 from wikkg_runtime.models import Models
 from wikkg_runtime.settings import ENGLISH_ONLY, Settings, canonical_name
@@ -44,7 +44,9 @@ class Catalogue:
         """Let an empty collection take its first documents' language. Return a notice if it did."""
 
         def detect() -> str:
-            settled = self._store.encoders(name).language or self._store.documents(name, "", "", 1)
+            settled = self._store.encoders(name).language or self._store.documents(
+                name, EVERY_DOCUMENT, "", 1
+            )
             return ENGLISH if settled else detect_language(document.text for document in documents)
 
         if (language := await asyncio.to_thread(detect)) == ENGLISH:

@@ -13,18 +13,21 @@ from wikkg.v1.collection_pb2 import (
     Document,
     DocumentStatus,
     EncodedPart,
+    Filter,
     ImportDocumentsRequest,
     Passage,
     PassageEncoding,
 )
 from wikkg_formats.structure.documents import is_sound, repeated_size, structure_of
 from wikkg_retriever.records import (
+    EVERY_DOCUMENT,
     NONE,
     EncodedDocument,
     EncodedPassage,
     EncoderNames,
     Fingerprint,
     PassageRef,
+    Selection,
     Whole,
     count_pieces,
     pieces_of,
@@ -32,7 +35,7 @@ from wikkg_retriever.records import (
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import passage_terms
 from wikkg_retriever.stores.codec import POOLED, SPARSE_ENTRY, TERM, Packed, pack, unpack
-from wikkg_retriever.stores.protocols import Store, until_fresh
+from wikkg_retriever.stores.protocols import Store, meets, until_fresh
 from wikkg_runtime.text.languages import parse_language
 
 _DOCUMENTS_AT_ONCE = 32
@@ -42,13 +45,16 @@ _PASSAGES_IN_A_PART = 128
 _MOST_BYTES_A_BYTE, _SPARE_BYTES = 200, 1_000_000
 
 
-async def export(store: Store, name: str) -> AsyncIterator[EncodedPart]:
+async def export(store: Store, name: str, filters: Sequence[Filter]) -> AsyncIterator[EncodedPart]:
     encoders, after = await asyncio.to_thread(store.encoders, name), ""
-    while page := await asyncio.to_thread(store.documents, name, "", after, _DOCUMENTS_AT_ONCE):
+    listed = partial(store.documents, name, Selection(filters))
+    while page := await until_fresh(partial(asyncio.to_thread, listed, after, _DOCUMENTS_AT_ONCE)):
         read = partial(asyncio.to_thread, store.read, name, [document.id for document in page])
         for document, encoded in await until_fresh(read):
             if encoded.encoders != encoders:
                 raise FailedPrecondition(f"{name!r} was reindexed meanwhile. Copy it again.")
+            if not await meets(store, name, document, filters):
+                continue
             pieces = count_pieces(document)
             for part in _parts(document, encoded.passages):
                 part.continued |= bool(pieces)
@@ -142,7 +148,8 @@ class _Importer:
                 "Copy to another name, or drop it first."
             )
         sample = store.read(
-            self._name, [document.id for document in store.documents(self._name, "", "", 1)]
+            self._name,
+            [document.id for document in store.documents(self._name, EVERY_DOCUMENT, "", 1)],
         )
         # The vectors' dimensions, and whether there is one for each token. The first sets it.
         self._shape: tuple[int, bool] | None = None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from google.protobuf.struct_pb2 import Value
 
 from wikkg.errors import InvalidArgument
-from wikkg.v1.retriever_pb2 import Filter
+from wikkg.v1.collection_pb2 import Filter
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 ISO_DATE = re.compile(r"\d{4}(-\d\d(-\d\d(T.*)?)?)?")

@@ -1,7 +1,9 @@
 """What the retriever needs of a store. Every method blocks, and may be called from any thread."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Protocol, TypeVar
 
 from wikkg.errors import FailedPrecondition, NotFound, Unavailable
@@ -13,9 +15,10 @@ from wikkg.v1.collection_pb2 import (
     Collection,
     Document,
     DocumentStatus,
+    Filter,
     Passage,
 )
-from wikkg.v1.retriever_pb2 import Acronym, Filter, Hit
+from wikkg.v1.retriever_pb2 import Acronym, Hit
 from wikkg_retriever.records import (
     EncodedDocument,
     EncoderNames,
@@ -23,6 +26,7 @@ from wikkg_retriever.records import (
     Mentions,
     PassageRef,
     Scores,
+    Selection,
     Survey,
     Whole,
 )
@@ -178,7 +182,7 @@ class Store(Protocol):
 
     def encoders(self, name: str) -> EncoderNames: ...
 
-    def describe(self, name: str) -> Collection: ...
+    def describe(self, name: str, filters: Sequence[Filter] = ()) -> Collection: ...
 
     def drop(self, name: str) -> None: ...
 
@@ -205,7 +209,7 @@ class Store(Protocol):
     def piece(self, name: str, document: Document, number: int) -> bytes:
         """Return a piece of a document's original. Raises Stale if that has gone or changed."""
 
-    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+    def documents(self, name: str, selection: Selection, after: str, limit: int) -> list[Document]:
         """List documents without their text and blocks, in the order of their ids."""
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
@@ -226,3 +230,12 @@ class Store(Protocol):
         """Open a view of the documents that pass the filters and have one of the ids, if any."""
 
     def close(self) -> None: ...
+
+
+async def meets(store: Store, name: str, document: Document, filters: Sequence[Filter]) -> bool:
+    """Whether a document passes filters as it was read, though it may have been replaced since."""
+    if not filters:
+        return True
+    listed = partial(store.documents, name, Selection(filters, ids=[document.id]), "", 1)
+    found = await until_fresh(lambda: asyncio.to_thread(listed))
+    return any(passing.metadata == document.metadata for passing in found)

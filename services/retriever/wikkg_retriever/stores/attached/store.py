@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wikkg.errors import FailedPrecondition
-from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus
-from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole
+from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Filter
+from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Selection, Whole
 from wikkg_retriever.stores.attached import attachment
 from wikkg_retriever.stores.attached.attachment import MANIFEST, PASSAGES, Attachment
 from wikkg_retriever.stores.attached.view import AttachedView, Indexes, open_indexes
@@ -59,10 +58,10 @@ class WithAttached:
         attached = self._attached(name)
         return attached.attachment.encoders if attached else self.own.encoders(name)
 
-    def describe(self, name: str) -> Collection:
+    def describe(self, name: str, filters: Sequence[Filter] = ()) -> Collection:
         if not (attached := self._attached(name)):
-            return self.own.describe(name)
-        described = attached.passages.describe(PASSAGES)
+            return self.own.describe(name, filters)
+        described = attached.passages.describe(PASSAGES, filters)
         described.name, described.read_only = name, True
         described.encoders.CopyFrom(attached.attachment.encoders.message())
         return described
@@ -82,9 +81,9 @@ class WithAttached:
         store, known_as = self._for_reading(name)
         return store.document(known_as, id)
 
-    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+    def documents(self, name: str, selection: Selection, after: str, limit: int) -> list[Document]:
         store, known_as = self._for_reading(name)
-        return store.documents(known_as, origin, after, limit)
+        return store.documents(known_as, selection, after, limit)
 
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:

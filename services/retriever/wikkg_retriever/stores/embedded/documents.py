@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.records import Fingerprint
+from wikkg_retriever.records import Fingerprint, Selection
 from wikkg_retriever.stores.codec import make_document, pack_blocks
+from wikkg_retriever.stores.embedded.filters import passing
 from wikkg_retriever.stores.metadata import attributes
 
 _JOINED = "FROM documents LEFT JOIN readings ON document = key"
@@ -34,11 +35,14 @@ def read_document(db: sqlite3.Connection, key: int) -> Document:
 
 
 def list_documents(
-    db: sqlite3.Connection, collection: int, origin: str, after: str, limit: int
+    db: sqlite3.Connection, collection: int, selection: Selection, after: str, limit: int
 ) -> list[Document]:
+    keys, values = passing(collection, selection.filters, selection.ids)
     page = f"""SELECT {_DESCRIPTION} {_JOINED}
-               WHERE collection = ? AND id > ? AND ? IN ('', origin) ORDER BY id LIMIT ?"""
-    return [make_document(*row) for row in db.execute(page, [collection, after, origin, limit])]
+               WHERE collection = ? AND id > ? AND ? IN ('', origin) AND instr(lower(id), lower(?))
+               {f"AND key IN ({keys})" * bool(keys)} ORDER BY id LIMIT ?"""
+    given = [collection, after, selection.origin, selection.id_contains, *values, limit]
+    return [make_document(*row) for row in db.execute(page, given)]
 
 
 def read_piece(db: sqlite3.Connection, key: int, number: int) -> bytes:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from wikkg.v1.retriever_pb2 import Filter
+from wikkg.v1.collection_pb2 import Filter
 from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, folders, operand
 
 _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
@@ -17,6 +17,14 @@ def passing_documents(
     db: sqlite3.Connection, collection: int, filters: Sequence[Filter], ids: Sequence[str]
 ) -> list[int] | None:
     """Return the keys of the documents that meet every condition, or None if there is none."""
+    select, parameters = passing(collection, filters, ids)
+    return [key for (key,) in db.execute(select, parameters)] if select else None
+
+
+def passing(
+    collection: int, filters: Sequence[Filter], ids: Sequence[str]
+) -> tuple[str, list[object]]:
+    """Return a query for those keys, and its parameters. It is empty if there is no condition."""
     selects: list[str] = []
     parameters: list[object] = []
     if ids:
@@ -41,9 +49,7 @@ def passing_documents(
         where = " AND ".join(f"({sql})" for sql, _ in conditions)
         selects.append(f"SELECT document FROM attributes WHERE {where}")
         parameters += [value for _, values in conditions for value in values]
-    if not selects:
-        return None
-    return [key for (key,) in db.execute(" INTERSECT ".join(selects), parameters)]
+    return " INTERSECT ".join(selects), parameters
 
 
 def _bounded(operator: str, bound: Comparable) -> tuple[str, list[object]]:

@@ -14,9 +14,16 @@ from wikkg.v1.collection_pb2 import (
     Collection,
     Document,
     DocumentStatus,
+    Filter,
 )
-from wikkg.v1.retriever_pb2 import Filter
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Whole, reading_of
+from wikkg_retriever.records import (
+    EncodedDocument,
+    EncoderNames,
+    Fingerprint,
+    Selection,
+    Whole,
+    reading_of,
+)
 from wikkg_retriever.stores.embedded.documents import (
     add_document,
     describe_anew,
@@ -25,7 +32,7 @@ from wikkg_retriever.stores.embedded.documents import (
     read_document,
     read_piece,
 )
-from wikkg_retriever.stores.embedded.filters import passing_documents
+from wikkg_retriever.stores.embedded.filters import passing, passing_documents
 from wikkg_retriever.stores.embedded.passages import add_passages, read_passages
 from wikkg_retriever.stores.embedded.schema import FORMAT, SCHEMA
 from wikkg_retriever.stores.embedded.snapshot import Snapshot, catch_up
@@ -83,15 +90,22 @@ class EmbeddedStore:
         with self._database.read() as db:
             return _live(db, name).encoders
 
-    def describe(self, name: str) -> Collection:
+    def describe(self, name: str, filters: Sequence[Filter] = ()) -> Collection:
         with self._database.read() as db:
             live = _live(db, name)
+            documents = "FROM documents WHERE collection = ?"
+            passages = "FROM passages WHERE encoding = ?"
+            keys, values = passing(live.collection, filters, ())
             return Collection(
                 name=name,
                 encoders=live.encoders.message(),
                 description=live.description,
-                documents=_count(db, "FROM documents WHERE collection = ?", live.collection),
-                passages=_count(db, "FROM passages WHERE encoding = ?", live.key),
+                documents=_count(
+                    db, documents + f" AND key IN ({keys})" * bool(keys), live.collection, *values
+                ),
+                passages=_count(
+                    db, passages + f" AND document IN ({keys})" * bool(keys), live.key, *values
+                ),
             )
 
     def drop(self, name: str) -> None:
@@ -149,9 +163,9 @@ class EmbeddedStore:
                 raise Stale
             return read_piece(db, stored.key, number)
 
-    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
+    def documents(self, name: str, selection: Selection, after: str, limit: int) -> list[Document]:
         with self._database.read() as db:
-            return list_documents(db, _live(db, name).collection, origin, after, limit)
+            return list_documents(db, _live(db, name).collection, selection, after, limit)
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         with self._database.write() as db:

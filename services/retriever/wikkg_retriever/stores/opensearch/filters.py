@@ -7,7 +7,7 @@ import re
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 
-from wikkg.v1.retriever_pb2 import Filter
+from wikkg.v1.collection_pb2 import Filter
 from wikkg_retriever.stores.metadata import ISO_DATE, Comparable, attributes, folders, operand
 from wikkg_retriever.stores.opensearch.cluster import Json
 

@@ -49,7 +49,7 @@ class PointInTime:
         while True:
             hits = self.search([search])[0]["hits"]["hits"]
             yield from hits
-            if len(hits) < PAGE:
+            if len(hits) != search["size"]:
                 return
             search["search_after"] = hits[-1]["sort"]
 

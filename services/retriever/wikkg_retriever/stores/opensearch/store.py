@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 
-from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus
-from wikkg.v1.retriever_pb2 import Filter
+from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Filter
 from wikkg_retriever.records import (
     EncodedDocument,
     EncoderNames,
     Fingerprint,
+    Selection,
     Whole,
     count_pieces,
     reading_of,
 )
 from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
 from wikkg_retriever.stores.opensearch.filters import passing
+from wikkg_retriever.stores.opensearch.listing import FIRST_PASSAGES, selected
 from wikkg_retriever.stores.opensearch.point_in_time import (
     LIVE_RECORDS,
     PAGE,
@@ -61,10 +62,11 @@ class OpenSearchStore:
     def encoders(self, name: str) -> EncoderNames:
         return self._registry.get(name).live.encoders
 
-    def describe(self, name: str) -> Collection:
+    def describe(self, name: str, filters: Sequence[Filter] = ()) -> Collection:
         entry = self._registry.get(name)
         with open_moment(self._cluster, entry.live.alias) as point_in_time:
-            documents, passages = point_in_time.count([[LIVE_RECORDS], point_in_time.live])
+            visible = [*point_in_time.live, *map(passing, filters)]
+            documents, passages = point_in_time.count([[FIRST_PASSAGES, *visible], visible])
         return Collection(
             name=name,
             encoders=entry.live.encoders.message(),
@@ -118,9 +120,12 @@ class OpenSearchStore:
     def piece(self, name: str, document: Document, number: int) -> bytes:
         return self._piece(self._registry.get(name).live, document, number)
 
-    def documents(self, name: str, origin: str, after: str, limit: int) -> list[Document]:
-        records = self._records(self._registry.get(name).live, after, limit, origin)
-        return [document_of(record) for record in records]
+    def documents(self, name: str, selection: Selection, after: str, limit: int) -> list[Document]:
+        alias = self._registry.get(name).live.alias
+        with open_moment(self._cluster, alias) as point_in_time:
+            return list(
+                islice(map(document_of, selected(point_in_time, selection, after, limit)), limit)
+            )
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         entry = self._registry.get(name)
@@ -216,10 +221,8 @@ class OpenSearchStore:
                 raise Stale
             return point_in_time.attached(records, 1 + number)[document.id]
 
-    def _records(self, encoding: Encoding, after: str, limit: int, origin: str = "") -> list[Json]:
-        clauses = [LIVE_RECORDS, *([{"term": {"origin": origin}}] if origin else [])]
-        query = {"bool": {"filter": clauses}}
-        search = {"query": query, "sort": ["id"], "search_after": [after], "size": limit}
+    def _records(self, encoding: Encoding, after: str, limit: int) -> list[Json]:
+        search = {"query": LIVE_RECORDS, "sort": ["id"], "search_after": [after], "size": limit}
         (reply,) = self._cluster.search([search], encoding.alias)
         return [hit["_source"] for hit in reply["hits"]["hits"]]
 

@@ -27,6 +27,7 @@ from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
+from wikkg_retriever.stores.opensearch.listing import FIRST_PASSAGES
 from wikkg_retriever.stores.opensearch.point_in_time import PAGE, PointInTime
 from wikkg_retriever.stores.opensearch.searches import (
     best_matching,
@@ -41,7 +42,6 @@ from wikkg_retriever.stores.segment import Segment, StoredPassage
 from wikkg_runtime.models import Floats, SparseVector
 
 _MAX_ACRONYMS = 10_000
-_FIRST_PASSAGES = {"term": {"ordinal": 0}}
 
 
 class OpenSearchView:
@@ -117,7 +117,7 @@ class OpenSearchView:
         wanted = {schema.phrase_key(phrase): phrase for phrase in phrases if phrase}
         clauses: list[dict[str, Any]] = [
             {"terms": {"title_key": [*wanted]}},
-            _FIRST_PASSAGES,
+            FIRST_PASSAGES,
             *self._visible,
         ]
         bearers = {

@@ -1,120 +1,84 @@
-// Ties the page's controls to the gateway.
+// The frame: the header, the view that the address names, and the open document beside it.
 
-import { byId, html } from "./dom.js";
-import * as gateway from "./gateway.js";
-import { evidenceGraph } from "./graph.js";
-import { acceptFiles } from "./uploads.js";
-import * as views from "./views.js";
+import { CollectionPicker } from "./collections.js";
+import { address, go, linkTo, VIEWS } from "./common/address.js";
+import { listCollections } from "./common/gateway.js";
+import { revision, useLoaded } from "./common/loading.js";
+import { Busy, Problem } from "./common/parts.js";
+import { html, render, useEffect } from "./common/view.js";
+import { KeyButton, LostServer } from "./connection.js";
+import { Conversation } from "./conversation/conversation.js";
+import { Glossary } from "./glossary.js";
+import { DropZone } from "./library/adding.js";
+import { Library } from "./library/library.js";
+import { Uploads } from "./library/uploads.js";
+import { Viewer } from "./viewer/viewer.js";
 
-const collection = () => byId("collection").value || "default";
-const show = (id, content) => byId(id).replaceChildren(...(content ? [content] : []));
+const DEFAULT = "default";
 
-// The senses that have been chosen for the current question, by where each mention starts.
-const chosen = new Map();
-let asking;
-
-async function reporting(work) {
-  try {
-    await work();
-  } catch (error) {
-    if (error.name === "AbortError") return;
-    byId("problem").textContent = error.message;
-    if (["UNAUTHENTICATED", "PERMISSION_DENIED"].includes(error.code)) {
-      byId("sign-in").hidden = false;
-      byId("key").focus();
-    }
-  }
+function Header({ all }) {
+  const { view } = address.use();
+  return html`
+    <header class="top">
+      <h1><img src="web/icon.svg" alt="" /><span>WikKG</span></h1>
+      ${all && html`<${CollectionPicker} all=${all} />`}
+      <nav aria-label="Views">
+        ${Object.entries(VIEWS).map(([name, label]) =>
+          html`<a href=${linkTo({ view: name, source: null })} aria-current=${name === view && "page"}>${label}</a>`)}
+      </nav>
+      <${KeyButton} />
+    </header>`;
 }
 
-async function listCollections(wanted = collection()) {
-  const all = await gateway.listCollections();
-  const options = (all.length ? all : [{ name: "default", documents: 0 }]).map(({ name, documents }) =>
-    html("option", { value: name, selected: name === wanted }, `${name} (${documents})`));
-  byId("collection").replaceChildren(...options);
+function Within({ current }) {
+  const { collections } = address.use();
+  return collections.length > 1 && html`
+    <div class="row within" role="group" aria-label="Collection shown">
+      ${collections.map((name) => html`
+        <button class="chip" aria-pressed=${name === current} onClick=${() => go({ within: name, source: null })}>${name}</button>`)}
+    </div>`;
 }
 
-function clear(...kept) {
-  asking?.abort();
-  byId("problem").textContent = "";
-  for (const id of ["answer", "graph", "hits", "entities", "expansions", "times"]) {
-    if (!kept.includes(id)) show(id);
-  }
+function Views({ all }) {
+  const { collections, within, view, source } = address.use();
+  const name = collections.includes(within) ? within : collections[0];
+  // One that is not there yet is created by its first file.
+  const current = all.find((each) => each.name === name) ?? { name, documents: 0, isNew: true };
+  const documents = all.reduce((sum, each) => sum + (collections.includes(each.name) ? each.documents : 0), 0);
+  const Managed = { library: Library, glossary: Glossary }[view];
+  return html`
+    <main class=${source ? "split" : ""}>
+      <div class="view">
+        <${Conversation} hidden=${Boolean(Managed)} documents=${documents} collection=${name} />
+        ${Managed && html`
+          <div class="scroller"><div class="column wide">
+            <${Within} current=${name} />
+            <${Managed} key=${name} collection=${current} />
+          </div></div>`}
+      </div>
+      ${source && html`<${Viewer} source=${{ ...source, collection: source.collection || name }} />`}
+    </main>
+    <${DropZone} collection=${name} />`;
 }
 
-async function ask(question) {
-  clear(chosen.size && "entities");
-  const { signal } = asking = new AbortController();
-  const request = {
-    question,
-    answerer: byId("answerer").value,
-    always_answer: byId("always").checked,
-    senses: [...chosen.values()],
-  };
-  let draft = "";
-  show("answer", views.waiting());
-  try {
-    for await (const part of gateway.streamAsk(collection(), request, signal)) {
-      if (signal.aborted) return;
-      if (part.found) showFound(question, part.found);
-      if (part.draft) show("answer", views.waiting(draft += part.draft));
-      if (part.answered) showAnswered(part.answered);
-    }
-  } catch (error) {
-    if (!signal.aborted) show("answer");
-    throw error;
-  }
-}
-
-function showFound(question, found) {
-  const choose = (mention, id) => {
-    chosen.set(mention.start, id);
-    reporting(() => ask(question));
-  };
-  const focused = document.activeElement.id;
-  show("hits", views.hits(found.hits));
-  show("entities", views.entities(found.mentions, noGraphNews(found.skipped), choose));
-  show("expansions", views.expansions(found.expansions));
-  byId(focused)?.focus();
-}
-
-function noGraphNews(skipped) {
-  const note = skipped.find((each) => each.stage === "linker");
-  if (!note || localStorage.getItem("toldOfNoGraph")) return "";
-  localStorage.setItem("toldOfNoGraph", "yes");
-  return note.reason;
-}
-
-function showAnswered(reply) {
-  show("answer", views.answer(reply));
-  show("graph", reply.answerer === "delft" && evidenceGraph(reply.candidates));
-  show("times", views.times(reply.explanation.times));
-}
-
-function onSubmit(id, work) {
-  byId(id).addEventListener("submit", (event) => {
-    event.preventDefault();
-    byId("problem").textContent = "";
-    reporting(work);
+function Page() {
+  const { collections, view, turns } = address.use();
+  const { value: all, error, retry } = useLoaded(listCollections, [revision.use()]);
+  useEffect(() => {
+    if (!all || collections.length) return;
+    const filled = all.filter((each) => each.documents);
+    const first = filled.find((each) => each.name === DEFAULT) ?? filled[0] ?? all[0];
+    go({ collections: [first?.name ?? DEFAULT] }, { quietly: true });
   });
+  document.title = [view === "ask" ? turns[0]?.question : VIEWS[view], ...collections, "WikKG"].filter(Boolean).join(" – ");
+  return html`
+    <${Header} all=${all} />
+    <${LostServer} />
+    <${Uploads} />
+    ${all && collections.length ? html`<${Views} all=${all} />` : html`
+      <main><div class="view"><div class="column">
+        ${error ? !error.isPassing && html`<${Problem} error=${error} retry=${retry} />` : html`<${Busy}>Loading<//>`}
+      </div></div></main>`}`;
 }
 
-onSubmit("ask", () => {
-  chosen.clear();
-  return ask(byId("question").value);
-});
-onSubmit("create", async () => {
-  await gateway.createCollection(byId("name").value);
-  await listCollections(byId("name").value);
-  byId("create").reset();
-  clear();
-});
-onSubmit("sign-in", async () => {
-  gateway.useKey(byId("key").value.trim());
-  await listCollections();
-  byId("sign-in").reset();
-  byId("sign-in").hidden = true;
-  byId("question").focus();
-});
-byId("collection").addEventListener("change", () => clear());
-acceptFiles(collection, () => reporting(listCollections));
-reporting(listCollections);
+render(html`<${Page} />`, document.body);

@@ -18,9 +18,11 @@ _FILLER = content_stems(
 )
 _EXACT = re.compile(r"[A-Za-z\d_]*\d[A-Za-z\d_]*|(?<=[^:.]\s)[A-Z]\w+")
 _PREMISE_SENTENCES = 3
-# Set on RAGTruth's train and dev splits. The share of a sentence's own words that its passage must
-# have if NLI is undecided, and if NLI finds the sentence entailed.
-_UNDECIDED, _ENTAILED = 0.7, 0.4
+# Set on RAGTruth's train and dev splits, to drop nine in ten of its unsupported sentences. The
+# share of a sentence's own words that its passage must have: at all, if NLI is sure that it is
+# entailed, and if NLI is undecided.
+_LEAST, _ENTAILED, _UNDECIDED = 0.4, 0.8, 0.95
+_SURE = 0.8
 
 
 async def bearing_out(inquiry: Inquiry, sentence: str, extracts: Sequence[Extract]) -> list[Place]:
@@ -29,7 +31,7 @@ async def bearing_out(inquiry: Inquiry, sentence: str, extracts: Sequence[Extrac
     said, held = analyser.content_stems(sentence) - _FILLER, analyser.content_stems(read)
     new = said - inquiry.question.stems or said
     exact = analyser.content_stems(" ".join(_EXACT.findall(sentence))) & new
-    if exact - held or misstates(sentence, read) or share(new, held) < _ENTAILED:
+    if exact - held or misstates(sentence, read) or share(new, held) < _LEAST:
         return []
     verdict = Verdict(0, 0)
     if is_english(inquiry.request.encoders.language):
@@ -37,11 +39,9 @@ async def bearing_out(inquiry: Inquiry, sentence: str, extracts: Sequence[Extrac
             pairs = [(premise, sentence) for premise in _premises(said, extracts)]
             verdict = max(await (await inquiry.models.nli()).judge(pairs), default=verdict)
     is_worded_so = share(new, held) >= _UNDECIDED and verdict.contradiction < 0.5
-    return (
-        by_sentence(extracts, said, said, analyser)
-        if verdict.entailment >= 0.5 or is_worded_so
-        else []
-    )
+    is_reworded = share(new, held) >= _ENTAILED or len(new - held) == 1
+    holds = is_worded_so or (is_reworded and verdict.entailment >= _SURE)
+    return by_sentence(extracts, said, said, analyser) if holds else []
 
 
 def _premises(said: set[str], extracts: Sequence[Extract]) -> list[str]:

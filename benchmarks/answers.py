@@ -1,4 +1,4 @@
-"""Ask question sets with default settings, and report right, wrong and refused, and the times.
+"""Ask question sets with default settings, and report right, wrong and refused.
 
     python benchmarks/answers.py SHARED OUT SET[:LIMIT]... [--picture FILE]
 
@@ -7,31 +7,23 @@ WIKKG_HOME must hold the collections that answer_sets.py names. A log is resumed
 
 import argparse
 import json
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 from answer_sets import Asked, read_set, send
 from calibrate import Row, calibration, read_logs, summary
 
 from wikkg import Client
 from wikkg_cli.evaluation.coverage import Outcome, plot_errors
 from wikkg_cli.launch.connection import connect, prepare
-from wikkg_generator.question import Question
 
 # Sets of more kinds than this are not reported by kind.
 MOST_KINDS = 15
 
 
 def ask(client: Client, asked: Asked) -> Row:
-    began = time.perf_counter()
     reply = send(client, asked.request)
-    seconds = time.perf_counter() - began
-    sort = Question(reply.resolved_question).kind.name.lower()
-    if reply.answerer == "table":
-        sort = "computed" if reply.working else "cell"
     return {
         "question": reply.resolved_question,
         "kind": asked.kind,
@@ -40,8 +32,6 @@ def ask(client: Client, asked: Asked) -> Row:
         "answer": reply.answer,
         "grade": asked.grade(reply),
         "confidence": reply.confidence,
-        "sort": sort,
-        "seconds": seconds,
     }
 
 
@@ -57,11 +47,7 @@ def report(logs: dict[str, list[Row]]) -> None:
         print(name, summary(rows))
         if 1 < len(kinds := grouped(rows, "kind")) <= MOST_KINDS:
             print("".join(f"    {kind} {summary(some)}\n" for kind, some in kinds.items()), end="")
-    every = [row for rows in logs.values() for row in rows]
-    print(calibration(every))
-    for sort, rows in grouped(every, "sort").items():
-        median, slow = np.percentile([row["seconds"] for row in rows], [50, 95])
-        print(f"{sort} ({len(rows)}): p50 {median:.2f} s, p95 {slow:.2f} s")
+    print(calibration(row for rows in logs.values() for row in rows))
 
 
 def main() -> None:

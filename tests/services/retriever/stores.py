@@ -37,10 +37,19 @@ class AttachedWhenRead:
             self._store.drop(name)
 
     def view(self, name, filters):
+        return self._built(name).view(name, filters)
+
+    def documents(self, name, *arguments):
+        return self._built(name).documents(name, *arguments)
+
+    def describe(self, name, filters):
+        return self._built(name).describe(name, filters)
+
+    def _built(self, name):
         if not self._store.is_attached(name):
             asked, documents = LEXICAL.message(), self._documents.values()
             asyncio.run(build(self._place, name, asked, documents, print))
-        return self._store.view(name, filters)
+        return self._store
 
     def close(self):
         self._store.close()

@@ -1,5 +1,6 @@
 """A PyTerrier transformer."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pyterrier as pt
 
 from wikkg.client import Client
 from wikkg.messages import SearchOptions
+from wikkg.v1.retriever_pb2 import Hit
 
 _TOP_K = 100
 _RESULT = ["docno", "score", "rank", "title", "text"]
@@ -26,23 +28,30 @@ class WikKGRetriever(pt.Transformer):
         return "WikKG"
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
-        pt.validate.query_frame(inp.drop(columns="docno", errors="ignore"), ["query"])
-        is_reranking, rows = "docno" in inp.columns, []
-        for qid, given in inp.groupby("qid", sort=False):
-            options = self._options
-            if is_reranking:
-                options = options | {"document_ids": list(given["docno"]), "top_k": len(given)}
-            hits = self._client.search(given["query"].iloc[0], **options).hits
-            rows += [
-                (qid, hit.document_id, hit.score, rank, hit.title, hit.text)
-                for rank, hit in enumerate(hits, pt.model.FIRST_RANK)
-            ]
-        found = pd.DataFrame(rows, columns=["qid", *_RESULT]).astype({"qid": inp["qid"].dtype})
-        if not is_reranking:
-            return inp.merge(found, on="qid")
-        # A reranker gives back all that it was given, and what matches nothing comes last.
-        scores = found[["qid", "docno", "score"]]
-        kept = inp.drop(columns=["score", "rank"], errors="ignore")
-        scored = kept.merge(scores, on=["qid", "docno"], how="left")
-        scored = scored.fillna({"score": min([0.0, *scores["score"]]) - 1})
+        if "docno" in inp.columns:
+            pt.validate.result_frame(inp, ["query"])
+            return self._reranked(inp)
+        pt.validate.query_frame(inp, ["query"])
+        rows = [
+            (*topic, hit.document_id, hit.score, rank, hit.title, hit.text)
+            for topic, query in zip(inp.to_numpy(), inp["query"], strict=True)
+            for rank, hit in enumerate(self._hits(query), pt.model.FIRST_RANK)
+        ]
+        return pd.DataFrame(rows, columns=[*inp.columns, *_RESULT])
+
+    def _hits(self, query: str, **options: Unpack[SearchOptions]) -> Sequence[Hit]:
+        return self._client.search(query, **self._options | options).hits
+
+    def _reranked(self, results: pd.DataFrame) -> pd.DataFrame:
+        """A reranker gives back all that it was given, and what matches nothing comes last."""
+        scores = dict[tuple[str, str], float]()
+        for qid, given in results.groupby("qid"):
+            ids = list(given["docno"])
+            hits = self._hits(given["query"].iloc[0], document_ids=ids, top_k=len(ids))
+            scores |= {(qid, hit.document_id): hit.score for hit in hits}
+        lowest, pairs = (
+            min([0, *scores.values()]) - 1,
+            zip(results["qid"], results["docno"], strict=True),
+        )
+        scored = results.assign(score=[scores.get(pair, lowest) for pair in pairs])
         return pt.model.add_ranks(scored).sort_values(["qid", "rank"], ignore_index=True)

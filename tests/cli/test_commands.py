@@ -328,7 +328,7 @@ def test_one_flag_adds_splade_and_the_collection_then_keeps_it(wikkg, write, spl
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["search", "fox", "-c", "a", "-c", "b"],
+        ["index", ".", "-c", "a", "-c", "b"],
         ["index", ".", "--source", "a", "--source=b"],
         ["collection", "drop", "--collection", "a", "-c", "b"],
     ],

@@ -29,6 +29,7 @@ def firms(wikkg, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_trained_weights_are_seeded_resumed_and_used(wikkg, firms):
     def answer(**settings):
         question = f"Who is the patron of {FIRMS[0]} Works?"

@@ -44,6 +44,7 @@ def test_replugs_weights_are_a_softmax_that_never_reaches_zero():
     assert (second / best, 0 < last < 1e-30) == (pytest.approx(1 / math.e), True)
 
 
+@pytest.mark.slow
 def test_one_command_compares_them(wikkg, mesh, tmp_path):
     (tmp_path / "q.csv").write_text(f"question,answer,document\n{QUESTION},Alec Issigonis,mini\n")
     shown = wikkg("eval", "q.csv", "--baselines", address=mesh.addresses["gateway"]).stdout

@@ -136,6 +136,7 @@ def test_opensearch_finds_the_language_and_takes_a_copy(client, german, settings
         )
 
 
+@pytest.mark.slow
 def test_the_encoder_runs_on_triton(client, german, settings, triton, tmp_path, monkeypatch):
     expected = client.ask(QUESTION, collection=german)
     remote = triton.settings | {"home": tmp_path, "triton_encoders": f"other, {MULTILINGUAL}"}

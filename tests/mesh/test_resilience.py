@@ -51,6 +51,7 @@ def metrics(process):
 @pytest.mark.parametrize(
     ("name", "signal"), [("linker", "kill"), ("retriever", "kill"), ("retriever", "terminate")]
 )
+@pytest.mark.slow
 def test_losing_one_of_two_replicas_fails_no_request(production, name, signal):
     victim = production.processes[name, 0]
     busy = f'wikkg_calls_in_flight{{service="{name}"}} '
@@ -71,6 +72,7 @@ def test_losing_one_of_two_replicas_fails_no_request(production, name, signal):
     ("backend", "service", "stage"),
     [("neo4j", "kg", "linker"), ("triton", "generator", "generator")],
 )
+@pytest.mark.slow
 def test_a_back_end_that_stops_degrades_replies_until_it_is_back(
     production, request, backend, service, stage
 ):
@@ -100,6 +102,7 @@ def test_a_caller_that_hangs_up_on_http_cancels_its_call(production):
     )
 
 
+@pytest.mark.slow
 async def test_at_ten_times_its_capacity_the_gateway_sheds_load_and_recovers(production):
     limit, address, outcomes = 4, free_address(), Counter()
 

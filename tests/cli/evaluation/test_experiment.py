@@ -48,6 +48,7 @@ def test_a_beir_folder_is_indexed_and_its_run_file_gives_the_reported_figures(
     assert json.loads((tmp_path / "wikkg-eval/set/report.json").read_text()) == report
 
 
+@pytest.mark.slow
 def test_one_call_gives_the_ablation(wikkg, mesh, tmp_path):
     (tmp_path / "mine.csv").write_text(QUESTIONS)
     shown = wikkg("eval", "mine.csv", "--ablate", address=mesh.addresses["gateway"]).stdout

@@ -99,6 +99,7 @@ def test_a_collection_has_one_kind_of_dense_channel(client, dense):
     assert ids(client.search(PARAPHRASE, collection=dense, channels=["colbert"]))[0] == "ward"
 
 
+@pytest.mark.slow
 def test_an_ablation_takes_the_dense_channel(wikkg, tmp_path):
     lines = [json.dumps({"id": id, "text": text}) for id, text in TEXTS.items()]
     (tmp_path / "a.jsonl").write_text("\n".join(lines))

@@ -87,6 +87,7 @@ def test_bad_tuning_is_named(search, options, cause):
         search(**options)
 
 
+@pytest.mark.slow
 def test_the_command_line_tunes_a_search_and_measures_it_against_the_default(wikkg, tmp_path):
     lines = [json.dumps({"id": id, "text": text}) for id, text in TEXTS.items()]
     (tmp_path / "a.jsonl").write_text("\n".join(lines))

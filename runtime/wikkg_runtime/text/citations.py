@@ -30,3 +30,8 @@ def citation(passage: Hit, span: tuple[int, int]) -> Citation:
 def subject_of(title: str, context: str) -> str:
     """Return what a passage is read under."""
     return " › ".join(filter(None, [title, context]))
+
+
+def under_subject(title: str, context: str, text: str) -> str:
+    """Return a passage as the encoders and the reranker read it."""
+    return f"{subject_of(title, context)} {text}".strip()

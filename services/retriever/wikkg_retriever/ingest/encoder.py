@@ -14,7 +14,7 @@ from wikkg_retriever.ingest.passages import cut
 from wikkg_retriever.ingest.splitter import PASSAGE_TOKENS, Splitter
 from wikkg_retriever.records import EncodedDocument, EncodedPassage, EncoderNames, Whole
 from wikkg_runtime.models import Models
-from wikkg_runtime.text.citations import subject_of
+from wikkg_runtime.text.citations import under_subject
 
 # Token vectors are compressed after each such group, so a huge document never holds them all.
 _PASSAGES_AT_ONCE = 64
@@ -67,7 +67,7 @@ class Encoder:
         splitter = Splitter([model.count_tokens for model in models], room)
         heading = splitter.heading(document.title)
         return [
-            Pending(f"{subject_of(heading, new.passage.context)} {new.passage.text}".strip(), new)
+            Pending(under_subject(heading, new.passage.context, new.passage.text), new)
             for new in analyse(document, cut(document, splitter), self.names.analyser)
         ]
 

@@ -4,14 +4,14 @@ import numpy as np
 
 from wikkg.v1.retriever_pb2 import ScorePassagesRequest
 from wikkg_runtime.models import Models
-from wikkg_runtime.text.citations import subject_of
+from wikkg_runtime.text.citations import under_subject
 
 # The default reranker's logits stay within this of zero.
 _LOGITS = 12
 
 
 async def score_passages(models: Models, request: ScorePassagesRequest) -> list[float]:
-    texts = [f"{subject_of(it.title, it.context)} {it.text}".strip() for it in request.passages]
+    texts = [under_subject(it.title, it.context, it.text) for it in request.passages]
     if not texts:
         return []
     if request.multilingual:

@@ -14,7 +14,7 @@ from wikkg_retriever.ranking.candidates import Candidates
 from wikkg_retriever.records import EncoderNames
 from wikkg_runtime.models import Models
 from wikkg_runtime.settings import ENGLISH_ONLY
-from wikkg_runtime.text.citations import subject_of
+from wikkg_runtime.text.citations import under_subject
 from wikkg_runtime.text.languages import require_english
 
 _DEPTH = 20
@@ -34,10 +34,7 @@ async def prepare(
         ranked = filter(candidates.matches, candidates.ranked(scores))
         best = np.array(list(ranked)[: request.tuning.rerank_depth or _DEPTH], int)
         passages = candidates.view.passages([candidates.refs[position] for position in best])
-        texts = [
-            f"{subject_of(title, passage.context)} {passage.text}".strip()
-            for title, passage in passages
-        ]
+        texts = [under_subject(title, passage.context, passage.text) for title, passage in passages]
         scoring = model.relevance(request.query, texts)
         relevance = asyncio.run_coroutine_threadsafe(scoring, loop).result()
         order = np.argsort(-(scores[best] + _WEIGHT * relevance), kind="stable")

@@ -1,36 +1,31 @@
-"""BERT and DeBERTa-v3 for a CPU, straight from their weights.
+"""BERT, RoBERTa and DeBERTa-v3 for a CPU, straight from their weights.
 
 Unlike transformers, it pads nothing, projects queries, keys and values in one product, projects
 DeBERTa's positions only once, leaves the word table on disk, and takes no seconds to import.
 """
 
-import json
 import math
-import zipfile
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import accumulate, chain, groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
 from wikkg_runtime.models.linear import Linear
+from wikkg_runtime.models.weights import Step, Tokens, Weights, plain_config
 from wikkg_runtime.models.worker import worker
 
-Tokens = list[int]
 # What a row becomes: its last states, or logits for each token, each class, or a span's ends.
 Head = Literal["states", "tokens", "classes", "spans"]
-Step = Callable[[Tensor], Tensor]
 
-_SAFETENSORS, _PICKLE = "model.safetensors", "pytorch_model.bin"
 # What a configuration must say, where it says anything, for this code to compute its model.
 _COMMON = {"hidden_act": "gelu", "is_decoder": False}
 _SUPPORTED: dict[str, dict[str, Any]] = {
     "bert": _COMMON | {"position_embedding_type": "absolute"},
+    "roberta": _COMMON | {"position_embedding_type": "absolute"},
     "deberta-v2": _COMMON | {"pooler_hidden_act": "gelu", "conv_kernel_size": 0},
 }
 _DEBERTA_V3 = {
@@ -46,61 +41,14 @@ _DEBERTA_V3 = {
 
 
 def supports(folder: Path, head: Head) -> bool:
-    files = {path.name for path in folder.iterdir()}
-    if not (files >= {"config.json", "tokenizer.json"} and files & {_SAFETENSORS, _PICKLE}):
-        return False
-    config = json.loads((folder / "config.json").read_bytes())
+    config = plain_config(folder)
     expected = _SUPPORTED.get(kind := config.get("model_type"))
     if expected is None or any(config.get(key, it) != it for key, it in expected.items()):
         return False
-    if kind == "bert":
-        return head in ("states", "tokens")
+    if kind != "deberta-v2":
+        return kind == "bert" or head in ("states", "spans")
     both_ways = all(way in config.get("pos_att_type", "") for way in ("c2p", "p2c"))
     return head == "classes" and both_ways and _DEBERTA_V3.items() <= config.items()
-
-
-def read_weights(folder: Path) -> dict[str, Tensor]:
-    """Map the file into memory, unless it is in torch's oldest format, which forbids that."""
-    if (folder / _SAFETENSORS).exists():
-        return load_file(folder / _SAFETENSORS)
-    path = folder / _PICKLE
-    return dict(torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path)))
-
-
-class _Weights:
-    def __init__(self, folder: Path, dtype: torch.dtype, epsilon: float) -> None:
-        self._dtype, self._epsilon = dtype, epsilon
-        self._named = {
-            name.removeprefix("bert.")
-            .removeprefix("deberta.")
-            .replace("LayerNorm.gamma", "LayerNorm.weight")
-            .replace("LayerNorm.beta", "LayerNorm.bias"): tensor
-            for name, tensor in read_weights(folder).items()
-        }
-
-    def stored(self, *names: str) -> Tensor:
-        """Return the first of these that the file has. It is read only as far as it is used."""
-        for name in filter(self._named.__contains__, names):
-            return self._named[name]
-        raise ValueError(f"it is another kind of model, without the weight {names[0]}")
-
-    def linear(self, *names: str, gelu: bool = False) -> Step:
-        """Several layers become one, whose outputs stand side by side."""
-        weight, bias = (
-            torch.cat([self.stored(f"{name}.{part}").to(self._dtype) for name in names])
-            for part in ("weight", "bias")
-        )
-        return Linear(weight, bias, gelu).forward
-
-    def norm(self, name: str) -> Step:
-        weight, bias = (self.stored(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
-        return partial(
-            functional.layer_norm,
-            normalized_shape=weight.shape,
-            weight=weight.to(self._dtype, copy=True),
-            bias=bias.to(self._dtype, copy=True),
-            eps=self._epsilon,
-        )
 
 
 class _Layer(NamedTuple):
@@ -115,44 +63,51 @@ class _Layer(NamedTuple):
 
 
 class Bert:
-    def __init__(self, folder: Path, head: Head, dtype: torch.dtype) -> None:
-        self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-        self._dtype, self._head, self._heads = dtype, head, self.config["num_attention_heads"]
-        self._relative = self.config["model_type"] != "bert"
-        weights = _Weights(folder, dtype, self.config.get("layer_norm_eps", 1e-12))
+    def __init__(self, folder: Path, head: Head, precision: torch.dtype) -> None:
+        self.config = config = plain_config(folder)
+        weights = Weights(folder, precision, config.get("layer_norm_eps", 1e-12))
+        self._dtype, self._head, self._heads = weights.dtype, head, config["num_attention_heads"]
+        self._relative = config["model_type"] == "deberta-v2"
         # From a mapping of its own, so that the pages of the other weights can be let go.
-        self._words = _Weights(folder, dtype, 0).stored("embeddings.word_embeddings.weight")
-        self._finish = _head(weights, head, dtype)
+        self._words = Weights(folder, precision).stored("embeddings.word_embeddings.weight")
+        self._finish = _head(weights, head, self._relative)
         self._norm = weights.norm("embeddings")
         if self._relative:
-            table = weights.stored("encoder.rel_embeddings.weight").to(dtype)
+            table = weights.stored("encoder.rel_embeddings.weight").to(self._dtype)
             self._places = weights.norm("encoder")(table)
         else:
-            first_type = weights.stored("embeddings.token_type_embeddings.weight")[0]
-            self._places = weights.stored("embeddings.position_embeddings.weight") + first_type
-        self._layers = [self._layer(weights, n) for n in range(self.config["num_hidden_layers"])]
+            self._types = weights.stored("embeddings.token_type_embeddings.weight").clone()
+            unused = config.get("pad_token_id", 1) + 1 if config["model_type"] == "roberta" else 0
+            self._places = weights.stored("embeddings.position_embeddings.weight")[unused:].clone()
+        self._layers = [self._layer(weights, n) for n in range(config["num_hidden_layers"])]
 
-    def __call__(self, rows: Sequence[Tokens], attended: Sequence[int] = ()) -> list[Tensor]:
-        """`attended` has, for each row, how many of its first tokens the others may look at."""
+    def __call__(
+        self, rows: Sequence[Tokens], attended: Sequence[int] = (), whole: bool = False
+    ) -> list[Tensor]:
+        """`attended` has, for each row, how many of its first tokens the others may look at.
+
+        A class is read off a row's first token, so its last layer runs on no other unless `whole`.
+        """
         spans = list(pairwise(accumulate(map(len, rows), initial=0)))
         shapes = zip(map(len, rows), attended or map(len, rows), strict=True)
         # Neighbours of one length attend in one call.
         alike = [(len([*run]), *shape) for shape, run in groupby(shapes)]
-        states = self._words[torch.tensor([*chain(*rows)])]
-        if not self._relative:
-            states = states + torch.cat([self._places[: len(row)] for row in rows])
-        states = self._norm(states.to(self._dtype))
+        states = self._norm(self._embed(rows).to(self._dtype))
         for layer in self._layers:
             worker.between_layers()
             parts = torch.split(
                 layer.project(states), [count * length for count, length, _ in alike]
             )
-            mixed = [
+            by_shape = [
                 self._attend(self._by_head(part, count), seen, layer.positions)
                 for part, (count, _, seen) in zip(parts, alike, strict=True)
             ]
-            merged = layer.merge(torch.cat(mixed) if len(mixed) > 1 else mixed[0])
-            states = layer.first_norm(merged.add_(states))
+            mixed = torch.cat(by_shape) if by_shape[1:] else by_shape[0]
+            if self._head == "classes" and layer is self._layers[-1] and not whole:
+                firsts = [start for start, _ in spans]
+                mixed, states = mixed[firsts], states[firsts]
+                spans = list(pairwise(range(len(rows) + 1)))
+            states = layer.first_norm(layer.merge(mixed).add_(states))
             states = layer.second_norm(layer.narrow(layer.widen(states)).add_(states))
         if self._head == "classes":
             return [self._finish(states[start : start + 1])[0] for start, _ in spans]
@@ -166,19 +121,32 @@ class Bert:
         alone = (layer.narrow(layer.widen(rows[:count])) for count in (2, 13, 70))
         return all(result.equal(together[: len(result)]) for result in alone)
 
-    def _layer(self, weights: _Weights, number: int) -> _Layer:
+    def _embed(self, rows: Sequence[Tokens]) -> Tensor:
+        words = self._words[torch.tensor([*chain(*rows)])]
+        if self._relative:
+            return words
+        places = []
+        for row in rows:
+            places.append(self._places[: len(row)] + self._types[0])
+            if self._head in ("classes", "spans") and len(self._types) > 1:
+                second_text = row.index(row[-1]) + 1  # both texts end in a separator
+                places[-1][second_text:] += self._types[1] - self._types[0]
+        return words + torch.cat(places)
+
+    def _layer(self, weights: Weights, number: int) -> _Layer:
         at, suffix = f"encoder.layer.{number}", "_proj" if self._relative else ""
-        project = weights.linear(
-            *(f"{at}.attention.self.{part}{suffix}" for part in ("query", "key", "value"))
-        )
+        names = [f"{at}.attention.self.{part}{suffix}" for part in ("query", "key", "value")]
+        positions = None
+        if self._relative:
+            positions = self._by_head(weights.linear(*names, exact=True)(self._places))[:2].float()
         return _Layer(
-            project,
+            weights.linear(*names),
             weights.linear(f"{at}.attention.output.dense"),
             weights.norm(f"{at}.attention.output"),
             weights.linear(f"{at}.intermediate.dense", gelu=True),
             weights.linear(f"{at}.output.dense"),
             weights.norm(f"{at}.output"),
-            self._by_head(project(self._places))[:2].float() if self._relative else None,
+            positions,
         )
 
     def _by_head(self, projected: Tensor, rows: int = 1) -> Tensor:
@@ -220,16 +188,17 @@ def _relative_buckets(length: int, span: int) -> Tensor:
 _BUCKETS = _relative_buckets(512, 256)
 
 
-def _head(weights: _Weights, head: Head, dtype: torch.dtype) -> Step:
+def _head(weights: Weights, head: Head, is_deberta: bool) -> Step:
     if head == "classes":
-        pool, classify = weights.linear("pooler.dense", gelu=True), weights.linear("classifier")
-        return lambda states: classify(pool(states))
+        pool, classify = (weights.linear(at, exact=True) for at in ("pooler.dense", "classifier"))
+        activate = functional.gelu if is_deberta else torch.tanh
+        return lambda states: classify(activate(pool(states)))
+    if head == "spans":
+        return weights.linear("qa_outputs", exact=True)
     if head == "tokens":
-        at = "cls.predictions"
-        dense, norm = (
-            weights.linear(f"{at}.transform.dense", gelu=True),
-            weights.norm(f"{at}.transform"),
-        )
+        at, dtype = "cls.predictions", weights.dtype
+        dense = weights.linear(f"{at}.transform.dense", gelu=True, exact=True)
+        norm = weights.norm(f"{at}.transform")
         table = weights.stored(f"{at}.decoder.weight", "embeddings.word_embeddings.weight")
         bias = weights.stored(f"{at}.bias", f"{at}.decoder.bias")
         decode = Linear(table.to(dtype), bias.to(dtype, copy=True)).forward

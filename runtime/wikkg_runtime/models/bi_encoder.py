@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg_runtime.models.bert import read_weights
+from wikkg_runtime.models.weights import read_weights
 from wikkg_runtime.models.colbert import PROJECTION, Colbert
 from wikkg_runtime.models.protocols import DenseEncoder, Floats
 from wikkg_runtime.models.tokenizer import plain_tokenizer

@@ -6,7 +6,7 @@ import warnings
 import torch
 
 from wikkg.errors import FailedPrecondition
-from wikkg_runtime.models.linear import cpu_has_bfloat16
+from wikkg_runtime.models.linear import ONEDNN, cpu_has_bfloat16
 from wikkg_runtime.settings import Settings
 
 log = logging.getLogger("wikkg.models")
@@ -27,6 +27,13 @@ def choose_device(settings: Settings) -> torch.device:
 
 
 def choose_precision(settings: Settings, device: torch.device) -> torch.dtype:
+    """Return it for our own forward passes."""
+    is_quantised = settings.precision == "auto" and device.type == "cpu" and ONEDNN
+    return torch.int8 if is_quantised else choose_dtype(settings, device)
+
+
+def choose_dtype(settings: Settings, device: torch.device) -> torch.dtype:
+    """Return it for a model that transformers runs."""
     if settings.precision != "auto":
         return torch.bfloat16 if settings.precision == "bfloat16" else torch.float32
     if device.type == "cuda":

@@ -1,4 +1,4 @@
-"""Models as transformers runs them: the generator, any encoder on a GPU, and other encoders."""
+"""Models as transformers runs them: any on a GPU, and those that we have no forward pass for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,9 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from wikkg_runtime.models.bert import Head, Tokens
+from wikkg_runtime.models.beams import Finished
+from wikkg_runtime.models.bert import Head
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.linear import pack_linear_layers
 from wikkg_runtime.models.requirements import check_quantiser
 from wikkg_runtime.models.tokenizer import plain_tokenizer
@@ -76,6 +78,50 @@ class PaddedEncoder(Pretrained):
             return list(output.logits)
         by_token = torch.stack(output[:2], dim=-1) if self._head == "spans" else output[0]
         return [values[: len(row)] for values, row in zip(by_token, rows, strict=True)]
+
+
+class Decoding:
+    """One prompt, and the decoder's memory of what each beam has written after it."""
+
+    def __init__(self, loaded: Pretrained, prompt: Tokens) -> None:
+        self._model = loaded.model
+        self._encoded = self._model.get_encoder()(**loaded.padded([prompt])).last_hidden_state
+        self._cache: Any = None
+
+    def next_token(self, last: Tensor, parents: Tensor) -> Any:
+        if self._cache is not None:
+            self._cache.reorder_cache(parents.to(self._model.device))
+        output = self._model(
+            encoder_outputs=(self._encoded.expand(len(last), -1, -1),),
+            decoder_input_ids=last[:, None].to(self._model.device),
+            cache=self._cache,
+            use_cache=True,
+        )
+        self._cache = output.past_key_values
+        return output.logits[:, -1]
+
+
+def generate(loaded: Pretrained, rows: list[Tokens], beams: int, max_tokens: int) -> list[Finished]:
+    """Search for several prompts in one batch."""
+    output = loaded.model.generate(
+        **loaded.padded(rows),
+        num_beams=beams,
+        max_new_tokens=max_tokens,
+        do_sample=False,
+        early_stopping=True,
+        length_penalty=1.0,
+        return_dict_in_generate=True,
+        output_scores=True,
+    )
+    results, end = [], loaded.vocabulary.eos_token_id
+    # Each sequence begins with the decoder's start token, and is padded after its end.
+    for tokens, score in zip(
+        output.sequences[:, 1:].tolist(), output.sequences_scores.tolist(), strict=True
+    ):
+        written = tokens[: tokens.index(end) + 1] if end in tokens else tokens
+        # A beam's score is its log probability divided by its length.
+        results.append(Finished(written, score * len(written)))
+    return results
 
 
 def _in_four_bits(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:

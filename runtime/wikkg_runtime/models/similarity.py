@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wikkg_runtime.models.bert import Tokens
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.bi_encoder import BiEncoder
 from wikkg_runtime.models.protocols import Embedder, Floats
 from wikkg_runtime.models.torch_host import EncoderHost, windows

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg_runtime.models.bert import Tokens
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.protocols import SparseVector
 from wikkg_runtime.models.torch_host import EncoderHost, windows
 from wikkg_runtime.models.worker import Patience

@@ -10,9 +10,10 @@ from tokenizers.processors import TemplateProcessing
 
 from wikkg.errors import WikKGError
 from wikkg_runtime.models import bert
-from wikkg_runtime.models.bert import Head, Tokens
-from wikkg_runtime.models.devices import choose_device, choose_precision
-from wikkg_runtime.models.tokenizer import plain_tokenizer
+from wikkg_runtime.models.bert import Head
+from wikkg_runtime.models.weights import SAMPLE, Tokens
+from wikkg_runtime.models.devices import choose_device, choose_dtype, choose_precision
+from wikkg_runtime.models.tokenizer import plain_tokenizer, read_tokenizer
 from wikkg_runtime.models.worker import Patience, worker
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
@@ -34,7 +35,8 @@ class TorchHost:
     def __init__(self, name: str, settings: Settings) -> None:
         self.name = name
         self.device = choose_device(settings)
-        self.dtype = choose_precision(settings, self.device)
+        self.precision = choose_precision(settings, self.device)
+        self.dtype = choose_dtype(settings, self.device)
         self.batch_tokens = _GPU_BATCH_TOKENS if self.device.type == "cuda" else 0
 
     def tokens(self, text: str) -> Tokens:
@@ -43,6 +45,11 @@ class TorchHost:
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokens(text))
+
+    def calibrate(self, read_sample: Callable[[], object]) -> None:
+        if self.precision == torch.int8:
+            with torch.inference_mode():
+                read_sample()
 
     async def run(self, patience: Patience, work: Callable[..., Result], *given: object) -> Result:
         def infer() -> Result:
@@ -80,8 +87,9 @@ class EncoderHost(TorchHost):
     def __init__(self, name: str, folder: Path, settings: Settings, head: Head) -> None:
         super().__init__(name, settings)
         if self.device.type == "cpu" and bert.supports(folder, head):
-            self.network = bert.Bert(folder, head, self.dtype)
-            self.tokenizer = plain_tokenizer((folder / "tokenizer.json").read_text("utf-8"))
+            self.network = network = bert.Bert(folder, head, self.precision)
+            self.tokenizer = read_tokenizer(folder)
+            self.calibrate(lambda: network([self.tokenizer.encode(*SAMPLE).ids], whole=True))
             self.batch_tokens = _CPU_BATCH_TOKENS * self.network.is_same_in_any_batch()
         else:
             from wikkg_runtime.models.pretrained import PaddedEncoder

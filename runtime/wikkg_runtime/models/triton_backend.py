@@ -119,7 +119,7 @@ class GeneratorBackend(_Model):
     def initialize(self, arguments: dict[str, str]) -> None:
         super().initialize(arguments)
         host = cast("Seq2Seq", asyncio.run(self._models.writer()))
-        described = {"definition": host.tokenizer.to_str(), "unknown": host.vocabulary.unk_token_id}
+        described = {"definition": host.tokenizer.to_str(), "unknown": host.unknown}
         self._host, self._tokenizer = host, _column([json.dumps(described)])
 
     async def run(self, requests: Sequence[Any]) -> list[Outputs]:

@@ -4,7 +4,7 @@
     python scripts/servers.py stop
 
 Each is installed when it is first started: Neo4j by Maven, OpenSearch from conda-forge by
-micromamba, and Triton from NVIDIA's nvidia-pytriton wheel.
+micromamba with its k-NN plugin by Maven, and Triton from NVIDIA's nvidia-pytriton wheel.
 """
 
 import argparse
@@ -153,11 +153,33 @@ def neo4j_server(folder: Path) -> Server:
     return Server(folder, command, is_ready, {"neo4j_url": url, "neo4j_password": password})
 
 
+def _add_knn_plugin(home: Path) -> None:
+    """conda-forge builds OpenSearch without its plugins."""
+
+    def fetch(into: Path) -> None:
+        artifact = f"-Dartifact=org.opensearch.plugin:opensearch-knn:{OPENSEARCH}.0.0:zip"
+        _run(
+            "mvn",
+            "--quiet",
+            "--batch-mode",
+            "dependency:copy",
+            artifact,
+            f"-DoutputDirectory={into}",
+        )
+
+    (archive,) = _installed(f"opensearch-knn-{OPENSEARCH}", fetch).glob("*.zip")
+    with FileLock(CACHE / "plugins.lock"):
+        if not (plugin := home / "plugins/opensearch-knn").exists():
+            shutil.unpack_archive(archive, unpacked := home / "opensearch-knn")
+            plugin.parent.mkdir(exist_ok=True)
+            unpacked.rename(plugin)
+
+
 def opensearch_server(folder: Path, cluster: Sequence[Path] = ()) -> Server:
     """`cluster` has the folder of every node, this one included, if there are several."""
     prefix = conda(f"opensearch={OPENSEARCH}")
     home = prefix / "libexec/opensearch"
-    (home / "plugins").mkdir(exist_ok=True)  # a package cannot hold an empty folder
+    _add_knn_plugin(home)
     http, transport = _ports(folder, 2)
     shutil.copytree(home / "config", folder / "config", dirs_exist_ok=True)
     options = {

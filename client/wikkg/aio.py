@@ -94,18 +94,20 @@ class AsyncClient(Connection):
         *,
         collection: str = DEFAULT_COLLECTION,
         replace: bool = False,
+        wait: bool = True,
         on_status: Callable[[DocumentStatus], object] | None = None,
         on_reading: Callable[[gateway_pb2.ReadingProgress], object] | None = None,
     ) -> list[DocumentStatus]:
         """Add or replace documents and files, and return the statuses of those that failed.
 
         `on_status` is told of every document, in order, as soon as it is searchable or refused.
-        `on_reading` is told of each page that OCR has read.
+        `on_reading` is told of each page that OCR has read. Unless `wait`, it returns once the
+        documents are searchable by their words, and their vectors follow.
         """
         raised: list[Exception] = []
 
         async def requests() -> AsyncIterator[gateway_pb2.IngestRequest]:
-            batcher = Batcher(collection, replace)
+            batcher = Batcher(collection, replace, wait)
             try:
                 async for document in _each(documents):
                     for request in batcher.add(document):
@@ -127,6 +129,15 @@ class AsyncClient(Connection):
             if raised:  # it may be why the server found a file cut short
                 raise raised[0]
         return failed
+
+    async def encode(
+        self, name: str, *, on_progress: Callable[[int, int], object] | None = None
+    ) -> None:
+        """Wait for a collection's vectors. `on_progress` gets the passages done and in all."""
+        request = collection_pb2.EncodeRequest(collection=name)
+        async for reply in self._stream(self._collections.Encode(request, metadata=self._key)):
+            if on_progress:
+                on_progress(reply.progress.done, reply.progress.total)
 
     async def get_original(
         self, id: str, *, collection: str = DEFAULT_COLLECTION

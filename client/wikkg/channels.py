@@ -29,8 +29,8 @@ _SAFE_CALLS = [
     for module in _SCHEMAS
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
-    if method.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN
-    and not method.client_streaming
+    if (level := method.GetOptions().idempotency_level) == MethodOptions.NO_SIDE_EFFECTS
+    or (level == MethodOptions.IDEMPOTENT and not method.client_streaming)
 ]
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],

@@ -67,6 +67,10 @@ class DeadlineExceeded(WikKGError):
 _BY_CODE = {kind.code: kind for kind in WikKGError.__subclasses__()}
 
 
+def error_for(code: grpc.StatusCode) -> type[WikKGError]:
+    return _BY_CODE.get(code, WikKGError)
+
+
 @contextmanager
 def calling(service: str, address: str) -> Iterator[None]:
     """Turn a failed call to `service` into the matching WikKGError."""
@@ -74,7 +78,7 @@ def calling(service: str, address: str) -> Iterator[None]:
         yield
     except grpc.RpcError as error:
         call = cast("grpc.Call", error)
-        kind, details = _BY_CODE.get(call.code(), WikKGError), call.details()
+        kind, details = error_for(call.code()), call.details()
         if any(tuple(entry) == OWN_STATUS for entry in call.trailing_metadata() or ()):
             raise kind(details) from None
         if kind is Unavailable and "handshake" in str(details).lower():

@@ -18,7 +18,7 @@ from wikkg.v1.retriever_pb2 import Channel
 
 DEFAULT_COLLECTION = "default"
 
-_BATCH_DOCUMENTS = 32
+_BATCH_DOCUMENTS = 256
 _BATCH_BYTES = 1_000_000
 _BOUNDS = {">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 
@@ -202,8 +202,8 @@ def import_request(
 class Batcher:
     """Gathers documents and files into ingest requests of a modest size, in their order."""
 
-    def __init__(self, collection: str, replace: bool) -> None:
-        self._collection, self._replace = collection, replace
+    def __init__(self, collection: str, replace: bool, wait: bool) -> None:
+        self._collection, self._replace, self._wait = collection, replace, wait
         self._request, self._bytes = self._empty(), 0
 
     def add(self, item: Document | File) -> Iterator[IngestRequest]:
@@ -222,7 +222,9 @@ class Batcher:
         return full
 
     def _empty(self) -> IngestRequest:
-        return IngestRequest(collection=self._collection, replace=self._replace)
+        return IngestRequest(
+            collection=self._collection, replace=self._replace, no_wait=not self._wait
+        )
 
     def _if_full(self, added: int) -> Iterator[IngestRequest]:
         self._bytes += added

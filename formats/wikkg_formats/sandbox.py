@@ -33,7 +33,8 @@ class Converter:
 
     async def convert(self, path: Path, on_progress: Callable[[int, int], object]) -> Converted:
         """`on_progress` is told how many scanned pages have been read, and how many there are."""
-        process = self._process = self._process or await self._start()
+        if not (process := self._process) or process.returncode is not None:
+            process = self._process = await self._start()
         assert process.stdin
         process.stdin.write(json.dumps(str(path)).encode() + b"\n")
         reply, payload = await self._reply(process)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from wikkg.v1.collection_pb2 import EncodingProgress
 from wikkg.v1.gateway_pb2 import AskResponse
 from wikkg.v1.retriever_pb2 import Hit, RetrieveResponse
 
@@ -32,10 +33,13 @@ def merged(
             for hit in (*reply.hits, *reply.passages):
                 hit.collection, hit.score = collection, float(np.interp(hit.score, old, new))
     replies = found.values()
+    behind = [reply.encoding for reply in replies if reply.HasField("encoding")]
+    done, total = sum(it.done for it in behind), sum(it.total for it in behind)
     return RetrieveResponse(
         hits=_best_first(hit for reply in replies for hit in reply.hits),
         passages=_best_first(hit for reply in replies for hit in reply.passages),
         candidates=sum(reply.candidates for reply in replies),
+        encoding=EncodingProgress(done=done, total=total) if behind else None,
     )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import grpc
 from opentelemetry import trace
 
-from wikkg.errors import InvalidArgument
+from wikkg.errors import FailedPrecondition, InvalidArgument
 from wikkg.v1.collection_pb2 import Encoders
 from wikkg.v1.gateway_pb2 import (
     AskRequest,
@@ -51,6 +51,7 @@ _TOP_K = 10
 _HITS_FOR_AN_ANSWER = 10
 _LINKER_SHARE = 0.4
 
+_STILL_ENCODING = "Some documents are still being encoded, and may have it in other words."
 _NO_GRAPH = StageNote(
     stage="linker",
     reason="No knowledge graph has been imported. With one, a question can call a thing by "
@@ -77,6 +78,8 @@ class Pipeline:
         self._linker = LinkerServiceStub(linker)
         self._retriever = RetrieverServiceStub(retriever)
         self._answerers = answerers
+        # Asking first would cost each search a call, so they are checked against its reply.
+        self._known_encoders: dict[str, Encoders] = {}
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         searches = await self._search_each(request.query, request)
@@ -108,6 +111,8 @@ class Pipeline:
         reply = await self._answerers.answer(question, request, worded, read, chosen)
         if len(searches) > 1:
             merging.restore_ids(reply, question.request.collection)
+        if reply.abstained and found.HasField("encoding"):
+            reply.refusal_reason += f" {_STILL_ENCODING}"
         return _with_findings(reply, search)
 
     async def stream_ask(self, request: AskRequest) -> AsyncIterator[StreamAskResponse]:
@@ -148,13 +153,32 @@ class Pipeline:
             own.collection = collection
             if collection != request.collection:  # a glossary's ids hold in its collection alone
                 own.senses[:] = [id for id in request.senses if id.startswith("Q")]
-            question = await self._accept(text, own, tell)
-            analysis, is_asked = await self._understand(question), isinstance(request, AskRequest)
-            depth = max(question.top_k, _HITS_FOR_AN_ANSWER * is_asked)
-            with_sources = is_asked and question.recipe.may_refuse
-            found = await self._retrieve(question, analysis, depth, with_sources)
-            searches[collection] = Search(question, analysis, found)
+            searches[collection] = await self._search_one(text, own, tell)
         return searches
+
+    async def _search_one(
+        self, text: str, request: SearchRequest | AskRequest, tell: Tell | None
+    ) -> Search:
+        check_query(self._settings, text, request.top_k)
+        if known := self._known_encoders.get(request.collection):
+            try:
+                search = await self._search_by(known, text, request, tell)
+                if search.found.encoders == known:
+                    return search
+            except FailedPrecondition:
+                if await self._encoders(request.collection) == known:
+                    raise
+        return await self._search_by(await self._encoders(request.collection), text, request, tell)
+
+    async def _search_by(
+        self, encoders: Encoders, text: str, request: SearchRequest | AskRequest, tell: Tell | None
+    ) -> Search:
+        question = self._accept(copy.copy(encoders), text, copy.copy(request), tell)
+        analysis, is_asked = await self._understand(question), isinstance(request, AskRequest)
+        depth = max(question.top_k, _HITS_FOR_AN_ANSWER * is_asked)
+        with_sources = is_asked and question.recipe.may_refuse
+        found = await self._retrieve(question, analysis, depth, with_sources)
+        return Search(question, analysis, found)
 
     async def _joined(self, searches: Mapping[str, Search]) -> Search:
         """Return the search that found the best passage, with what they all found."""
@@ -182,12 +206,10 @@ class Pipeline:
         found.corrections.extend(best.found.corrections)
         return best._replace(found=found)
 
-    async def _accept(
-        self, text: str, request: SearchRequest | AskRequest, tell: Tell | None = None
+    def _accept(
+        self, encoders: Encoders, text: str, request: SearchRequest | AskRequest, tell: Tell | None
     ) -> Question:
-        check_query(self._settings, text, request.top_k)
         top_k = request.top_k or min(_TOP_K, self._settings.max_top_k)
-        encoders = await self._encoders(request.collection)
         if is_english(encoders.language) and not is_in_latin(text):
             # It can only be meant for the odd foreign document, which English models cannot read.
             encoders.language = UNDETERMINED
@@ -208,6 +230,7 @@ class Pipeline:
 
     async def _encoders(self, collection: str) -> Encoders:
         reply = await self._retriever.GetEncoders(GetEncodersRequest(collection=collection))
+        self._known_encoders[collection] = reply.encoders
         return reply.encoders
 
     async def _understand(self, question: Question) -> AnalyseResponse:
@@ -270,6 +293,8 @@ def _with_findings(reply: Reply, search: Search) -> Reply:
     reply.hits.extend(found.hits[: question.top_k])
     reply.passages.extend(found.passages[: question.top_k])
     reply.corrections.extend(found.corrections)
+    if found.HasField("encoding"):
+        reply.encoding.CopyFrom(found.encoding)
     reply.mentions.extend(analysis.mentions)
     reply.expansions.extend(analysis.expansions)
     reply.degraded.extend(question.degraded)

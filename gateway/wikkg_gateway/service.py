@@ -1,7 +1,7 @@
 """The gateway's calls: its own, and those that it forwards."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -11,6 +11,7 @@ from wikkg.errors import Unavailable
 from wikkg.v1 import collection_pb2, evidence_pb2, gateway_pb2, kg_pb2
 from wikkg_gateway.access.guard import Access
 from wikkg_gateway.answers import Answerers
+from wikkg_gateway.ingest.converters import Converters
 from wikkg_gateway.ingest.ingester import Ingester
 from wikkg_gateway.pipeline import Pipeline
 from wikkg_gateway.proxy import forwarded, with_our_part
@@ -37,6 +38,7 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
         connect("retriever", settings.retriever_address, settings) as retriever,
         connect("reasoner", settings.reasoner_address, settings) as reasoner,
         connect("generator", settings.generator_address, settings) as generator,
+        aclosing(Converters(settings)) as converters,
     ):
         pipeline = Pipeline(settings, linker, retriever, Answerers(reasoner, generator))
         own: dict[str, Handler] = {
@@ -44,7 +46,7 @@ async def start(settings: Settings, *, private: bool) -> AsyncIterator[Service]:
             "Ask": pipeline.ask,
             "StreamAsk": pipeline.stream_ask,
             "Link": pipeline.link,
-            "Ingest": Ingester(settings, retriever, access).ingest,
+            "Ingest": Ingester(settings, retriever, access, converters).ingest,
         }
         handlers = {method: own[method.name] for method in GATEWAY.methods}
         for service, owner in ((COLLECTIONS, retriever), (EVIDENCE, retriever), (GRAPH, kg)):

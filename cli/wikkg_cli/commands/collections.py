@@ -19,7 +19,7 @@ from wikkg_cli.commands.options import (
 )
 
 app = typer.Typer(
-    help="List, show, drop, reindex, copy and attach collections.", no_args_is_help=True
+    help="List, show, drop, encode, reindex, copy and attach collections.", no_args_is_help=True
 )
 
 Name = Annotated[str | None, typer.Argument(help="The collection, unless -c gives it.")]
@@ -68,6 +68,18 @@ def drop(name: Name = None, collection: Collection = "", address: Address = None
     with connect(prepare(address)) as client:
         client.drop_collection(_one(name, collection))
     out.print(f"Dropped {name or collection!r}.")
+
+
+@app.command()
+def encode(name: Name = None, collection: Collection = "", address: Address = None) -> None:
+    """Encode the passages that wait for their vectors, and return when all have them."""
+    from wikkg_cli.index.encoding import encode_with_progress
+    from wikkg_cli.launch.connection import connect, prepare
+    from wikkg_cli.queries import views
+
+    with connect(prepare(address)) as client:
+        encode_with_progress(client, _one(name, collection))
+        views.show_collection(client.get_collection(_one(name, collection)))
 
 
 @app.command()

@@ -55,6 +55,10 @@ def index(
     watch: Annotated[
         bool, typer.Option("--watch", help="Go on following the files, and prune, until stopped.")
     ] = False,
+    no_wait: Annotated[
+        bool,
+        typer.Option("--no-wait", help="Return once the words are searchable. Vectors follow."),
+    ] = False,
     engine: Annotated[
         Literal["default", "plaid"],
         typer.Option(help="plaid: build a read-only collection with colbert-ai and Pyserini."),
@@ -65,6 +69,7 @@ def index(
     """Add documents to a collection, or update them."""
     from wikkg.errors import InvalidArgument
     from wikkg_cli.index import folders
+    from wikkg_cli.index.encoding import encode_with_progress, tell_of_backlog
     from wikkg_cli.index.run import IndexOptions
     from wikkg_cli.index.watch import watch as follow
     from wikkg_cli.launch.connection import connect, prepare
@@ -94,6 +99,7 @@ def index(
         return
     with connect(settings) as client:
         complete = (follow if watch else folders.index)(client, settings, paths, options)
+        (tell_of_backlog if no_wait else encode_with_progress)(client, collection)
     finish(complete)
 
 

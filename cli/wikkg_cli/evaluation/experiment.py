@@ -30,6 +30,7 @@ from wikkg_cli.evaluation.trec import (
     write_qrels,
     write_run,
 )
+from wikkg_cli.index.encoding import encode_with_progress
 from wikkg_cli.index.folders import summarise
 from wikkg_cli.index.run import IndexOptions, Run
 from wikkg_cli.terminal import notice
@@ -175,6 +176,7 @@ def _prepare_collection(
             client.create_collection(name)
             run = Run(settings, IndexOptions(name), stored={})
             run.send(client, [corpus])
+            encode_with_progress(client, name)
             notice(f"{summarise(run, name)}.")
     collection = client.get_collection(name)
 

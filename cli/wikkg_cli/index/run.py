@@ -87,6 +87,7 @@ class Run:
                     documents,
                     collection=collection,
                     replace=replace,
+                    wait=False,
                     on_status=on_status,
                     on_reading=on_reading,
                 )

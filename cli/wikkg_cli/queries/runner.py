@@ -51,6 +51,11 @@ class Notices:
         degraded: Sequence[StageNote] = () if isinstance(reply, LinkResponse) else reply.degraded
         notes = [f"The {note.stage} was left out. {note.reason}" for note in degraded]
         notes += [note.reason for note in reply.skipped if _is_news(note, reply, self._settings)]
+        if not isinstance(reply, LinkResponse) and reply.HasField("encoding"):
+            percent = 100 * reply.encoding.done // reply.encoding.total
+            notes.append(
+                f"{percent}% of the passages are encoded. The rest are found by words only."
+            )
         for note in notes:
             if note not in self._told:
                 self._told.add(note)

@@ -105,6 +105,7 @@ def show_collection(collection: Collection) -> None:
         "name": collection.name,
         "documents": f"{collection.documents:,}",
         "passages": f"{collection.passages:,}",
+        "to encode": f"{collection.unencoded:,}" * bool(collection.unencoded),
         "language": collection.encoders.language or "en",
         "dense": collection.encoders.dense,
         "sparse": collection.encoders.sparse,

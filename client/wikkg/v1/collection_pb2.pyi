@@ -151,6 +151,7 @@ class Collection(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     READ_ONLY_FIELD_NUMBER: _builtins.int
+    UNENCODED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name."""
     documents: _builtins.int
@@ -163,6 +164,8 @@ class Collection(_message.Message):
     """True if it is served from PLAID or Lucene indexes. It can then be searched and dropped, but not
     changed, reindexed or exported.
     """
+    unencoded: _builtins.int
+    """How many of its passages are searchable by their words only, and wait for their vectors."""
     @_builtins.property
     def encoders(self) -> Global___Encoders:
         """The encoders that it was built with."""
@@ -176,14 +179,41 @@ class Collection(_message.Message):
         passages: _builtins.int = ...,
         description: _builtins.str = ...,
         read_only: _builtins.bool = ...,
+        unencoded: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "documents", b"documents", "encoders", b"encoders", "name", b"name", "passages", b"passages", "read_only", b"read_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["description", b"description", "documents", b"documents", "encoders", b"encoders", "name", b"name", "passages", b"passages", "read_only", b"read_only", "unencoded", b"unencoded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Collection: _TypeAlias = Collection  # noqa: Y015
+
+@_typing.final
+class EncodingProgress(_message.Message):
+    """How far the encoding of some passages has come."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    done: _builtins.int
+    """How many have their vectors."""
+    total: _builtins.int
+    """How many there are."""
+    def __init__(
+        self,
+        *,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodingProgress: _TypeAlias = EncodingProgress  # noqa: Y015
 
 @_typing.final
 class Document(_message.Message):
@@ -732,7 +762,7 @@ class PassageEncoding(_message.Message):
     """
     pooled: _builtins.bytes
     """The mean of those vectors at unit length, or a bi-encoder's vector, as float16. Empty without
-    a dense model.
+    a dense model, and while the passage waits to be encoded.
     """
     sparse: _builtins.bytes
     """SPLADE's weights: for each, an int32 term and a float32. Empty without SPLADE."""
@@ -1050,6 +1080,58 @@ class ReindexResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReindexResponse: _TypeAlias = ReindexResponse  # noqa: Y015
+
+@_typing.final
+class EncodeRequest(_message.Message):
+    """Passages to encode."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    DOCUMENT_IDS_FIELD_NUMBER: _builtins.int
+    collection: _builtins.str
+    """The collection's name."""
+    @_builtins.property
+    def document_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only those of these documents. Empty: all."""
+
+    def __init__(
+        self,
+        *,
+        collection: _builtins.str = ...,
+        document_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "document_ids", b"document_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodeRequest: _TypeAlias = EncodeRequest  # noqa: Y015
+
+@_typing.final
+class EncodeResponse(_message.Message):
+    """The progress of encoding."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> Global___EncodingProgress:
+        """Of the passages that have waited during this call."""
+
+    def __init__(
+        self,
+        *,
+        progress: Global___EncodingProgress | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EncodeResponse: _TypeAlias = EncodeResponse  # noqa: Y015
 
 @_typing.final
 class GetDocumentRequest(_message.Message):

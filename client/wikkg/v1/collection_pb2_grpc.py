@@ -60,6 +60,11 @@ class CollectionServiceStub:
                 request_serializer=wikkg_dot_v1_dot_collection__pb2.ReindexRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_collection__pb2.ReindexResponse.FromString,
                 _registered_method=True)
+        self.Encode = channel.unary_stream(
+                '/wikkg.v1.CollectionService/Encode',
+                request_serializer=wikkg_dot_v1_dot_collection__pb2.EncodeRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_collection__pb2.EncodeResponse.FromString,
+                _registered_method=True)
         self.GetDocument = channel.unary_unary(
                 '/wikkg.v1.CollectionService/GetDocument',
                 request_serializer=wikkg_dot_v1_dot_collection__pb2.GetDocumentRequest.SerializeToString,
@@ -132,6 +137,14 @@ class CollectionServiceServicer:
     def Reindex(self, request, context):
         """Encodes a collection again with other encoders. Searches use the old ones until the new ones
         are complete. If it is interrupted, the same request goes on from there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Encode(self, request, context):
+        """Encodes the passages that wait for their vectors, and ends when none is left. A server does so
+        by itself too. This is how to wait for it, or to have some documents done first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -215,6 +228,11 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     servicer.Reindex,
                     request_deserializer=wikkg_dot_v1_dot_collection__pb2.ReindexRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_collection__pb2.ReindexResponse.SerializeToString,
+            ),
+            'Encode': grpc.unary_stream_rpc_method_handler(
+                    servicer.Encode,
+                    request_deserializer=wikkg_dot_v1_dot_collection__pb2.EncodeRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_collection__pb2.EncodeResponse.SerializeToString,
             ),
             'GetDocument': grpc.unary_unary_rpc_method_handler(
                     servicer.GetDocument,
@@ -388,6 +406,33 @@ class CollectionService:
             '/wikkg.v1.CollectionService/Reindex',
             wikkg_dot_v1_dot_collection__pb2.ReindexRequest.SerializeToString,
             wikkg_dot_v1_dot_collection__pb2.ReindexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Encode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wikkg.v1.CollectionService/Encode',
+            wikkg_dot_v1_dot_collection__pb2.EncodeRequest.SerializeToString,
+            wikkg_dot_v1_dot_collection__pb2.EncodeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,10 @@ class CollectionServiceStub:
     """Encodes a collection again with other encoders. Searches use the old ones until the new ones
     are complete. If it is interrupted, the same request goes on from there.
     """
+    Encode: _grpc.UnaryStreamMultiCallable[_collection_pb2.EncodeRequest, _collection_pb2.EncodeResponse]
+    """Encodes the passages that wait for their vectors, and ends when none is left. A server does so
+    by itself too. This is how to wait for it, or to have some documents done first.
+    """
     GetDocument: _grpc.UnaryUnaryMultiCallable[_collection_pb2.GetDocumentRequest, _collection_pb2.GetDocumentResponse]
     """Returns a document, with its blocks and its passages."""
     GetOriginal: _grpc.UnaryStreamMultiCallable[_collection_pb2.GetOriginalRequest, _collection_pb2.GetOriginalResponse]
@@ -80,6 +84,10 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     Reindex: _aio.UnaryStreamMultiCallable[_collection_pb2.ReindexRequest, _collection_pb2.ReindexResponse]  # type: ignore[assignment]
     """Encodes a collection again with other encoders. Searches use the old ones until the new ones
     are complete. If it is interrupted, the same request goes on from there.
+    """
+    Encode: _aio.UnaryStreamMultiCallable[_collection_pb2.EncodeRequest, _collection_pb2.EncodeResponse]  # type: ignore[assignment]
+    """Encodes the passages that wait for their vectors, and ends when none is left. A server does so
+    by itself too. This is how to wait for it, or to have some documents done first.
     """
     GetDocument: _aio.UnaryUnaryMultiCallable[_collection_pb2.GetDocumentRequest, _collection_pb2.GetDocumentResponse]  # type: ignore[assignment]
     """Returns a document, with its blocks and its passages."""
@@ -143,6 +151,16 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_collection_pb2.ReindexResponse], _abc.AsyncIterator[_collection_pb2.ReindexResponse]]:
         """Encodes a collection again with other encoders. Searches use the old ones until the new ones
         are complete. If it is interrupted, the same request goes on from there.
+        """
+
+    @_abc_1.abstractmethod
+    def Encode(
+        self,
+        request: _collection_pb2.EncodeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_collection_pb2.EncodeResponse], _abc.AsyncIterator[_collection_pb2.EncodeResponse]]:
+        """Encodes the passages that wait for their vectors, and ends when none is left. A server does so
+        by itself too. This is how to wait for it, or to have some documents done first.
         """
 
     @_abc_1.abstractmethod

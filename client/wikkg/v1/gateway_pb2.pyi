@@ -424,6 +424,7 @@ class SearchResponse(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     RESOLVED_QUESTION_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     trace_id: _builtins.str
     """The id of this call's trace, which its log lines carry too."""
     resolved_question: _builtins.str
@@ -460,6 +461,12 @@ class SearchResponse(_message.Message):
     def corrections(self) -> _containers.RepeatedCompositeFieldContainer[_retriever_pb2.Correction]:
         """The typing errors that were forgiven."""
 
+    @_builtins.property
+    def encoding(self) -> _collection_pb2.EncodingProgress:
+        """How many of the passages in reach have their vectors. The rest are found by their words only.
+        Unset if all have them.
+        """
+
     def __init__(
         self,
         *,
@@ -473,10 +480,11 @@ class SearchResponse(_message.Message):
         passages: _abc.Iterable[_retriever_pb2.Hit] | None = ...,
         corrections: _abc.Iterable[_retriever_pb2.Correction] | None = ...,
         resolved_question: _builtins.str = ...,
+        encoding: _collection_pb2.EncodingProgress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "degraded", b"degraded", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["corrections", b"corrections", "degraded", b"degraded", "encoding", b"encoding", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -612,6 +620,7 @@ class AskResponse(_message.Message):
     CONFLICTS_FIELD_NUMBER: _builtins.int
     WORKING_FIELD_NUMBER: _builtins.int
     REFUSAL_REASON_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
     answer: _builtins.str
     """Empty if `abstained` is set."""
     abstained: _builtins.bool
@@ -680,6 +689,12 @@ class AskResponse(_message.Message):
     def conflicts(self) -> _containers.RepeatedCompositeFieldContainer[_generator_pb2.Conflict]:
         """Other values that the documents give: superseded ones, and any that nothing settles."""
 
+    @_builtins.property
+    def encoding(self) -> _collection_pb2.EncodingProgress:
+        """How many of the passages in reach have their vectors. The rest are found by their words only.
+        Unset if all have them.
+        """
+
     def __init__(
         self,
         *,
@@ -703,10 +718,11 @@ class AskResponse(_message.Message):
         conflicts: _abc.Iterable[_generator_pb2.Conflict] | None = ...,
         working: _builtins.str = ...,
         refusal_reason: _builtins.str = ...,
+        encoding: _collection_pb2.EncodingProgress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoding", b"encoding", "explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "conflicts", b"conflicts", "corrections", b"corrections", "degraded", b"degraded", "doubtful", b"doubtful", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "refusal_reason", b"refusal_reason", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id", "working", b"working"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstained", b"abstained", "answer", b"answer", "answerer", b"answerer", "candidates", b"candidates", "citations", b"citations", "confidence", b"confidence", "conflicts", b"conflicts", "corrections", b"corrections", "degraded", b"degraded", "doubtful", b"doubtful", "encoding", b"encoding", "expansions", b"expansions", "explanation", b"explanation", "hits", b"hits", "mentions", b"mentions", "passages", b"passages", "refusal_reason", b"refusal_reason", "resolved_question", b"resolved_question", "skipped", b"skipped", "trace_id", b"trace_id", "working", b"working"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -875,10 +891,15 @@ class IngestRequest(_message.Message):
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    NO_WAIT_FIELD_NUMBER: _builtins.int
     collection: _builtins.str
     """The collection's name."""
     replace: _builtins.bool
     """Whether a document may overwrite one of another origin."""
+    no_wait: _builtins.bool
+    """End the call once these documents are searchable by their words, and leave their vectors to
+    follow. Otherwise it ends when they are encoded.
+    """
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[_collection_pb2.Document]:
         """The documents. Each is checked on its own: a bad one fails in its status, and the rest go on."""
@@ -894,10 +915,11 @@ class IngestRequest(_message.Message):
         documents: _abc.Iterable[_collection_pb2.Document] | None = ...,
         replace: _builtins.bool = ...,
         files: _abc.Iterable[Global___FilePart] | None = ...,
+        no_wait: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "files", b"files", "replace", b"replace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "documents", b"documents", "files", b"files", "no_wait", b"no_wait", "replace", b"replace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

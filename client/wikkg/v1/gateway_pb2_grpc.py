@@ -99,7 +99,8 @@ class GatewayServiceServicer:
     def Ingest(self, request_iterator, context):
         """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
         order. A collection that does not exist is created with the default encoders. Unchanged
-        documents are skipped, so sending everything again resumes an interrupted call.
+        documents are skipped, so sending everything again resumes an interrupted call. A status comes
+        once its document is durable and searchable by its words.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -46,7 +46,8 @@ class GatewayServiceStub:
     Ingest: _grpc.StreamStreamMultiCallable[_gateway_pb2.IngestRequest, _gateway_pb2.IngestResponse]
     """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
     order. A collection that does not exist is created with the default encoders. Unchanged
-    documents are skipped, so sending everything again resumes an interrupted call.
+    documents are skipped, so sending everything again resumes an interrupted call. A status comes
+    once its document is durable and searchable by its words.
     """
 
 @_typing.type_check_only
@@ -67,7 +68,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     Ingest: _aio.StreamStreamMultiCallable[_gateway_pb2.IngestRequest, _gateway_pb2.IngestResponse]  # type: ignore[assignment]
     """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
     order. A collection that does not exist is created with the default encoders. Unchanged
-    documents are skipped, so sending everything again resumes an interrupted call.
+    documents are skipped, so sending everything again resumes an interrupted call. A status comes
+    once its document is durable and searchable by its words.
     """
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -115,7 +117,8 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_gateway_pb2.IngestResponse], _abc.AsyncIterator[_gateway_pb2.IngestResponse]]:
         """Adds or replaces documents, sent as text or as files, and streams back a status for each, in
         order. A collection that does not exist is created with the default encoders. Unchanged
-        documents are skipped, so sending everything again resumes an interrupted call.
+        documents are skipped, so sending everything again resumes an interrupted call. A status comes
+        once its document is durable and searchable by its words.
         """
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -597,3 +597,67 @@ class GetGlossaryResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetGlossaryResponse: _TypeAlias = GetGlossaryResponse  # noqa: Y015
+
+@_typing.final
+class ConsultGraphRequest(_message.Message):
+    """A question about the graph."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOOKUP_NAMES_FIELD_NUMBER: _builtins.int
+    GET_NEIGHBOURS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lookup_names(self) -> Global___LookupNamesRequest:
+        """Which items bear each name, ignoring case, accents and punctuation."""
+
+    @_builtins.property
+    def get_neighbours(self) -> Global___GetNeighboursRequest:
+        """Which items are one edge away from each item."""
+
+    def __init__(
+        self,
+        *,
+        lookup_names: Global___LookupNamesRequest | None = ...,
+        get_neighbours: Global___GetNeighboursRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["get_neighbours", b"get_neighbours", "lookup_names", b"lookup_names", "question", b"question"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["get_neighbours", b"get_neighbours", "lookup_names", b"lookup_names", "question", b"question"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_question: _TypeAlias = _typing.Literal["lookup_names", "get_neighbours"]  # noqa: Y015
+    _WhichOneofArgType_question: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_question) -> _WhichOneofReturnType_question | None: ...
+
+Global___ConsultGraphRequest: _TypeAlias = ConsultGraphRequest  # noqa: Y015
+
+@_typing.final
+class ConsultGraphResponse(_message.Message):
+    """The answer to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOOKUP_NAMES_FIELD_NUMBER: _builtins.int
+    GET_NEIGHBOURS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lookup_names(self) -> Global___LookupNamesResponse:
+        """The items."""
+
+    @_builtins.property
+    def get_neighbours(self) -> Global___GetNeighboursResponse:
+        """The neighbours."""
+
+    def __init__(
+        self,
+        *,
+        lookup_names: Global___LookupNamesResponse | None = ...,
+        get_neighbours: Global___GetNeighboursResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "get_neighbours", b"get_neighbours", "lookup_names", b"lookup_names"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "get_neighbours", b"get_neighbours", "lookup_names", b"lookup_names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_answer: _TypeAlias = _typing.Literal["lookup_names", "get_neighbours"]  # noqa: Y015
+    _WhichOneofArgType_answer: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_answer) -> _WhichOneofReturnType_answer | None: ...
+
+Global___ConsultGraphResponse: _TypeAlias = ConsultGraphResponse  # noqa: Y015

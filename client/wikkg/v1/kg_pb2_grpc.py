@@ -35,15 +35,10 @@ class KgServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.LookupNames = channel.unary_unary(
-                '/wikkg.v1.KgService/LookupNames',
-                request_serializer=wikkg_dot_v1_dot_kg__pb2.LookupNamesRequest.SerializeToString,
-                response_deserializer=wikkg_dot_v1_dot_kg__pb2.LookupNamesResponse.FromString,
-                _registered_method=True)
-        self.GetNeighbours = channel.unary_unary(
-                '/wikkg.v1.KgService/GetNeighbours',
-                request_serializer=wikkg_dot_v1_dot_kg__pb2.GetNeighboursRequest.SerializeToString,
-                response_deserializer=wikkg_dot_v1_dot_kg__pb2.GetNeighboursResponse.FromString,
+        self.ConsultGraph = channel.stream_stream(
+                '/wikkg.v1.KgService/ConsultGraph',
+                request_serializer=wikkg_dot_v1_dot_kg__pb2.ConsultGraphRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_kg__pb2.ConsultGraphResponse.FromString,
                 _registered_method=True)
 
 
@@ -51,15 +46,8 @@ class KgServiceServicer:
     """Reads the knowledge graph. Internal: the linker calls it.
     """
 
-    def LookupNames(self, request, context):
-        """Finds the items that bear each name, ignoring case, accents and punctuation.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def GetNeighbours(self, request, context):
-        """Lists the items one edge away from each item, in both directions.
+    def ConsultGraph(self, request_iterator, context):
+        """Answers the linker's questions about one query, each before the next is read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -68,15 +56,10 @@ class KgServiceServicer:
 
 def add_KgServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'LookupNames': grpc.unary_unary_rpc_method_handler(
-                    servicer.LookupNames,
-                    request_deserializer=wikkg_dot_v1_dot_kg__pb2.LookupNamesRequest.FromString,
-                    response_serializer=wikkg_dot_v1_dot_kg__pb2.LookupNamesResponse.SerializeToString,
-            ),
-            'GetNeighbours': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetNeighbours,
-                    request_deserializer=wikkg_dot_v1_dot_kg__pb2.GetNeighboursRequest.FromString,
-                    response_serializer=wikkg_dot_v1_dot_kg__pb2.GetNeighboursResponse.SerializeToString,
+            'ConsultGraph': grpc.stream_stream_rpc_method_handler(
+                    servicer.ConsultGraph,
+                    request_deserializer=wikkg_dot_v1_dot_kg__pb2.ConsultGraphRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_kg__pb2.ConsultGraphResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -91,7 +74,7 @@ class KgService:
     """
 
     @staticmethod
-    def LookupNames(request,
+    def ConsultGraph(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -101,39 +84,12 @@ class KgService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_stream(
+            request_iterator,
             target,
-            '/wikkg.v1.KgService/LookupNames',
-            wikkg_dot_v1_dot_kg__pb2.LookupNamesRequest.SerializeToString,
-            wikkg_dot_v1_dot_kg__pb2.LookupNamesResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def GetNeighbours(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/wikkg.v1.KgService/GetNeighbours',
-            wikkg_dot_v1_dot_kg__pb2.GetNeighboursRequest.SerializeToString,
-            wikkg_dot_v1_dot_kg__pb2.GetNeighboursResponse.FromString,
+            '/wikkg.v1.KgService/ConsultGraph',
+            wikkg_dot_v1_dot_kg__pb2.ConsultGraphRequest.SerializeToString,
+            wikkg_dot_v1_dot_kg__pb2.ConsultGraphResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -33,39 +33,27 @@ class KgServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> KgServiceAsyncStub: ...
-    LookupNames: _grpc.UnaryUnaryMultiCallable[_kg_pb2.LookupNamesRequest, _kg_pb2.LookupNamesResponse]
-    """Finds the items that bear each name, ignoring case, accents and punctuation."""
-    GetNeighbours: _grpc.UnaryUnaryMultiCallable[_kg_pb2.GetNeighboursRequest, _kg_pb2.GetNeighboursResponse]
-    """Lists the items one edge away from each item, in both directions."""
+    ConsultGraph: _grpc.StreamStreamMultiCallable[_kg_pb2.ConsultGraphRequest, _kg_pb2.ConsultGraphResponse]
+    """Answers the linker's questions about one query, each before the next is read."""
 
 @_typing.type_check_only
 class KgServiceAsyncStub(KgServiceStub):
     """Reads the knowledge graph. Internal: the linker calls it."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    LookupNames: _aio.UnaryUnaryMultiCallable[_kg_pb2.LookupNamesRequest, _kg_pb2.LookupNamesResponse]  # type: ignore[assignment]
-    """Finds the items that bear each name, ignoring case, accents and punctuation."""
-    GetNeighbours: _aio.UnaryUnaryMultiCallable[_kg_pb2.GetNeighboursRequest, _kg_pb2.GetNeighboursResponse]  # type: ignore[assignment]
-    """Lists the items one edge away from each item, in both directions."""
+    ConsultGraph: _aio.StreamStreamMultiCallable[_kg_pb2.ConsultGraphRequest, _kg_pb2.ConsultGraphResponse]  # type: ignore[assignment]
+    """Answers the linker's questions about one query, each before the next is read."""
 
 class KgServiceServicer(metaclass=_abc_1.ABCMeta):
     """Reads the knowledge graph. Internal: the linker calls it."""
 
     @_abc_1.abstractmethod
-    def LookupNames(
+    def ConsultGraph(
         self,
-        request: _kg_pb2.LookupNamesRequest,
+        request_iterator: _MaybeAsyncIterator[_kg_pb2.ConsultGraphRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_kg_pb2.LookupNamesResponse, _abc.Awaitable[_kg_pb2.LookupNamesResponse]]:
-        """Finds the items that bear each name, ignoring case, accents and punctuation."""
-
-    @_abc_1.abstractmethod
-    def GetNeighbours(
-        self,
-        request: _kg_pb2.GetNeighboursRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_kg_pb2.GetNeighboursResponse, _abc.Awaitable[_kg_pb2.GetNeighboursResponse]]:
-        """Lists the items one edge away from each item, in both directions."""
+    ) -> _typing.Union[_abc.Iterator[_kg_pb2.ConsultGraphResponse], _abc.AsyncIterator[_kg_pb2.ConsultGraphResponse]]:
+        """Answers the linker's questions about one query, each before the next is read."""
 
 def add_KgServiceServicer_to_server(servicer: KgServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 

@@ -735,6 +735,8 @@ class RetrieveResponse(_message.Message):
     QUERY_VECTORS_FIELD_NUMBER: _builtins.int
     CORRECTIONS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    ENCODERS_FIELD_NUMBER: _builtins.int
     candidates: _builtins.int
     """How many passages were scored."""
     query_vectors: _builtins.int
@@ -759,6 +761,14 @@ class RetrieveResponse(_message.Message):
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Source]:
         """What else an answer needs of the documents that `passages` are from."""
 
+    @_builtins.property
+    def encoding(self) -> _collection_pb2.EncodingProgress:
+        """Of the passages that meet the filters. Unset if all are encoded."""
+
+    @_builtins.property
+    def encoders(self) -> _collection_pb2.Encoders:
+        """How the collection is encoded."""
+
     def __init__(
         self,
         *,
@@ -769,10 +779,12 @@ class RetrieveResponse(_message.Message):
         query_vectors: _builtins.int = ...,
         corrections: _abc.Iterable[Global___Correction] | None = ...,
         sources: _abc.Iterable[Global___Source] | None = ...,
+        encoding: _collection_pb2.EncodingProgress | None = ...,
+        encoders: _collection_pb2.Encoders | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoders", b"encoders", "encoding", b"encoding"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "corrections", b"corrections", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "corrections", b"corrections", "encoders", b"encoders", "encoding", b"encoding", "hits", b"hits", "names", b"names", "passages", b"passages", "query_vectors", b"query_vectors", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1006,6 +1018,82 @@ class TopicPair(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TopicPair: _TypeAlias = TopicPair  # noqa: Y015
+
+@_typing.final
+class ConsultCollectionRequest(_message.Message):
+    """A question about a collection."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_MENTIONS_FIELD_NUMBER: _builtins.int
+    LOOKUP_ACRONYMS_FIELD_NUMBER: _builtins.int
+    RETRIEVE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def count_mentions(self) -> Global___CountMentionsRequest:
+        """How many passages mention some things, alone and in pairs."""
+
+    @_builtins.property
+    def lookup_acronyms(self) -> Global___LookupAcronymsRequest:
+        """Which acronyms the documents define."""
+
+    @_builtins.property
+    def retrieve(self) -> Global___RetrieveRequest:
+        """What a search finds."""
+
+    def __init__(
+        self,
+        *,
+        count_mentions: Global___CountMentionsRequest | None = ...,
+        lookup_acronyms: Global___LookupAcronymsRequest | None = ...,
+        retrieve: Global___RetrieveRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["count_mentions", b"count_mentions", "lookup_acronyms", b"lookup_acronyms", "question", b"question", "retrieve", b"retrieve"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count_mentions", b"count_mentions", "lookup_acronyms", b"lookup_acronyms", "question", b"question", "retrieve", b"retrieve"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_question: _TypeAlias = _typing.Literal["count_mentions", "lookup_acronyms", "retrieve"]  # noqa: Y015
+    _WhichOneofArgType_question: _TypeAlias = _typing.Literal["question", b"question"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_question) -> _WhichOneofReturnType_question | None: ...
+
+Global___ConsultCollectionRequest: _TypeAlias = ConsultCollectionRequest  # noqa: Y015
+
+@_typing.final
+class ConsultCollectionResponse(_message.Message):
+    """The answer to it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_MENTIONS_FIELD_NUMBER: _builtins.int
+    LOOKUP_ACRONYMS_FIELD_NUMBER: _builtins.int
+    RETRIEVE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def count_mentions(self) -> Global___CountMentionsResponse:
+        """The counts."""
+
+    @_builtins.property
+    def lookup_acronyms(self) -> Global___LookupAcronymsResponse:
+        """The definitions."""
+
+    @_builtins.property
+    def retrieve(self) -> Global___RetrieveResponse:
+        """The hits."""
+
+    def __init__(
+        self,
+        *,
+        count_mentions: Global___CountMentionsResponse | None = ...,
+        lookup_acronyms: Global___LookupAcronymsResponse | None = ...,
+        retrieve: Global___RetrieveResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "count_mentions", b"count_mentions", "lookup_acronyms", b"lookup_acronyms", "retrieve", b"retrieve"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "count_mentions", b"count_mentions", "lookup_acronyms", b"lookup_acronyms", "retrieve", b"retrieve"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_answer: _TypeAlias = _typing.Literal["count_mentions", "lookup_acronyms", "retrieve"]  # noqa: Y015
+    _WhichOneofArgType_answer: _TypeAlias = _typing.Literal["answer", b"answer"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_answer) -> _WhichOneofReturnType_answer | None: ...
+
+Global___ConsultCollectionResponse: _TypeAlias = ConsultCollectionResponse  # noqa: Y015
 
 @_typing.final
 class CountMentionsRequest(_message.Message):

@@ -55,15 +55,10 @@ class RetrieverServiceStub:
                 request_serializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.SerializeToString,
                 response_deserializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersResponse.FromString,
                 _registered_method=True)
-        self.CountMentions = channel.unary_unary(
-                '/wikkg.v1.RetrieverService/CountMentions',
-                request_serializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.SerializeToString,
-                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.FromString,
-                _registered_method=True)
-        self.LookupAcronyms = channel.unary_unary(
-                '/wikkg.v1.RetrieverService/LookupAcronyms',
-                request_serializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.SerializeToString,
-                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.FromString,
+        self.ConsultCollection = channel.stream_stream(
+                '/wikkg.v1.RetrieverService/ConsultCollection',
+                request_serializer=wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionRequest.SerializeToString,
+                response_deserializer=wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionResponse.FromString,
                 _registered_method=True)
 
 
@@ -72,7 +67,7 @@ class RetrieverServiceServicer:
     """
 
     def Upsert(self, request, context):
-        """Splits, encodes and stores documents, each whole or not at all.
+        """Splits and stores documents, each whole or not at all. Their vectors follow.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,15 +94,8 @@ class RetrieverServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def CountMentions(self, request, context):
-        """Counts the passages that mention things, alone and in pairs.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def LookupAcronyms(self, request, context):
-        """Finds the acronyms that a collection's documents define.
+    def ConsultCollection(self, request_iterator, context):
+        """Answers the linker's questions about one query, each before the next is read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -136,15 +124,10 @@ def add_RetrieverServiceServicer_to_server(servicer, server):
                     request_deserializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersRequest.FromString,
                     response_serializer=wikkg_dot_v1_dot_retriever__pb2.GetEncodersResponse.SerializeToString,
             ),
-            'CountMentions': grpc.unary_unary_rpc_method_handler(
-                    servicer.CountMentions,
-                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.FromString,
-                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.SerializeToString,
-            ),
-            'LookupAcronyms': grpc.unary_unary_rpc_method_handler(
-                    servicer.LookupAcronyms,
-                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.FromString,
-                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.SerializeToString,
+            'ConsultCollection': grpc.stream_stream_rpc_method_handler(
+                    servicer.ConsultCollection,
+                    request_deserializer=wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionRequest.FromString,
+                    response_serializer=wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -267,7 +250,7 @@ class RetrieverService:
             _registered_method=True)
 
     @staticmethod
-    def CountMentions(request,
+    def ConsultCollection(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -277,39 +260,12 @@ class RetrieverService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_stream(
+            request_iterator,
             target,
-            '/wikkg.v1.RetrieverService/CountMentions',
-            wikkg_dot_v1_dot_retriever__pb2.CountMentionsRequest.SerializeToString,
-            wikkg_dot_v1_dot_retriever__pb2.CountMentionsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def LookupAcronyms(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/wikkg.v1.RetrieverService/LookupAcronyms',
-            wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsRequest.SerializeToString,
-            wikkg_dot_v1_dot_retriever__pb2.LookupAcronymsResponse.FromString,
+            '/wikkg.v1.RetrieverService/ConsultCollection',
+            wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionRequest.SerializeToString,
+            wikkg_dot_v1_dot_retriever__pb2.ConsultCollectionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,17 +34,15 @@ class RetrieverServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> RetrieverServiceAsyncStub: ...
     Upsert: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.UpsertRequest, _retriever_pb2.UpsertResponse]
-    """Splits, encodes and stores documents, each whole or not at all."""
+    """Splits and stores documents, each whole or not at all. Their vectors follow."""
     Retrieve: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]
     """Ranks a collection's documents for a query."""
     ScorePassages: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.ScorePassagesRequest, _retriever_pb2.ScorePassagesResponse]
     """Scores passages of any collections with one model, so that they can be compared."""
     GetEncoders: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]
     """Says how a collection is encoded, without counting its documents."""
-    CountMentions: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]
-    """Counts the passages that mention things, alone and in pairs."""
-    LookupAcronyms: _grpc.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]
-    """Finds the acronyms that a collection's documents define."""
+    ConsultCollection: _grpc.StreamStreamMultiCallable[_retriever_pb2.ConsultCollectionRequest, _retriever_pb2.ConsultCollectionResponse]
+    """Answers the linker's questions about one query, each before the next is read."""
 
 @_typing.type_check_only
 class RetrieverServiceAsyncStub(RetrieverServiceStub):
@@ -52,17 +50,15 @@ class RetrieverServiceAsyncStub(RetrieverServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Upsert: _aio.UnaryUnaryMultiCallable[_retriever_pb2.UpsertRequest, _retriever_pb2.UpsertResponse]  # type: ignore[assignment]
-    """Splits, encodes and stores documents, each whole or not at all."""
+    """Splits and stores documents, each whole or not at all. Their vectors follow."""
     Retrieve: _aio.UnaryUnaryMultiCallable[_retriever_pb2.RetrieveRequest, _retriever_pb2.RetrieveResponse]  # type: ignore[assignment]
     """Ranks a collection's documents for a query."""
     ScorePassages: _aio.UnaryUnaryMultiCallable[_retriever_pb2.ScorePassagesRequest, _retriever_pb2.ScorePassagesResponse]  # type: ignore[assignment]
     """Scores passages of any collections with one model, so that they can be compared."""
     GetEncoders: _aio.UnaryUnaryMultiCallable[_retriever_pb2.GetEncodersRequest, _retriever_pb2.GetEncodersResponse]  # type: ignore[assignment]
     """Says how a collection is encoded, without counting its documents."""
-    CountMentions: _aio.UnaryUnaryMultiCallable[_retriever_pb2.CountMentionsRequest, _retriever_pb2.CountMentionsResponse]  # type: ignore[assignment]
-    """Counts the passages that mention things, alone and in pairs."""
-    LookupAcronyms: _aio.UnaryUnaryMultiCallable[_retriever_pb2.LookupAcronymsRequest, _retriever_pb2.LookupAcronymsResponse]  # type: ignore[assignment]
-    """Finds the acronyms that a collection's documents define."""
+    ConsultCollection: _aio.StreamStreamMultiCallable[_retriever_pb2.ConsultCollectionRequest, _retriever_pb2.ConsultCollectionResponse]  # type: ignore[assignment]
+    """Answers the linker's questions about one query, each before the next is read."""
 
 class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
     """Indexes and searches passages. Internal: the gateway and the linker call it."""
@@ -73,7 +69,7 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _retriever_pb2.UpsertRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_retriever_pb2.UpsertResponse, _abc.Awaitable[_retriever_pb2.UpsertResponse]]:
-        """Splits, encodes and stores documents, each whole or not at all."""
+        """Splits and stores documents, each whole or not at all. Their vectors follow."""
 
     @_abc_1.abstractmethod
     def Retrieve(
@@ -100,19 +96,11 @@ class RetrieverServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says how a collection is encoded, without counting its documents."""
 
     @_abc_1.abstractmethod
-    def CountMentions(
+    def ConsultCollection(
         self,
-        request: _retriever_pb2.CountMentionsRequest,
+        request_iterator: _MaybeAsyncIterator[_retriever_pb2.ConsultCollectionRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_retriever_pb2.CountMentionsResponse, _abc.Awaitable[_retriever_pb2.CountMentionsResponse]]:
-        """Counts the passages that mention things, alone and in pairs."""
-
-    @_abc_1.abstractmethod
-    def LookupAcronyms(
-        self,
-        request: _retriever_pb2.LookupAcronymsRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_retriever_pb2.LookupAcronymsResponse, _abc.Awaitable[_retriever_pb2.LookupAcronymsResponse]]:
-        """Finds the acronyms that a collection's documents define."""
+    ) -> _typing.Union[_abc.Iterator[_retriever_pb2.ConsultCollectionResponse], _abc.AsyncIterator[_retriever_pb2.ConsultCollectionResponse]]:
+        """Answers the linker's questions about one query, each before the next is read."""
 
 def add_RetrieverServiceServicer_to_server(servicer: RetrieverServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -95,6 +95,7 @@ def _upload(schemas: Json) -> Json:
                 for n in route.path_fields
             ),
             {"name": "replace", "in": "query", "schema": {"type": "boolean"}},
+            {"name": "no_wait", "in": "query", "schema": {"type": "boolean"}},
             {"name": "modified", "in": "query", "schema": text | {"format": "date-time"}},
         ],
         "requestBody": {"content": {"application/octet-stream": {}}},

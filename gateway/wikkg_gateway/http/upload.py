@@ -22,8 +22,11 @@ def upload_parts(
     collection, id = request.path_params["collection"], request.path_params["id"]
     parameters = dict(request.query_params)
     replace, modified = parameters.pop("replace", "false"), parameters.pop("modified", None)
-    if parameters or replace not in ("true", "false"):
-        raise InvalidArgument("The only parameters of an upload are replace=true and modified.")
+    no_wait = parameters.pop("no_wait", "false")
+    if parameters or {replace, no_wait} - {"true", "false"}:
+        raise InvalidArgument(
+            "The only parameters of an upload are replace=true, no_wait=true and modified."
+        )
     check_file_size(settings, int(request.headers.get("content-length", 0)))
     document = Document(id=id, origin=f"upload:{id}")
     document.metadata.update({"path": id, "type": id.rpartition(".")[2].lower()})
@@ -31,7 +34,12 @@ def upload_parts(
         document.metadata["modified"] = _in_utc(modified)
 
     def carrying(part: FilePart) -> IngestRequest:
-        return IngestRequest(collection=collection, replace=replace == "true", files=[part])
+        return IngestRequest(
+            collection=collection,
+            replace=replace == "true",
+            no_wait=no_wait == "true",
+            files=[part],
+        )
 
     async def parts() -> AsyncIterator[IngestRequest]:
         yield carrying(FilePart(document=document, continued=True))

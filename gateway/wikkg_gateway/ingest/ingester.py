@@ -1,9 +1,11 @@
 """Checks incoming documents and files, and hands the good ones to the retriever."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from typing import Any
 
 import grpc
 
@@ -15,6 +17,7 @@ from wikkg.v1.collection_pb2 import (
     DeleteDocumentsRequest,
     Document,
     DocumentStatus,
+    EncodeRequest,
     GetDocumentRequest,
 )
 from wikkg.v1.collection_pb2_grpc import CollectionServiceStub
@@ -24,20 +27,28 @@ from wikkg.v1.retriever_pb2_grpc import RetrieverServiceStub
 from wikkg_formats.limits import Blank, check_document
 from wikkg_formats.structure.documents import READER_VERSION
 from wikkg_gateway.access.guard import Access
+from wikkg_gateway.ingest.converters import Converters
 from wikkg_gateway.ingest.receiver import Arrival, Receiver
 from wikkg_runtime.settings import Settings
 
-# How often a caller hears of progress, and the most encoding that a crash can waste.
-_DOCUMENTS_AT_ONCE, _BYTES_AT_ONCE = 16, 200_000
-_CONVERSIONS_AT_ONCE = 2
+# Each batch waits for the disk once, and then its caller hears of it.
+_DOCUMENTS_AT_ONCE, _BYTES_AT_ONCE = 256, 500_000
+# A call with more documents than this waits for its whole collection.
+_MOST_AWAITED = 1000
 
 
 class Ingester:
-    def __init__(self, settings: Settings, retriever: grpc.aio.Channel, access: Access) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        retriever: grpc.aio.Channel,
+        access: Access,
+        converters: Converters,
+    ) -> None:
         self._settings, self._access = settings, access
         self._retriever = RetrieverServiceStub(retriever)
         self._collections = CollectionServiceStub(retriever)
-        self._converting = asyncio.Semaphore(_CONVERSIONS_AT_ONCE)
+        self._converters = converters
 
     async def ingest(self, requests: AsyncIterator[IngestRequest]) -> AsyncIterator[IngestResponse]:
         """OCR's progress comes while the next reply is awaited, so the two share a queue."""
@@ -59,8 +70,8 @@ class Ingester:
         def tell(progress: ReadingProgress) -> None:
             replies.put_nowait(IngestResponse(reading=progress))
 
-        ensured = set()
-        async with aclosing(Receiver(self._settings, self._converting, tell)) as receiver:
+        ensured, awaited = set(), defaultdict[str, set[str]](set)
+        async with aclosing(Receiver(self._settings, self._converters, tell)) as receiver:
             async for request in requests:
                 if request.collection not in ensured:
                     ensured.add(request.collection)
@@ -68,10 +79,24 @@ class Ingester:
                     if (made := await self._collections.CreateCollection(create)).created:
                         replies.put_nowait(IngestResponse(created=made.collection))
                 async for batch in _batches(_arrivals(request, receiver)):
-                    replies.put_nowait(IngestResponse(statuses=await self._store(request, batch)))
+                    statuses = await self._store(request, batch)
+                    if not request.no_wait and len(awaited[request.collection]) <= _MOST_AWAITED:
+                        awaited[request.collection] |= {it.id for it in statuses if not it.error}
+                    replies.put_nowait(IngestResponse(statuses=statuses))
                     await replies.join()  # a caller that does not listen holds the work up
             if receiver.is_within_file:
                 raise receiver.cut_short()
+        for collection, ids in awaited.items():
+            if ids:
+                await self._encode(collection, ids if len(ids) <= _MOST_AWAITED else ())
+
+    async def _encode(self, collection: str, ids: Iterable[str]) -> None:
+        call: Any = self._collections.Encode(EncodeRequest(collection=collection, document_ids=ids))
+        try:
+            async for _ in call:
+                self._access.confirm_caller()
+        finally:
+            call.cancel()
 
     async def _store(
         self, request: IngestRequest, batch: Sequence[Arrival]
@@ -128,7 +153,7 @@ async def _arrivals(request: IngestRequest, receiver: Receiver) -> AsyncIterator
         document.ClearField("original")
         yield Arrival(document)
     for part in request.files:
-        async for arrival in receiver.take(part):
+        async for arrival in receiver.take(request.collection, part):
             yield arrival
 
 

@@ -15,8 +15,9 @@ from wikkg_formats.dates import day_of
 from wikkg_formats.limits import Blank, check_file_size, check_unpacked_size
 from wikkg_formats.records import LINES_SUFFIXES, holds_records, read_records, unpacked_size
 from wikkg_formats.registry import READERS, UNKNOWN_KIND
-from wikkg_formats.sandbox import Converted, Converter
+from wikkg_formats.sandbox import Converted
 from wikkg_formats.streams import Unreadable, content_suffix
+from wikkg_gateway.ingest.converters import Converters
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
 
@@ -37,28 +38,22 @@ class Arrival:
 
 
 class Receiver:
-    """`converting` is shared by all calls, and bounds how many files are read at once."""
-
     def __init__(
         self,
         settings: Settings,
-        converting: asyncio.Semaphore,
+        converters: Converters,
         tell: Callable[[ReadingProgress], None],
     ) -> None:
-        self._settings, self._converting, self._tell = settings, converting, tell
-        self._converter = Converter(settings)
+        self._settings, self._converters, self._tell = settings, converters, tell
         self._folder = tempfile.TemporaryDirectory(prefix="wikkg-upload-")
         self._document, self._name = Document(), PurePosixPath()
         self._size, self._refused = 0, False
         self.is_within_file = False
 
     async def aclose(self) -> None:
-        try:
-            await self._converter.close()
-        finally:
-            self._folder.cleanup()
+        self._folder.cleanup()
 
-    async def take(self, part: FilePart) -> AsyncIterator[Arrival]:
+    async def take(self, collection: str, part: FilePart) -> AsyncIterator[Arrival]:
         if not self.is_within_file:
             self._document, self._name = part.document, PurePosixPath(part.name or part.document.id)
             self._size, self._refused = 0, False
@@ -73,7 +68,7 @@ class Receiver:
             path = self._path()
             await asyncio.to_thread(_append, path, part.content)
             if not part.continued:
-                async for arrival in self._read(path):
+                async for arrival in self._read(collection, path):
                     yield arrival
         except (InvalidArgument, Unreadable) as error:
             self._refused = True
@@ -97,23 +92,25 @@ class Receiver:
             raise InvalidArgument(UNKNOWN_KIND)
         return Path(self._folder.name, f"file{suffix}")
 
-    async def _read(self, path: Path) -> AsyncIterator[Arrival]:
+    async def _read(self, collection: str, path: Path) -> AsyncIterator[Arrival]:
         settings, sent = self._settings, self._document
 
         def tell(done: int, total: int) -> None:
             self._tell(ReadingProgress(file=sent.id, done=done, total=total))
 
-        async with self._converting:
+        def has_records() -> bool:
+            check_unpacked_size(settings, unpacked_size(path, settings.max_unpacked_mb * 1_000_000))
+            return holds_records(path)
+
+        async with self._converters.lent(collection) as converter:
             with stage("converting"):
-                limit = settings.max_unpacked_mb * 1_000_000
-                check_unpacked_size(settings, await asyncio.to_thread(unpacked_size, path, limit))
-                many = await asyncio.to_thread(holds_records, path)
-                converted = None if many else await self._converter.convert(path, tell)
+                many = await asyncio.to_thread(has_records)
+                converted = None if many else await converter.convert(path, tell)
         if converted:
             yield await asyncio.to_thread(self._whole_file, path, converted)
             return
         arrivals, count = self._records(path), 0
-        while some := await asyncio.to_thread(lambda: list(islice(arrivals, 16))):
+        while some := await asyncio.to_thread(lambda: list(islice(arrivals, 256))):
             for arrival in some:
                 count += 1
                 yield arrival

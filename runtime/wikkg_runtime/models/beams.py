@@ -70,7 +70,10 @@ def search(
                 live.append((parent, token, total))
             elif rank < beams:
                 finished.append(Finished([*written[parent], token], total))
-        if len(finished) >= beams or not live:
+        # A second opinion has so few beams that two poor endings would fill them, and cut off the
+        # likeliest phrase. So it goes on until the likeliest has ended, and no further.
+        ended = (it.log_probability >= live[0][2] for it in finished)
+        if not live or (any(ended) if refusal else len(finished) >= beams):
             break
         if any(
             hypothesis.score > live[0][2] / (length + _HOPELESS_AFTER) for hypothesis in finished

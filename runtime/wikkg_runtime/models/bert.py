@@ -42,7 +42,7 @@ _DEBERTA_V3 = {
 
 def supports(folder: Path, head: Head) -> bool:
     config = plain_config(folder)
-    expected = _SUPPORTED.get(kind := config.get("model_type"))
+    expected = _SUPPORTED.get(kind := config.get("model_type", ""))
     if expected is None or any(config.get(key, it) != it for key, it in expected.items()):
         return False
     if kind != "deberta-v2":

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg_runtime.models.weights import read_weights
 from wikkg_runtime.models.colbert import PROJECTION, Colbert
 from wikkg_runtime.models.protocols import DenseEncoder, Floats
 from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.models.torch_host import TorchHost
+from wikkg_runtime.models.weights import read_weights
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 

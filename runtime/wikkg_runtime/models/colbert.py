@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from wikkg_runtime.models.weights import Tokens, read_weights
 from wikkg_runtime.models.protocols import Floats
 from wikkg_runtime.models.torch_host import EncoderHost, windows
+from wikkg_runtime.models.weights import Tokens, read_weights
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 

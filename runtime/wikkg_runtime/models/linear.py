@@ -1,6 +1,7 @@
 """Linear layers for a CPU, on oneDNN's kernels with their weights laid out beforehand."""
 
 import platform
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -73,6 +74,7 @@ class Calibrating:
     """A layer whose first input, a model's sample, decides how it is quantised, and whether."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
+        self._layer: Callable[[Tensor], Tensor]
         self._parts: tuple[Tensor, Tensor | None, bool] | None = weight, bias, gelu
 
     def __call__(self, inputs: Tensor) -> Tensor:
@@ -81,7 +83,7 @@ class Calibrating:
         (weight, bias, gelu), self._parts = self._parts, None
         exact = torch.nn.functional.linear(inputs, weight, bias)
         exact = torch.nn.functional.gelu(exact) if gelu else exact
-        self._layer: Any = Int8Linear(weight, bias, gelu, inputs)
+        self._layer = Int8Linear(weight, bias, gelu, inputs)
         errors = (self._layer(inputs) - exact).norm(dim=1) / exact.norm(dim=1)
         if errors.nanmedian() > _TOLERANCE:
             self._layer = Linear(weight, bias, gelu).forward
@@ -106,7 +108,7 @@ def _peaks(rows: Tensor) -> Tensor:
 
 @cache
 def _weight_levels() -> int:
-    """Without VNNI, pairs of products are added in 16 bits, which only 7-bit weights stay within."""
+    """Without VNNI, pairs of products are added in 16 bits, which 8-bit weights would overflow."""
     width = 64
     product = _Product(torch.full((width, width), _LEVELS, dtype=torch.int8), torch.ones(width))
     largest = product(torch.full((width, width), _ZERO + _LEVELS, dtype=torch.uint8))

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from wikkg_runtime.models.beams import Finished
 from wikkg_runtime.models.bert import Head
-from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.linear import pack_linear_layers
 from wikkg_runtime.models.requirements import check_quantiser
 from wikkg_runtime.models.tokenizer import plain_tokenizer
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.worker import worker
 
 transformers.logging.set_verbosity_error()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.protocols import Floats
 from wikkg_runtime.models.torch_host import PairHost
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.settings import Settings
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.bi_encoder import BiEncoder
 from wikkg_runtime.models.protocols import Embedder, Floats
 from wikkg_runtime.models.torch_host import EncoderHost, windows
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.settings import Settings
 
 _WINDOW = 254

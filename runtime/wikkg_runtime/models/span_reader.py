@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import logsumexp
 from tokenizers import Encoding
 
-from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.protocols import Floats, Reading
 from wikkg_runtime.models.torch_host import PairHost
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 

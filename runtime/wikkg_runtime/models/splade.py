@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.protocols import SparseVector
 from wikkg_runtime.models.torch_host import EncoderHost, windows
+from wikkg_runtime.models.weights import Tokens
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.settings import Settings
 

@@ -69,7 +69,10 @@ class T5:
             )
             for at in (f"decoder.block.{n}.layer" for n in range(config["num_decoder_layers"]))
         ]
-        sides, table = ("encoder", "decoder"), "block.0.layer.0.SelfAttention.relative_attention_bias"
+        sides, table = (
+            ("encoder", "decoder"),
+            "block.0.layer.0.SelfAttention.relative_attention_bias",
+        )
         self._biases = {side: weights.stored(f"{side}.{table}.weight").clone() for side in sides}
         self._norms = {side: weights.rms_norm(f"{side}.final_layer_norm") for side in sides}
         self._logits = weights.linear("lm_head")
@@ -81,8 +84,8 @@ class T5:
         bias = by_distance[None, :, places - places[:, None] + len(prompt) - 1].contiguous()
         for attention, feed_forward in self._encoder:
             worker.between_layers()
-            projected = self._by_head(attention.project(attention.norm(states)), 3)
-            states = feed_forward(attention.merge(_attend(*projected, bias)).add_(states))
+            query, key, value = self._by_head(attention.project(attention.norm(states)), 3).unbind()
+            states = feed_forward(attention.merge(_attend(query, key, value, bias)).add_(states))
         states = self._norms["encoder"](states)
         return [self._by_head(it.project_prompt(states), 2).contiguous() for it in self._decoder]
 
@@ -97,10 +100,13 @@ class T5:
             projected = self._by_head(own.project(own.norm(states)), 3).transpose(1, 3)
             new = projected[1:]
             written.append(torch.cat([earlier[number], new], dim=3) if earlier else new)
-            states = own.merge(_attend(projected[0], *written[-1], bias)).add_(states)
+            key, value = written[-1].unbind()
+            states = own.merge(_attend(projected[0], key, value, bias)).add_(states)
             # The beams attend as the tokens of one row would, which reads the prompt only once.
-            (query,) = self._by_head(across.project(across.norm(states)), 1)
-            states = feed_forward(across.merge(_attend(query, *prompt[number])).add_(states))
+            query = self._by_head(across.project(across.norm(states)), 1)[0]
+            states = feed_forward(
+                across.merge(_attend(query, *prompt[number].unbind())).add_(states)
+            )
         return self._logits(self._norms["decoder"](states))
 
     def _by_head(self, projected: Tensor, parts: int) -> Tensor:

@@ -1,19 +1,21 @@
 """What the in-process models share: device, precision, batching, and their turn on the worker."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from tokenizers import Tokenizer
+from tokenizers.pre_tokenizers import BertPreTokenizer
 from tokenizers.processors import TemplateProcessing
 
 from wikkg.errors import WikKGError
 from wikkg_runtime.models import bert
 from wikkg_runtime.models.bert import Head
-from wikkg_runtime.models.weights import SAMPLE, Tokens
 from wikkg_runtime.models.devices import choose_device, choose_dtype, choose_precision
 from wikkg_runtime.models.tokenizer import plain_tokenizer, read_tokenizer
+from wikkg_runtime.models.weights import SAMPLE, Tokens
 from wikkg_runtime.models.worker import Patience, worker
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
@@ -27,6 +29,7 @@ _GPU_BATCH_TOKENS = 8192
 # More gains little on a CPU, and would keep a query waiting longer for a layer to end.
 _CPU_BATCH_TOKENS = 768
 _PAIR_POSITIONS = 512
+_WORDS_COUNTED = 100_000
 
 
 class TorchHost:
@@ -44,7 +47,16 @@ class TorchHost:
         return ids
 
     def count_tokens(self, text: str) -> int:
+        """Cutting a text measures it many times over, and WordPiece takes each word by itself."""
+        if self._count_word:
+            return sum(map(self._count_word, text.split()))
         return len(self.tokens(text))
+
+    @cached_property
+    def _count_word(self) -> Callable[[str], int] | None:
+        if not isinstance(self.tokenizer.pre_tokenizer, BertPreTokenizer):
+            return None
+        return lru_cache(_WORDS_COUNTED)(lambda word: len(self.tokens(word)))
 
     def calibrate(self, read_sample: Callable[[], object]) -> None:
         if self.precision == torch.int8:

@@ -1,7 +1,7 @@
 """The one way to call another service: traced, within the deadline, raising WikKGError."""
 
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from typing import Any, cast
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
@@ -10,7 +10,7 @@ from opentelemetry.instrumentation.grpc import aio_client_interceptors
 
 from wikkg.channels import CHANNEL_OPTIONS, KEEPALIVE_OPTIONS, target
 from wikkg.errors import calling
-from wikkg_runtime.rpc import deadlines, tls
+from wikkg_runtime.rpc import deadlines, local, tls
 from wikkg_runtime.settings import Settings
 
 Channel = grpc.aio.Channel
@@ -25,7 +25,8 @@ def connect(service: str, address: str, settings: Settings) -> grpc.aio.Channel:
     options += KEEPALIVE_OPTIONS
     if credentials:
         return grpc.aio.secure_channel(target(address), credentials, options, None, interceptors)
-    return grpc.aio.insecure_channel(target(address), options, None, interceptors)
+    channel = grpc.aio.insecure_channel(target(address), options, None, interceptors)
+    return cast("Channel", local.nearby(service, address, channel))
 
 
 def mesh_channel(

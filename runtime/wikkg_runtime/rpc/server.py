@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha import reflection
 from opentelemetry.instrumentation.grpc import aio_server_interceptor, filters
 
 from wikkg.channels import KEEPALIVE_MS
-from wikkg_runtime.rpc import tls
+from wikkg_runtime.rpc import local, tls
 from wikkg_runtime.rpc.admission import Admission
 from wikkg_runtime.rpc.health import Check, Health
 from wikkg_runtime.rpc.interceptors import Handler, Handling
@@ -121,8 +121,13 @@ async def serve(
     following = (
         asyncio.create_task(status.follow(service.warm_ups, service.probe)) if lasting else None
     )
+    by_path = {f"/{owner}/{name}": it for owner in methods for name, it in methods[owner].items()}
     try:
-        yield Server(address, status, handling, lacking)
+        # A guard needs a real call's metadata, and only a whole mesh has such addresses.
+        with local.offered(
+            address, by_path if address.startswith("unix:") and not service.guard else {}
+        ):
+            yield Server(address, status, handling, lacking)
     finally:
         if following:
             following.cancel()

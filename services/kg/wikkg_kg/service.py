@@ -9,6 +9,7 @@ from wikkg_kg.glossary import Glossaries
 from wikkg_kg.sqlite import SqliteGraph
 from wikkg_kg.store import GraphStore
 from wikkg_runtime.models import Models
+from wikkg_runtime.rpc.consultations import answer_each
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
 
@@ -37,6 +38,11 @@ def open_store(settings: Settings) -> GraphStore:
 class KgServicer:
     def __init__(self, store: GraphStore) -> None:
         self._store, self._glossaries = store, Glossaries(store)
+
+    def consult_graph(
+        self, requests: AsyncIterator[kg.ConsultGraphRequest]
+    ) -> AsyncIterator[kg.ConsultGraphResponse]:
+        return answer_each(self, requests, kg.ConsultGraphResponse)
 
     async def lookup_names(self, request: kg.LookupNamesRequest) -> kg.LookupNamesResponse:
         def look_up() -> kg.LookupNamesResponse:

@@ -19,7 +19,7 @@ async def sense_support(mentions: Sequence[Found], corpus: Corpus) -> dict[tuple
     senses = [(mention, item) for mention in doubtful for item in mention.items]
     pairs = [(mention.span.text, cue) for mention, item in senses for cue in _cues(mention, item)]
     pairs += [(item.label, word) for mention, item in senses for word in _context(mention, item)]
-    counts = await corpus.count(list(dict.fromkeys(pairs))) if pairs else Counts(0, {}, {})
+    counts = await corpus.count(list(dict.fromkeys(pairs)))
     return {
         (mention.span.key, item.id): max(
             _by_name(mention, item, counts), _by_label(mention, item, counts)

@@ -10,6 +10,7 @@ from wikkg_formats.structure.documents import structure_of
 from wikkg_formats.structure.rows import with_cells
 from wikkg_retriever.ingest import transfer
 from wikkg_retriever.ingest.catalogue import Catalogue
+from wikkg_retriever.ingest.filler import Filler
 from wikkg_retriever.records import Selection, count_pieces
 from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.protocols import meets, until_fresh
@@ -20,8 +21,8 @@ _OfDocument = collection.GetTableRequest | collection.GetOriginalRequest
 
 
 class CollectionServicer:
-    def __init__(self, store: WithAttached, catalogue: Catalogue) -> None:
-        self._store, self._catalogue = store, catalogue
+    def __init__(self, store: WithAttached, catalogue: Catalogue, filler: Filler) -> None:
+        self._store, self._catalogue, self._filler = store, catalogue, filler
 
     async def create_collection(
         self, request: collection.CreateCollectionRequest
@@ -59,9 +60,16 @@ class CollectionServicer:
         total = (await self._describe(request.collection)).documents
         async for done in self._catalogue.reindex(request.collection, request.encoders):
             yield collection.ReindexResponse(done=done, total=max(done, total))
+        self._filler.resume(request.collection)
         described = await self._describe(request.collection)
         total = described.documents
         yield collection.ReindexResponse(done=total, total=total, collection=described)
+
+    async def encode(
+        self, request: collection.EncodeRequest
+    ) -> AsyncIterator[collection.EncodeResponse]:
+        async for progress in self._filler.fill(request.collection, request.document_ids):
+            yield collection.EncodeResponse(progress=progress)
 
     async def get_document(
         self, request: collection.GetDocumentRequest
@@ -131,8 +139,11 @@ class CollectionServicer:
     async def import_documents(
         self, requests: AsyncIterator[collection.ImportDocumentsRequest]
     ) -> AsyncIterator[collection.ImportDocumentsResponse]:
-        async for statuses in transfer.import_(self._store, requests):
-            yield collection.ImportDocumentsResponse(statuses=statuses)
+        if (first := await anext(requests, None)) is None:
+            return
+        with self._filler.writing(first.collection):
+            async for statuses in transfer.import_(self._store, first, requests):
+                yield collection.ImportDocumentsResponse(statuses=statuses)
 
     async def _document(self, request: _OfDocument) -> collection.Document:
         name, id = request.collection, request.id

@@ -18,6 +18,8 @@ from wikkg_runtime.text.analysers import Analyser, analyser_for
 NONE = "none"
 # A document without a title usually names its subject within this many words.
 OPENING_WORDS = 3
+# A name in more documents than this is too common to lead anywhere, except to its own document.
+COMMON_NAME_DOCUMENTS = 100
 # An original is stored and sent in pieces of this many bytes. A change needs a migration.
 PIECE_BYTES = 2_000_000
 
@@ -38,6 +40,14 @@ class EncoderNames(NamedTuple):
 
     def encodes_like(self, other: "EncoderNames") -> bool:
         return self[:2] == other[:2] and self.analyser.language == other.analyser.language
+
+    @property
+    def has_models(self) -> bool:
+        return (self.dense, self.sparse) != (NONE, NONE)
+
+    def is_missing_from(self, passage: "EncodedPassage") -> bool:
+        lacks_dense = self.dense != NONE and passage.pooled is None
+        return lacks_dense or (self.sparse != NONE and passage.sparse is None)
 
     def message(self) -> Encoders:
         return Encoders(**self._asdict())
@@ -73,6 +83,20 @@ class EncodedPassage:
     token_vectors: bytes | None = None
     pooled: Floats | None = None
     sparse: SparseVector | None = None
+
+
+class Unencoded(NamedTuple):
+    """A passage that is searchable by its words, and waits for its vectors."""
+
+    title: str
+    passage: Passage
+
+    @property
+    def digest(self) -> bytes:
+        """It stands for all that a model reads, so passages that share it share their vectors."""
+        parts = self.title, self.passage.context, self.passage.text
+        read = "".join(f"{len(part)} {part}" for part in parts)
+        return hashlib.blake2b(read.encode(), digest_size=16).digest()
 
 
 @dataclass(frozen=True)

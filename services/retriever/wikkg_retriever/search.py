@@ -17,7 +17,9 @@ from wikkg.v1.retriever_pb2 import (
 from wikkg_retriever.channels.bm25 import Bm25Query
 from wikkg_retriever.channels.protocol import ChannelId
 from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.ingest.on_demand import OnDemand
 from wikkg_retriever.ranking import fusion
+from wikkg_retriever.ranking.backlog import encode_best
 from wikkg_retriever.ranking.candidates import Candidates, Query, QueryVariant
 from wikkg_retriever.ranking.exact import favour_exact
 from wikkg_retriever.ranking.pages import favour_pages, pages_in
@@ -51,6 +53,7 @@ class Searcher:
         weights = fusion.SCHEMES[request.fusion].weights(channels, request.tuning.weights)
         match_spellings = request.match_spellings and not attached
         spellings: dict[str, str] = {}
+        on_demand = OnDemand(self._store, self._models, request.collection, names)
 
         def search(asked: RetrieveRequest, query: Query) -> RetrieveResponse | None:
             """Return None if the query has to be respelt, and so encoded again."""
@@ -67,8 +70,12 @@ class Searcher:
                     spellings.update(corrections(view, request.query))
                     if spellings:
                         return None
+                fresh = []
+                if view.backlog and query.typed.keys() - {CHANNEL_BM25}:
+                    with stage("encoding"):
+                        fresh = encode_best(view, query.typed[CHANNEL_BM25], on_demand.encode)
                 with stage("candidates"):
-                    candidates = Candidates(view, query, weights, depth)
+                    candidates = Candidates(view, query, weights, depth, fresh)
                 for name, step in steps.items() if candidates.refs else ():
                     with stage(name):
                         step(candidates)
@@ -76,12 +83,18 @@ class Searcher:
                     favour_exact(candidates, asked.query, codes)
                 if match_spellings and (pages := pages_in(asked.query)):
                     favour_pages(candidates, pages)
-                return respond(candidates, asked)
+                reply = respond(candidates, asked)
+                if waiting := view.backlog - len(fresh):
+                    reply.encoding.total = view.size
+                    reply.encoding.done = reply.encoding.total - waiting
+                return reply
 
         asked = request
         while not (reply := await asyncio.to_thread(search, asked, await _encode(asked, encoder))):
             asked = _respelt(request, spellings)
             steps = await steps_for(asked, self._models, names)
+        await on_demand.keep()
+        reply.encoders.CopyFrom(names.message())
         for typed, spelling in spellings.items():
             reply.corrections.add(typed=typed, spelling=spelling)
         if (best := reply.passages[: request.sourced_passages]) and not attached:

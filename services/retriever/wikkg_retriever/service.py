@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from wikkg.errors import WikKGError
+from wikkg.errors import InvalidArgument, WikKGError
 from wikkg.v1 import collection_pb2 as collection
 from wikkg.v1 import evidence_pb2 as evidence
 from wikkg.v1 import retriever_pb2 as retriever
@@ -14,6 +14,7 @@ from wikkg_retriever.collections import CollectionServicer
 from wikkg_retriever.evidence.graph import find_evidence, read_openings
 from wikkg_retriever.ingest.catalogue import Catalogue
 from wikkg_retriever.ingest.encoder import Encoder
+from wikkg_retriever.ingest.filler import Filler
 from wikkg_retriever.ingest.indexer import Indexer
 from wikkg_retriever.ranking.comparison import score_passages
 from wikkg_retriever.records import EncoderNames
@@ -23,6 +24,7 @@ from wikkg_retriever.stores.attached import WithAttached
 from wikkg_retriever.stores.factory import open_store
 from wikkg_retriever.stores.protocols import Store, until_fresh
 from wikkg_runtime.models import Models
+from wikkg_runtime.rpc.consultations import answer_each
 from wikkg_runtime.rpc.server import Service, handlers_of
 from wikkg_runtime.settings import Settings
 from wikkg_runtime.text.languages import require_english
@@ -34,11 +36,11 @@ log = logging.getLogger("wikkg.retriever")
 @asynccontextmanager
 async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
     store = open_store(settings)
-    catalogue = Catalogue(store, models, settings)
-    collections = CollectionServicer(store, catalogue)
+    catalogue, filler = Catalogue(store, models, settings), Filler(store, models)
+    collections = CollectionServicer(store, catalogue, filler)
     handlers = handlers_of(collections, collection.DESCRIPTOR.services_by_name["CollectionService"])
     handlers |= handlers_of(
-        RetrieverServicer(store, models, catalogue),
+        RetrieverServicer(store, models, catalogue, filler),
         retriever.DESCRIPTOR.services_by_name["RetrieverService"],
     )
     handlers |= handlers_of(EvidenceServicer(store), *evidence.DESCRIPTOR.services_by_name.values())
@@ -52,6 +54,7 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
             try:
                 encoders = await asyncio.to_thread(load_index, name)
                 await Encoder.load(models, encoders, exact=store.is_attached(name))
+                filler.resume(name)
             except WikKGError as error:  # the other collections can still be searched
                 log.warning("The collection %s cannot be searched: %s", name, error)
 
@@ -63,11 +66,15 @@ async def start(settings: Settings, models: Models) -> AsyncIterator[Service]:
             spare_bytes=settings.max_file_mb * 1_000_000 + settings.max_document_bytes,
         )
     finally:
+        await filler.aclose()
         store.close()
 
 
 class RetrieverServicer:
-    def __init__(self, store: WithAttached, models: Models, catalogue: Catalogue) -> None:
+    def __init__(
+        self, store: WithAttached, models: Models, catalogue: Catalogue, filler: Filler
+    ) -> None:
+        self._filler = filler
         self._store, self._models, self._catalogue = store, models, catalogue
         self._indexer, self._searcher = Indexer(store, models), Searcher(store, models)
 
@@ -75,9 +82,10 @@ class RetrieverServicer:
         documents = list(request.documents)
         self._store.refuse_if_attached(request.collection)
         notice = await self._catalogue.adopt_language(request.collection, documents)
-        statuses = await self._indexer.upsert(
-            request.collection, documents, request.replace, request.originals
-        )
+        with self._filler.writing(request.collection):
+            statuses = await self._indexer.upsert(
+                request.collection, documents, request.replace, request.originals
+            )
         if notice:
             statuses[0].notice = notice
         return retriever.UpsertResponse(statuses=statuses)
@@ -96,14 +104,23 @@ class RetrieverServicer:
     ) -> retriever.ScorePassagesResponse:
         return retriever.ScorePassagesResponse(scores=await score_passages(self._models, request))
 
+    def consult_collection(
+        self, requests: AsyncIterator[retriever.ConsultCollectionRequest]
+    ) -> AsyncIterator[retriever.ConsultCollectionResponse]:
+        return answer_each(self, requests, retriever.ConsultCollectionResponse)
+
     async def count_mentions(
         self, request: retriever.CountMentionsRequest
     ) -> retriever.CountMentionsResponse:
+        pairs = [(pair.first, pair.second) for pair in request.pairs]
+        if max(map(max, pairs), default=-1) >= len(request.topics):
+            raise InvalidArgument("A pair must point at two of the topics.")
+
         def count() -> retriever.CountMentionsResponse:
             with self._store.view(request.collection, request.filters) as view:
                 terms_of = partial(phrase, analyser=view.encoders.analyser)
                 topics = [list(map(terms_of, topic.names)) for topic in request.topics]
-                alone, together = view.count(topics, [(p.first, p.second) for p in request.pairs])
+                alone, together = view.count(topics, pairs)
                 size = view.size
             return retriever.CountMentionsResponse(passages=size, topics=alone, pairs=together)
 

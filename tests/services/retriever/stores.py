@@ -12,6 +12,7 @@ from wikkg_retriever.scoring.terms import query_phrases
 from wikkg_retriever.stores.factory import open_store
 
 LEXICAL, OTHER = EncoderNames("none", "none"), EncoderNames("none", "other")
+DENSE = EncoderNames("dense", "none")
 
 
 def opened(place):
@@ -56,7 +57,13 @@ class AttachedWhenRead:
 
 
 def encode(source, names=LEXICAL):
-    return asyncio.run(Encoder(names, {}).documents([source]))[0]
+    return Encoder(names, {}).analyse([source])[0]
+
+
+def with_vector(encoded, vector):
+    for passage in encoded.passages:
+        passage.pooled = vector
+    return encoded
 
 
 def put(store, id, text, replace=False, **fields):

@@ -5,7 +5,6 @@ import time
 from contextlib import closing, contextmanager
 
 import httpx
-import numpy as np
 import pytest
 
 from tests.backends import on_opensearch
@@ -16,7 +15,6 @@ from wikkg.errors import FailedPrecondition, ResourceExhausted, Unavailable, Wik
 from wikkg_retriever.stores.factory import open_store
 from wikkg_retriever.stores.opensearch import versions
 from wikkg_retriever.stores.opensearch.cluster import Cluster
-from wikkg_retriever.stores.opensearch.vector_terms import hashed
 from wikkg_retriever.stores.protocols import Stale
 from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.settings import Settings
@@ -185,8 +183,3 @@ def test_a_server_that_is_away_is_named_without_its_password():
     with pytest.raises(Unavailable) as raised:
         store.names()
     assert str(raised.value) == f"OpenSearch at {url} cannot be reached. Check that it runs."
-
-
-def test_hashed_terms_never_change():
-    vector = np.sin(np.arange(128, dtype=np.float32))
-    assert hashed(vector).terms[:6].tolist() == [64, 76, 79, 244, 271, 285]

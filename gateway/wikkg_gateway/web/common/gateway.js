@@ -112,7 +112,7 @@ export async function upload(collection, id, content, { replace, signal, onSent,
   const request = new XMLHttpRequest();
   const lines = () => request.responseText.split("\n").slice(0, -1);
   const modified = new Date(content.lastModified).toISOString();
-  request.open("PUT", `${file(collection, id)}?${query({ replace, modified })}`);
+  request.open("PUT", `${file(collection, id)}?${query({ replace, modified, no_wait: true })}`);
   for (const header of Object.entries({ ...headers(), accept: "application/x-ndjson" })) request.setRequestHeader(...header);
   request.upload.onprogress = (event) => onSent(event.loaded / event.total);
   request.onprogress = () => request.status === 200 && onReading(JSON.parse(lines().at(-1) ?? "{}").reading);

@@ -26,6 +26,8 @@ export function Turn({ turn, state, change, again }) {
       ${isRunning && html`<${Working} ...${state} />`}
       ${error?.isPassing ? html`<${Busy}>Waiting to ask<//>` : html`<${Problem} error=${error} retry=${again} />`}
       ${isStopped && html`<p class="row faint">Stopped. <button class="small" onClick=${again}>Ask again</button></p>`}
+      ${reply?.encoding && !reply.abstained && html`
+        <p class="notice">Some documents are still being encoded, so only their exact words were searched.</p>`}
       ${reply?.degraded.length > 0 && html`
         <p class="notice">Part of WikKG was not working, so this reply may be worse than usual. ${reply.degraded[0].reason}</p>`}
       ${reply && (reply.abstained ? html`<${Refusal} reply=${reply} />` : html`<${Answer} reply=${reply} />`)}

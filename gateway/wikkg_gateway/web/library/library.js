@@ -7,7 +7,7 @@ import { revise, revision, useLoaded } from "../common/loading.js";
 import { Busy, Confirmation, Icon, IconButton, Problem } from "../common/parts.js";
 import { HitLink } from "../common/sources.js";
 import { html, useEffect, useState } from "../common/view.js";
-import { bytes, counted, fileName, folderOf } from "../common/words.js";
+import { bytes, counted, fileName, folderOf, percent } from "../common/words.js";
 import { Download } from "../viewer/download.js";
 import { Choosers, FirstFiles } from "./adding.js";
 import { isPending, jobs } from "./queue.js";
@@ -26,13 +26,13 @@ function useSettled(value) {
 }
 
 // A command or another user may be adding documents too.
-function useOthersChanges({ name, documents, passages = 0 }) {
+function useOthersChanges({ name, documents, passages = 0, unencoded = 0 }) {
   useEffect(() => {
-    const isChanged = (now) => now.name === name && (now.documents !== documents || now.passages !== passages);
+    const isChanged = (now) => now.name === name && (now.documents !== documents || now.passages !== passages || now.unencoded !== unencoded);
     const look = () => listCollections().then((all) => all.some(isChanged) && revise(), () => {});
     const timer = setInterval(() => document.hidden || look(), REFRESH_MS);
     return () => clearInterval(timer);
-  }, [documents, passages]);
+  }, [documents, passages, unencoded]);
 }
 
 export function Library({ collection }) {
@@ -54,10 +54,16 @@ export function Library({ collection }) {
       <button aria-expanded=${showsFilters} onClick=${() => setShowsFilters(!showsFilters)}><${Icon} name="filter" />Filters</button>
     </div>
     ${showsFilters ? html`<${Filters} collection=${name} />` : described(filters) && html`<p class="faint">Only ${described(filters)}</p>`}
+    ${collection.unencoded > 0 && html`<${Encoding} ...${collection} />`}
     ${pending.length > 0 && html`<${Pending} jobs=${pending} />`}
     ${documents > 0 && html`<${Listing} key=${JSON.stringify(wanted)} collection=${collection} ...${wanted} />`}
     ${documents > 0 && wanted.find && html`<${InTheText} collection=${collection} ...${wanted} />`}`;
 }
+
+const Encoding = ({ passages, unencoded }) => html`
+  <p class="faint">
+    Every document can be found by its words. Still encoding, to find them by meaning too: ${percent(1 - unencoded / passages)} done.
+  </p>`;
 
 const Pending = ({ jobs: pending }) => html`
   <ul class="plain listing" aria-label="Not searchable yet">

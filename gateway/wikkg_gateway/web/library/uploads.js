@@ -11,7 +11,7 @@ const ORDER = ["clashing", "failed", "sending", "reading", "waiting", "cancelled
 
 export function progressOf({ state, sent, reading, outcomes }) {
   if (state === "sending") return `Sending, ${percent(sent)}`;
-  if (state === "reading") return reading?.done < reading?.total ? `Reading scanned page ${reading.done + 1} of ${reading.total}` : "Reading and encoding";
+  if (state === "reading") return reading?.done < reading?.total ? `Reading scanned page ${reading.done + 1} of ${reading.total}` : "Reading";
   if (state === "clashing") return "A different file of this name is here already";
   if (state !== "done" && state !== "failed") return state;
   const counts = [...Map.groupBy(outcomes, spelt)];

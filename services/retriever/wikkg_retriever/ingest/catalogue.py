@@ -81,8 +81,10 @@ class Catalogue:
     async def _stage(self, name: str, ids: Sequence[str], encoder: Encoder) -> None:
         found = await asyncio.to_thread(self._store.read, name, ids)
         documents = [document for document, _ in found]
-        encoded = await encoder.documents(documents, found)
-        await asyncio.to_thread(self._store.stage, name, [*zip(documents, encoded, strict=True)])
+        analysed = await asyncio.to_thread(encoder.analyse, documents, found)
+        wholes = list(zip(documents, analysed, strict=True))
+        await encoder.encode([(old.title, it) for old, new in wholes for it in new.passages])
+        await asyncio.to_thread(self._store.stage, name, wholes)
 
 
 def new_encoders(settings: Settings, asked: Encoders) -> EncoderNames:

@@ -1,4 +1,4 @@
-"""Stores documents, encoding only those whose content is new."""
+"""Stores documents by their words, cutting only those whose content is new."""
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ class Indexer:
         statuses: list[DocumentStatus] = []
         sent = [(document, originals.get(n, b"")) for n, document in enumerate(documents)]
         for run in _runs_of_distinct_ids(sent):
-            # Encoding happens outside the write, so the store may find it overtaken by another.
+            # Cutting happens outside the write, so the store may find it overtaken by another.
             statuses += await until_fresh(partial(self._upsert, name, run, replace))
         return statuses
 
@@ -39,7 +39,8 @@ class Indexer:
         encoded: dict[str, EncodedDocument] = {}
         if changed:
             names = await asyncio.to_thread(self._store.encoders, name)
-            made = await (await Encoder.load(self._models, names)).documents(changed, earlier)
+            encoder = await Encoder.load(self._models, names)
+            made = await asyncio.to_thread(encoder.analyse, changed, earlier)
             for document, new in zip(changed, made, strict=True):
                 original = pieces_of(originals[document.id])
                 encoded[document.id] = EncodedDocument(new.encoders, new.passages, original)

@@ -66,10 +66,8 @@ async def export(store: Store, name: str, filters: Sequence[Filter]) -> AsyncIte
 
 
 async def import_(
-    store: Store, requests: AsyncIterator[ImportDocumentsRequest]
+    store: Store, first: ImportDocumentsRequest, requests: AsyncIterator[ImportDocumentsRequest]
 ) -> AsyncIterator[list[DocumentStatus]]:
-    if (first := await anext(requests, None)) is None:
-        return
     importer = await asyncio.to_thread(_Importer, store, first)
     batch: dict[str, list[EncodedPart]] = {}
     parts: list[EncodedPart] = []
@@ -131,6 +129,21 @@ def _is_same_or_blank(ours: str, theirs: str) -> bool:
     return ours in (theirs, " ")
 
 
+def _shape_in(store: Store, name: str) -> tuple[int, bool] | None:
+    described, after = store.describe(name), ""
+    while described.passages > described.unencoded and (
+        page := store.documents(name, EVERY_DOCUMENT, after, _DOCUMENTS_AT_ONCE)
+    ):
+        for document in page:
+            for passage in (
+                it for _, read in store.read(name, [document.id]) for it in read.passages
+            ):
+                if passage.pooled is not None:
+                    return len(passage.pooled), bool(passage.token_vectors)
+        after = page[-1].id
+    return None
+
+
 class _Importer:
     """Creates the collection if need be, and lets in nothing that would break its searches."""
 
@@ -147,14 +160,8 @@ class _Importer:
                 f"The collection {self._name!r} has other encoders, {self._encoders}. "
                 "Copy to another name, or drop it first."
             )
-        sample = store.read(
-            self._name,
-            [document.id for document in store.documents(self._name, EVERY_DOCUMENT, "", 1)],
-        )
         # The vectors' dimensions, and whether there is one for each token. The first sets it.
-        self._shape: tuple[int, bool] | None = None
-        if sample and (first := sample[0][1].passages[0]).pooled is not None:
-            self._shape = len(first.pooled), bool(first.token_vectors)
+        self._shape = _shape_in(store, self._name) if self._encoders.dense != NONE else None
 
     def store(self, batch: dict[str, list[EncodedPart]]) -> list[DocumentStatus]:
         stored = self._store.fingerprints(self._name, list(batch))
@@ -198,10 +205,14 @@ class _Importer:
                 .tobytes(),
                 encoding.token_vectors or None,
                 encoding.pooled or None,
-                None if self._encoders.sparse == NONE else encoding.sparse,
+                encoding.sparse if self._has_weights(encoding) else None,
             )
             passages.append(unpack(packed))
         return document, EncodedDocument(self._encoders, passages, pieces_of(original))
+
+    def _has_weights(self, encoded: PassageEncoding) -> bool:
+        """A passage that has nothing at all was exported while it waited to be encoded."""
+        return self._encoders.sparse != NONE and bool(encoded.sparse or encoded.pooled)
 
     def _is_sound(self, encoded: PassageEncoding) -> bool:
         if len(encoded.sparse) % SPARSE_ENTRY.itemsize or len(encoded.pooled) % (
@@ -211,7 +222,7 @@ class _Importer:
         weights = np.frombuffer(encoded.sparse, SPARSE_ENTRY)["weight"]
         if not (np.isfinite(weights) & (weights > 0)).all():
             return False
-        if self._encoders.dense == NONE:
+        if self._encoders.dense == NONE or not encoded.pooled:
             return not encoded.pooled and not encoded.token_vectors
         pooled = np.frombuffer(encoded.pooled, POOLED)
         if not pooled.any() or not np.isfinite(pooled).all():

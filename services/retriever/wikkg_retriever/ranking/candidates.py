@@ -11,6 +11,7 @@ from wikkg.v1.retriever_pb2 import CHANNEL_BM25, Hit
 from wikkg_retriever.channels.bm25 import Bm25Query
 from wikkg_retriever.channels.protocol import ChannelId, EncodedQuery
 from wikkg_retriever.ranking import fusion
+from wikkg_retriever.ranking.backlog import estimated
 from wikkg_retriever.records import PassageRef, Scores
 from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.protocols import View
@@ -49,15 +50,20 @@ class Candidates:
     """A candidate keeps its position, which is its row in every array here."""
 
     def __init__(
-        self, view: View, query: Query, weights: fusion.Weights, depth: int = DEPTH
+        self,
+        view: View,
+        query: Query,
+        weights: fusion.Weights,
+        depth: int = DEPTH,
+        also: Iterable[PassageRef] = (),
     ) -> None:
         self.view, self.query, self._weights = view, query, weights
-        self.refs = sorted(self.gather(depth))
+        self.refs = sorted(self.gather(depth).union(also))
         self.positions = {ref: position for position, ref in enumerate(self.refs)}
-        self.by_channel = self._score(self.refs)
+        self._exact = self._score(self.refs)
         # The first candidates set the scale, so a score depends neither on hops nor on top_k.
         self._first = len(self.refs)
-        self.fused = fusion.fuse(self.by_channel, weights)
+        self._fuse()
         # The fused scores, as the stages so far have left them.
         self.scores = self.fused.total.copy()
         # By position, the fields of a hit in which the stages say what they did.
@@ -85,9 +91,9 @@ class Candidates:
         self.positions |= {ref: position for position, ref in enumerate(new, len(self.refs))}
         self.refs += new
         for channel, more in self._score(new).items():
-            joined = map(np.concatenate, zip(self.by_channel[channel], more, strict=True))
-            self.by_channel[channel] = Scores(*joined)
-        self.fused = fusion.fuse(self.by_channel, self._weights, among=self._first)
+            joined = map(np.concatenate, zip(self._exact[channel], more, strict=True))
+            self._exact[channel] = Scores(*joined)
+        self._fuse()
         self.scores = np.append(self.scores, self.fused.total[len(self.scores) :])
 
     def holding(self, phrases: Iterable[Phrase]) -> list[int]:
@@ -102,6 +108,14 @@ class Candidates:
         leading = self.by_channel[max(self._weights, key=self._weights.__getitem__)].total
         keys = zip((-scores).tolist(), (-leading).tolist(), self.refs, strict=True)
         return sorted(range(len(self.refs)), key=list(keys).__getitem__)
+
+    def _fuse(self) -> None:
+        self.by_channel = dict(self._exact)
+        if (others := self._exact.keys() - {CHANNEL_BM25}) and self.view.backlog:
+            is_encoded = np.array(self.view.are_encoded(self.refs), bool)
+            known = self._exact[CHANNEL_BM25].total, is_encoded, self._first
+            self.by_channel |= {it: estimated(self._exact[it], *known) for it in others}
+        self.fused = fusion.fuse(self.by_channel, self._weights, among=self._first)
 
     def _score(self, refs: Sequence[PassageRef]) -> dict[ChannelId, Scores]:
         variants = [(variant, self._rows_for(variant, refs)) for variant in self.query.variants]

@@ -11,7 +11,7 @@ from wikkg_runtime.models import Floats
 K1, B = 0.9, 0.4
 
 
-def saturation(lengths: NDArray[np.int64], mean_length: float) -> NDArray[np.float64]:
+def saturation(lengths: NDArray[np.int32], mean_length: float) -> NDArray[np.float64]:
     return K1 * (1 - B + B * lengths / mean_length)
 
 

@@ -26,6 +26,16 @@ class Packed(NamedTuple):
     sparse: bytes | None
 
 
+class PackedVectors(NamedTuple):
+    token_vectors: bytes | None
+    pooled: bytes | None
+    sparse: bytes | None
+
+
+def pack_vectors(encoded: EncodedPassage) -> PackedVectors:
+    return PackedVectors(*pack(encoded)[2:])
+
+
 def pack(encoded: EncodedPassage) -> Packed:
     sparse = None
     if encoded.sparse is not None:

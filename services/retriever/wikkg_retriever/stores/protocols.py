@@ -28,9 +28,11 @@ from wikkg_retriever.records import (
     Scores,
     Selection,
     Survey,
+    Unencoded,
     Whole,
 )
 from wikkg_retriever.scoring.terms import Phrase
+from wikkg_retriever.stores.codec import PackedVectors
 from wikkg_runtime.models import Floats, SparseVector
 
 Result = TypeVar("Result")
@@ -139,6 +141,7 @@ class Terms(Protocol):
         """Find where each phrase stands, which makes those passages candidates.
 
         The `limit` places kept are titles, then documents' openings, then the best for `prefer`.
+        Of a common name, only titles are kept.
         """
 
     def count(
@@ -148,7 +151,22 @@ class Terms(Protocol):
 
 
 class Vectors(Protocol):
-    """A passage's one vector, its token vectors and its sparse weights, where it has them."""
+    """A passage's one vector, its token vectors and its sparse weights, where it has them.
+
+    A passage that is not encoded yet is not found by these, and scores 0.
+    """
+
+    @property
+    def backlog(self) -> int:
+        """How many passages in view are not encoded yet."""
+
+    def unencoded(self) -> list[PassageRef]:
+        """Return those passages, making them candidates. It is for a small backlog."""
+
+    def are_encoded(self, refs: Sequence[PassageRef]) -> list[bool]: ...
+
+    def adopt(self, vectors: Mapping[PassageRef, PackedVectors]) -> None:
+        """Score these candidates by these vectors, for as long as the view is open."""
 
     def nearest(self, vector: Floats, depth: int) -> set[PassageRef]: ...
 
@@ -194,8 +212,25 @@ class Store(Protocol):
         """Store documents of distinct ids, each whole or not at all, and make them searchable.
 
         One whose passages are stored needs no encoding. Raises Stale if another lacks it, or has
-        that of the wrong encoders.
+        that of the wrong encoders. A passage that comes without its vectors joins the backlog.
         """
+
+    def backlog(self, name: str, ids: Sequence[str] = ()) -> int:
+        """Count the passages that wait for vectors: those of some documents, or else all."""
+
+    def unencoded(self, name: str, ids: Sequence[str], limit: int) -> list[Unencoded]:
+        """Return some of those passages."""
+
+    def known_vectors(self, name: str, digests: Sequence[bytes]) -> dict[bytes, PackedVectors]:
+        """Return the vectors of passages that are encoded already, by their digests."""
+
+    def fill(
+        self, name: str, encoders: EncoderNames, vectors: Mapping[bytes, PackedVectors]
+    ) -> None:
+        """Give vectors to the passages that wait with these digests. It may raise Stale."""
+
+    def tidy(self, name: str) -> bool:
+        """Do some of the work that writes leave behind. Return whether there is more."""
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         """Delete documents, and return the ids that were there."""

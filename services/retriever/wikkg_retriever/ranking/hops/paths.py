@@ -25,8 +25,6 @@ QUERY = -1
 # In each round, the passages that are among this many best and have not led anywhere yet do so.
 _SOURCES_BY_ROUND = (4, 5, 4)
 _PLACES_PER_NAME = 6
-# A name in more documents than this is too common to lead anywhere, except to its own document.
-_MAX_DOCUMENTS = 100
 _MAX_QUERY_BRIDGES = 50
 # The names in a variant of this weight count as the query's own.
 _SAME_MEANING = 0.7
@@ -185,12 +183,7 @@ def _links(
     )
     links = []
     for bridge, mentions in zip(bridges, found, strict=True):
-        places = [
-            place
-            for place in mentions.places
-            if place.ref.document_id != own
-            and (place.is_title or mentions.documents <= _MAX_DOCUMENTS)
-        ]
+        places = [place for place in mentions.places if place.ref.document_id != own]
         described = describe(bridge) if places else ()
         links += [Link(bridge, mentions, place, described) for place in places]
     return links

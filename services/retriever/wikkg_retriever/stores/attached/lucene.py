@@ -16,7 +16,7 @@ from wikkg.errors import FailedPrecondition
 from wikkg.v1.collection_pb2 import Document
 from wikkg_retriever.scoring.bm25 import K1, B
 from wikkg_retriever.stores.attached.java import java_class
-from wikkg_retriever.stores.segment import Rows
+from wikkg_retriever.stores.postings import Rows
 from wikkg_runtime.models import Floats, SparseVector
 from wikkg_runtime.models.tokenizer import read_vocabulary
 

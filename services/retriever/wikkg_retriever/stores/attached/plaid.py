@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from wikkg.errors import FailedPrecondition
 from wikkg_retriever.stores.attached import colbert_library
-from wikkg_retriever.stores.segment import Rows
+from wikkg_retriever.stores.postings import Rows
 from wikkg_runtime.models import Floats
 from wikkg_runtime.models.worker import worker
 

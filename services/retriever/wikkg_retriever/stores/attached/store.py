@@ -1,16 +1,24 @@
 """Puts the home's attached collections beside those of a store."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from wikkg.errors import FailedPrecondition
 from wikkg.v1.collection_pb2 import Collection, Document, DocumentStatus, Filter
-from wikkg_retriever.records import EncodedDocument, EncoderNames, Fingerprint, Selection, Whole
+from wikkg_retriever.records import (
+    EncodedDocument,
+    EncoderNames,
+    Fingerprint,
+    Selection,
+    Unencoded,
+    Whole,
+)
 from wikkg_retriever.stores.attached import attachment
 from wikkg_retriever.stores.attached.attachment import MANIFEST, PASSAGES, Attachment
 from wikkg_retriever.stores.attached.view import AttachedView, Indexes, open_indexes
+from wikkg_retriever.stores.codec import PackedVectors
 from wikkg_retriever.stores.protocols import Store, View
 from wikkg_runtime.settings import Settings
 
@@ -108,6 +116,26 @@ class WithAttached:
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         return self._for_writing(name).delete(name, ids)
+
+    def backlog(self, name: str, ids: Sequence[str] = ()) -> int:
+        store, known_as = self._for_reading(name)
+        return store.backlog(known_as, ids)
+
+    def unencoded(self, name: str, ids: Sequence[str], limit: int) -> list[Unencoded]:
+        store, known_as = self._for_reading(name)
+        return store.unencoded(known_as, ids, limit)
+
+    def known_vectors(self, name: str, digests: Sequence[bytes]) -> dict[bytes, PackedVectors]:
+        return self._for_writing(name).known_vectors(name, digests)
+
+    def fill(
+        self, name: str, encoders: EncoderNames, vectors: Mapping[bytes, PackedVectors]
+    ) -> None:
+        self._for_writing(name).fill(name, encoders, vectors)
+
+    def tidy(self, name: str) -> bool:
+        store, known_as = self._for_reading(name)
+        return store.tidy(known_as)
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         return self._for_writing(name).begin_reindex(name, encoders)

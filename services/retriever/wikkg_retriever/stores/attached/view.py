@@ -58,7 +58,7 @@ class AttachedView(EmbeddedView):
 
     def __init__(self, state: State, indexes: Indexes) -> None:
         super().__init__(state)
-        self._indexes = indexes
+        self._indexes, self._has_models = indexes, False  # its vectors are in those
         self._allowed = None if state.documents is None else self._visible
 
     def best_by_phrases(
@@ -96,19 +96,15 @@ class AttachedView(EmbeddedView):
     def _best(self, index: PlaidIndex | LuceneChannel, asked: Any, depth: int) -> set[PassageRef]:
         """Reach further if one document has so many passages that it crowds out the others."""
         if self._allowed is not None and self.size <= _FEW:
-            return self._as_candidates(np.flatnonzero(self._allowed).tolist())
+            return set(self._as_candidates(np.flatnonzero(self._allowed)))
         reach = depth
         while True:
             rows = index.search(asked, reach, self._allowed)
-            firsts = np.sort(np.unique(self._snapshot.documents[rows], return_index=True)[1])
+            firsts = np.sort(np.unique(self._words.documents[rows], return_index=True)[1])
             if len(firsts) >= depth or len(rows) < reach:
-                return self._as_candidates(rows[:depth] + [rows[first] for first in firsts[:depth]])
+                chosen = rows[:depth] + [rows[first] for first in firsts[:depth]]
+                return set(self._as_candidates(np.array(chosen, np.int32)))
             reach *= 4
-
-    def _as_candidates(self, rows: Sequence[int]) -> set[PassageRef]:
-        found = {self._snapshot.refs[row]: row for row in rows}
-        self._rows |= found
-        return set(found)
 
 
 def _present(index: Index | None) -> Index:

@@ -1,4 +1,4 @@
-"""The embedded store: SQLite as the record, and an index in memory that follows it."""
+"""The embedded store: SQLite as the record, and an index on disk that follows it."""
 
 from wikkg_retriever.stores.embedded.store import EmbeddedStore
 

@@ -28,7 +28,57 @@ def _add_readings(db: sqlite3.Connection) -> None:
     db.execute(_ORIGINALS)
 
 
-FORMAT = Format([_add_language, _add_readings])
+# In a collection that has models, each passage is in one of the first two tables.
+_FILLING = [
+    """CREATE TABLE IF NOT EXISTS unencoded (
+        passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
+        encoding INTEGER NOT NULL,
+        digest BLOB NOT NULL  -- of what the models read
+    )""",
+    """CREATE TABLE IF NOT EXISTS encoded (
+        key INTEGER PRIMARY KEY AUTOINCREMENT,
+        passage INTEGER NOT NULL UNIQUE REFERENCES passages ON DELETE CASCADE,
+        encoding INTEGER NOT NULL,
+        digest BLOB
+    )""",
+    *(
+        f"CREATE INDEX IF NOT EXISTS {table}_by_{column} ON {table} ({column})"
+        for table in ("unencoded", "encoded")
+        for column in ("encoding", "digest")
+    ),
+    # The index's files. Each has a range of the keys of `passages` or of `encoded`, and is spoilt
+    # once a row in that range has gone. They can always be made again.
+    """CREATE TABLE IF NOT EXISTS segments (
+        file TEXT PRIMARY KEY,
+        encoding INTEGER NOT NULL REFERENCES encodings ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        source TEXT NOT NULL,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        layout TEXT NOT NULL,  -- JSON
+        spoilt INTEGER NOT NULL DEFAULT 0
+    )""",
+    *(
+        f"""CREATE TRIGGER IF NOT EXISTS {table}_spoil AFTER DELETE ON {table} BEGIN
+            UPDATE segments SET spoilt = 1 WHERE encoding = old.encoding AND source = '{table}'
+            AND old.key BETWEEN first AND last AND NOT spoilt;
+        END"""
+        for table in ("passages", "encoded")
+    ),
+]
+
+
+def _add_filling(db: sqlite3.Connection) -> None:
+    for statement in _FILLING:
+        db.execute(statement)
+    db.execute(
+        """INSERT INTO encoded (passage, encoding) SELECT p.key, encoding
+           FROM passages p CROSS JOIN encodings e ON e.key = encoding
+           WHERE (e.dense, e.sparse) != ('none', 'none') ORDER BY p.key"""
+    )
+
+
+FORMAT = Format([_add_language, _add_readings, _add_filling])
 
 # AUTOINCREMENT never reuses a key, so a key that the index has seen always means the same row.
 SCHEMA = f"""
@@ -36,7 +86,7 @@ CREATE TABLE IF NOT EXISTS collections (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
     description TEXT NOT NULL,
-    generation INTEGER NOT NULL DEFAULT 0  -- goes up whenever its live passages change
+    generation INTEGER NOT NULL DEFAULT 0  -- goes up when its live passages or index change
 );
 -- A collection has one live encoding and, during a reindex, one that is being staged.
 CREATE TABLE IF NOT EXISTS encodings (
@@ -71,7 +121,7 @@ CREATE TABLE IF NOT EXISTS attributes (
     PRIMARY KEY (collection, name, text, document)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS attributes_by_document ON attributes (document);
--- What the index in memory is built from.
+-- What the index is built from.
 CREATE TABLE IF NOT EXISTS passages (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     encoding INTEGER NOT NULL REFERENCES encodings ON DELETE CASCADE,
@@ -99,4 +149,5 @@ CREATE TABLE IF NOT EXISTS acronyms (
     PRIMARY KEY (passage, name, short)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS acronyms_by_name ON acronyms (encoding, name);
+{";".join(_FILLING)};
 """

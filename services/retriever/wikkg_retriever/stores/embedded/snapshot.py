@@ -1,109 +1,125 @@
 """The index of one state of a collection, and how it catches up with the record."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections import OrderedDict
+from collections.abc import Iterable
+from contextlib import suppress
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wikkg_retriever.scoring import bm25
 from wikkg_retriever.scoring.terms import Phrase
-from wikkg_retriever.stores.segment import Rows, Segment, StoredPassage
+from wikkg_retriever.stores.embedded.segments import VECTORS, WORDS, Piece, Segment, Source, merged
+from wikkg_retriever.stores.embedded.vectors import NeighbourGraph, VectorSegment
+from wikkg_retriever.stores.postings import Rows, WordIndex, WordSegment, among, joined
 from wikkg_runtime.models import Floats, SparseVector
 
-# Bounds the memory that building a segment takes, and the cost of rebuilding one.
-_SEGMENT_PASSAGES = 32_768
-_KEYS, _ROWS = np.dtype(np.int64), np.dtype(np.int32)
+Postings = tuple[Rows, Floats]
+Flags = NDArray[np.bool_]
 
-Scalar = TypeVar("Scalar", bound=np.generic)
+# The linker and the search that follows it ask for the same words, and most searches for some.
+_REMEMBERED_ROWS, _ROWS_AN_ENTRY = 4_000_000, 200
+
+
+class Layout:
+    """The pieces that a state's index is made of. Those that are not built yet are its debt."""
+
+    def __init__(self, source: Source, earlier: "Layout | None") -> None:
+        self._source = source
+        self.words: list[Piece[WordSegment]] = source.pieces(
+            WORDS, earlier.words if earlier else ()
+        )
+        self.vectors: list[Piece[VectorSegment]] = source.pieces(
+            VECTORS, earlier.vectors if earlier else ()
+        )
+        self.graphs: dict[str, NeighbourGraph] = source.graphs(earlier.graphs if earlier else {})
+
+    @property
+    def debt(self) -> int:
+        every: list[Piece[WordSegment] | Piece[VectorSegment]] = [*self.words, *self.vectors]
+        return sum(len(piece.keys) for piece in every if piece.segment is None)
+
+    def build(self) -> None:
+        built = self._source.built
+        self.words = [built(WORDS, piece) for piece in merged(self.words, files_too=False)]
+        self.vectors = [built(VECTORS, piece) for piece in merged(self.vectors, files_too=False)]
 
 
 class Snapshot:
     """Immutable. Its statistics count live passages only, so it ranks as a fresh build would."""
 
-    def __init__(
-        self, generation: int, segments: Sequence[Segment], live_keys: NDArray[np.int64]
-    ) -> None:
-        self.generation, self.segments = generation, segments
-        self._firsts = np.cumsum([0, *map(len, segments)])[:-1].tolist()
-        self.refs = [ref for segment in segments for ref in segment.refs]
-        self.keys = _joined([segment.keys for segment in segments], _KEYS)
-        self.documents = _joined([segment.documents for segment in segments], _KEYS)
-        self.ordinals = _joined([segment.ordinals for segment in segments], _KEYS)
-        self.title_lengths = _joined([segment.title_lengths for segment in segments], _KEYS)
-        self.text_starts = _joined([segment.text_starts for segment in segments], _KEYS)
-        self.live = np.isin(self.keys, live_keys)
-        self._size = len(live_keys)
-        lengths = _joined([segment.lengths for segment in segments], _KEYS)
-        mean_length = lengths[self.live].mean() if self._size else 1
-        self._saturation = bm25.saturation(lengths, mean_length)
+    def __init__(self, generation: int, layout: Layout) -> None:
+        self.generation, self.layout = generation, layout
+        self.words = WordIndex([piece.segment for piece in layout.words if piece.segment])
+        self.live: Flags = joined(map(_live, layout.words), np.bool_)
+        self.size = int(np.count_nonzero(self.live))
+        lengths = self.words.lengths
+        self._mean_length = float(lengths.mean(where=self.live)) if self.size else 1
+        self._vectors = [piece.segment for piece in layout.vectors if piece.segment]
+        self._graph = next(iter(layout.graphs.values()), None)
+        # For each vector, its key, whether it is live, and its passage's row if it is.
+        self._keys = joined((segment.keys for segment in self._vectors), np.int64)
+        self._is_live: Flags = joined(map(_live, layout.vectors), np.bool_)
+        passages = joined((segment.arrays["passages"] for segment in self._vectors), np.int64)
+        self._rows = self.words.keys.searchsorted(passages * self._is_live).astype(np.int32)
+        self.encoded = np.zeros_like(self.live)
+        self.encoded[self._rows[self._is_live]] = True
+        self._firsts = np.cumsum([0, *(len(segment.keys) for segment in self._vectors)])
+        self._remembered, self._held, self._lock = OrderedDict[Phrase, Postings](), 0, Lock()
 
-    def occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
-        """Return the row of each live occurrence of a phrase, and its position in that passage."""
-        found = [segment.occurrences(phrase) for segment in self.segments]
-        shifted = [rows + first for (rows, _), first in zip(found, self._firsts, strict=True)]
-        rows, positions = _joined(shifted, _ROWS), _joined([starts for _, starts in found], _ROWS)
-        live = self.live[rows]
-        return rows[live], positions[live]
-
-    def bm25(self, phrase: Phrase) -> tuple[Rows, Floats]:
-        """Return the rows that hold a phrase, in order, and its term of their BM25 sum."""
-        rows, counts = np.unique(self.occurrences(phrase)[0], return_counts=True)
-        return rows, bm25.term_scores(counts, self._saturation[rows], len(rows), self._size)
-
-    def titled(self, phrases: Iterable[Phrase]) -> dict[Phrase, list[int]]:
-        """Return, for each phrase that is a title, the first row of each document that has it."""
-        wanted, found = {hash(phrase): phrase for phrase in phrases}, dict[Phrase, list[int]]()
-        for segment, first in zip(self.segments, self._firsts, strict=True):
-            for key in wanted.keys() & segment.titled.keys():
-                found.setdefault(wanted[key], []).extend(first + row for row in segment.titled[key])
+    def postings(self, phrases: Iterable[Phrase]) -> dict[Phrase, Postings]:
+        """Return the rows that hold each phrase, in order, and its term of their BM25 sum."""
+        wanted = list(dict.fromkeys(phrases))
+        with self._lock:
+            found = {
+                words: self._remembered[words] for words in wanted if words in self._remembered
+            }
+            for words in found:
+                self._remembered.move_to_end(words)
+        if not (new := [words for words in wanted if words not in found]):
+            return found
+        for words, (rows, counts) in zip(new, self.words.counts(new), strict=True):
+            if self.size < len(self.live):
+                rows, counts = rows[self.live[rows]], counts[self.live[rows]]
+            saturation = bm25.saturation(self.words.lengths[rows], self._mean_length)
+            found[words] = rows.copy(), bm25.term_scores(counts, saturation, len(rows), self.size)
+        with self._lock:
+            for words in filter(lambda words: words not in self._remembered, new):
+                self._remembered[words] = found[words]
+                self._held += len(found[words][0]) + _ROWS_AN_ENTRY
+            while self._held > _REMEMBERED_ROWS:
+                self._held -= len(self._remembered.popitem(last=False)[1][0]) + _ROWS_AN_ENTRY
         return found
 
-    def splade(self, query: SparseVector) -> Floats:
-        return _joined(
-            [segment.sparse_scores(query) for segment in self.segments], np.dtype(np.float32)
+    def sparse_products(self, query: SparseVector) -> Postings:
+        scores = joined((segment.sparse_products(query) for segment in self._vectors), np.float32)
+        matching = np.flatnonzero((scores > 0) & self._is_live)
+        return self._rows[matching], scores[matching]
+
+    def products(self, vector: Floats, visible: Flags, after: int = 0) -> Postings:
+        """Scan the visible vectors whose keys are beyond `after`."""
+        start = self._keys.searchsorted(after, side="right")
+        chosen = start + np.flatnonzero(self._is_live[start:] & visible[self._rows[start:]])
+        by_segment = np.split(chosen, chosen.searchsorted(self._firsts[1:-1]))
+        products = (
+            segment.products(vector, some - first)
+            for segment, first, some in zip(self._vectors, self._firsts, by_segment, strict=False)
+            if len(some)
         )
+        return self._rows[chosen], joined(products, np.float32)
 
-    def products(self, vector: Floats) -> Floats:
-        products = [segment.products(vector) for segment in self.segments]
-        return _joined(products, np.dtype(np.float32))
-
-
-def catch_up(
-    db: sqlite3.Connection, encoding: int, generation: int, old: Snapshot | None
-) -> Snapshot:
-    """Index what `db` has and `old` lacks, rebuilding the segments that have grown wasteful."""
-    if old and old.generation == generation:
-        return old
-    keys = db.execute("SELECT key FROM passages WHERE encoding = ? ORDER BY key", [encoding])
-    live_keys = np.fromiter((key for (key,) in keys), _KEYS)
-
-    kept = list(old.segments) if old else []
-    for index, segment in enumerate(kept):
-        if np.isin(segment.keys, live_keys).mean() < 0.5:
-            del kept[index:]
-            break
-    # A segment joins the new one unless it is over twice as large, so each passage is rebuilt
-    # only a logarithmic number of times.
-    while kept and len(kept[-1]) < min(
-        _SEGMENT_PASSAGES, 2 * (live_keys > kept[-1].keys[-1]).sum()
-    ):
-        kept.pop()
-    after = int(kept[-1].keys[-1]) if kept else 0
-    return Snapshot(generation, [*kept, *_segments_after(db, encoding, after)], live_keys)
+    def neighbours(self, vector: Floats, visible: Flags, count: int) -> Postings | None:
+        """Return what is visible of the graph's nearest, and of the vectors that it lacks."""
+        if not self._graph:
+            return None
+        keys, products = self._graph.nearest(vector, count)
+        chosen = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
+        kept = (self._keys[chosen] == keys) & self._is_live[chosen] & visible[self._rows[chosen]]
+        rows, scanned = self.products(vector, visible, after=self._graph.last)
+        return np.append(self._rows[chosen[kept]], rows), np.append(products[kept], scanned)
 
 
-def _segments_after(db: sqlite3.Connection, encoding: int, after: int) -> Iterator[Segment]:
-    cursor = db.execute(
-        """SELECT p.key, p.document, d.id, p.ordinal, p.terms, p.pooled, p.sparse
-           FROM passages p JOIN documents d ON d.key = p.document
-           WHERE p.encoding = ? AND p.key > ? ORDER BY p.key""",
-        [encoding, after],
-    )
-    while rows := cursor.fetchmany(_SEGMENT_PASSAGES):
-        yield Segment([StoredPassage(*row) for row in rows])
-
-
-def _joined(arrays: Sequence[NDArray[Scalar]], dtype: np.dtype[Scalar]) -> NDArray[Scalar]:
-    return np.concatenate([np.empty(0, dtype), *arrays])
+def _live(piece: Piece[Segment]) -> Flags:
+    keys = piece.segment.keys if piece.segment else piece.keys
+    return among(keys, piece.keys) if piece.is_spoilt else np.ones(len(keys), bool)

@@ -2,13 +2,13 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from wikkg.errors import Unavailable
+from wikkg.errors import ResourceExhausted, Unavailable, WikKGError
 from wikkg.v1.collection_pb2 import (
     OUTCOME_UPDATED,
     Collection,
@@ -17,13 +17,17 @@ from wikkg.v1.collection_pb2 import (
     Filter,
 )
 from wikkg_retriever.records import (
+    NONE,
     EncodedDocument,
     EncoderNames,
     Fingerprint,
     Selection,
+    Unencoded,
     Whole,
     reading_of,
 )
+from wikkg_retriever.stores.codec import PackedVectors
+from wikkg_retriever.stores.embedded import passages
 from wikkg_retriever.stores.embedded.documents import (
     add_document,
     describe_anew,
@@ -32,10 +36,11 @@ from wikkg_retriever.stores.embedded.documents import (
     read_document,
     read_piece,
 )
+from wikkg_retriever.stores.embedded.files import FILE_ROWS, IndexFiles
 from wikkg_retriever.stores.embedded.filters import passing, passing_documents
-from wikkg_retriever.stores.embedded.passages import add_passages, read_passages
 from wikkg_retriever.stores.embedded.schema import FORMAT, SCHEMA
-from wikkg_retriever.stores.embedded.snapshot import Snapshot, catch_up
+from wikkg_retriever.stores.embedded.segments import Source
+from wikkg_retriever.stores.embedded.snapshot import Layout, Snapshot
 from wikkg_retriever.stores.embedded.view import EmbeddedView, State
 from wikkg_retriever.stores.protocols import (
     NoSuchCollection,
@@ -62,10 +67,11 @@ class _Encoding(NamedTuple):
 
 
 class EmbeddedStore:
-    """Several processes may share the file. Each keeps its own index, which follows the record."""
+    """Several processes may share the file, and the index in the folder beside it."""
 
     def __init__(self, path: Path, lock_timeout: float) -> None:
         self._database = Database(path, SCHEMA, FORMAT, lock_timeout)
+        self._files = IndexFiles(self._database, path.with_suffix(".index"))
         self._snapshots: dict[str, tuple[int, Snapshot]] = {}
         self._catching_up: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._choosing_lock = threading.Lock()
@@ -94,8 +100,10 @@ class EmbeddedStore:
         with self._database.read() as db:
             live = _live(db, name)
             documents = "FROM documents WHERE collection = ?"
-            passages = "FROM passages WHERE encoding = ?"
+            every = "FROM passages WHERE encoding = ?"
+            waiting = "FROM unencoded u CROSS JOIN passages ON key = passage WHERE u.encoding = ?"
             keys, values = passing(live.collection, filters, ())
+            passing_too = f" AND document IN ({keys})" * bool(keys)
             return Collection(
                 name=name,
                 encoders=live.encoders.message(),
@@ -103,15 +111,15 @@ class EmbeddedStore:
                 documents=_count(
                     db, documents + f" AND key IN ({keys})" * bool(keys), live.collection, *values
                 ),
-                passages=_count(
-                    db, passages + f" AND document IN ({keys})" * bool(keys), live.key, *values
-                ),
+                passages=_count(db, every + passing_too, live.key, *values),
+                unencoded=_count(db, waiting + passing_too, live.key, *values),
             )
 
     def drop(self, name: str) -> None:
         with self._database.write() as db:
             db.execute("DELETE FROM collections WHERE key = ?", [_live(db, name).collection])
         self._snapshots.pop(name, None)
+        self._files.sweep()
         self._database.erase_log()
 
     def fingerprints(self, name: str, ids: Sequence[str]) -> dict[str, Fingerprint]:
@@ -132,12 +140,44 @@ class EmbeddedStore:
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         with self._database.write() as db:
-            collection = _live(db, name).collection
+            collection = (live := _live(db, name)).collection
             _advance(db, collection)
             delete = "DELETE FROM documents WHERE collection = ? AND id = ?"
             deleted = [id for id in ids if db.execute(delete, [collection, id]).rowcount]
+        try:
+            self._files.save_segments(live.key)
+            self._files.save_graph(live.key, grow=False)
+        except ResourceExhausted:
+            self._files.discard_spoilt()
         self._database.erase_log()
         return deleted
+
+    def backlog(self, name: str, ids: Sequence[str] = ()) -> int:
+        with self._database.read() as db:
+            return passages.count_unencoded(db, _live(db, name).key, ids)
+
+    def unencoded(self, name: str, ids: Sequence[str], limit: int) -> list[Unencoded]:
+        with self._database.read() as db:
+            return passages.read_unencoded(db, _live(db, name).key, ids, limit)
+
+    def known_vectors(self, name: str, digests: Sequence[bytes]) -> dict[bytes, PackedVectors]:
+        with self._database.read() as db:
+            return passages.known_vectors(db, _live(db, name).key, digests)
+
+    def fill(
+        self, name: str, encoders: EncoderNames, vectors: Mapping[bytes, PackedVectors]
+    ) -> None:
+        with self._database.write() as db:
+            if (live := _live(db, name)).encoders != encoders:
+                raise Stale
+            passages.fill(db, live.key, vectors)
+            _advance(db, live.collection)
+
+    def tidy(self, name: str) -> bool:
+        with self._database.read() as db:
+            live = _live(db, name)
+        self._files.save_segments(live.key)
+        return self._files.save_graph(live.key, grow=live.encoders.dense != NONE)
 
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         with self._database.read() as db:
@@ -145,7 +185,9 @@ class EmbeddedStore:
             return [
                 (
                     read_document(db, stored.key),
-                    EncodedDocument(live.encoders, read_passages(db, live.key, stored.key)),
+                    EncodedDocument(
+                        live.encoders, passages.read_passages(db, live.key, stored.key)
+                    ),
                 )
                 for id in ids
                 if (stored := find_document(db, live.collection, id))
@@ -189,7 +231,7 @@ class EmbeddedStore:
                 if stored and stored.fingerprint.has_passages_of(Fingerprint.of(document)):
                     keys = [stored.key, staged.key]
                     db.execute("DELETE FROM passages WHERE document = ? AND encoding = ?", keys)
-                    add_passages(db, staged.key, stored.key, encoded)
+                    passages.add_passages(db, staged.key, stored.key, document.title, encoded)
 
     def finish_reindex(self, name: str, encoders: EncoderNames) -> bool:
         with self._database.write() as db:
@@ -199,7 +241,8 @@ class EmbeddedStore:
             db.execute("DELETE FROM encodings WHERE collection = ? AND live", [staged.collection])
             db.execute("UPDATE encodings SET live = 1 WHERE key = ?", [staged.key])
             db.execute("UPDATE collections SET description = '' WHERE key = ?", [staged.collection])
-            return True
+        self._files.sweep()
+        return True
 
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
@@ -210,18 +253,34 @@ class EmbeddedStore:
     def state(self, name: str, filters: Sequence[Filter], ids: Sequence[str]) -> Iterator[State]:
         with self._choosing_lock:
             catching_up = self._catching_up.setdefault(name, threading.Lock())
-        with self._database.read() as db:
-            # The transaction's first query fixes what it sees. Making it under the lock keeps the
-            # cached snapshot from being newer than that.
-            with catching_up:
-                live = _live(db, name)
-                encoding, old = self._snapshots.get(name, (None, None))
-                snapshot = catch_up(
-                    db, live.key, live.generation, old if encoding == live.key else None
-                )
-                self._snapshots[name] = live.key, snapshot
-            documents = passing_documents(db, live.collection, filters, ids)
-            yield State(db, live.key, live.encoders, snapshot, documents)
+        for may_save in (True, False):
+            with self._database.read() as db:
+                # The transaction's first query fixes what it sees. Making it under the lock keeps
+                # the cached snapshot from being newer than that.
+                with catching_up:
+                    live = _live(db, name)
+                    snapshot = self._snapshot(db, name, live, may_save)
+                if snapshot:
+                    documents = passing_documents(db, live.collection, filters, ids)
+                    yield State(db, live.key, live.encoders, snapshot, documents)
+                    return
+            with suppress(WikKGError):  # a home that cannot be written is indexed in memory
+                self._files.save_segments(live.key, wait=False)
+
+    def _snapshot(
+        self, db: sqlite3.Connection, name: str, live: _Encoding, may_save: bool
+    ) -> Snapshot | None:
+        """Return None if so much has to be indexed that it is worth doing so in files."""
+        encoding, old = self._snapshots.get(name, (None, None))
+        old = old if encoding == live.key else None
+        if old and old.generation == live.generation:
+            return old
+        layout = Layout(Source(db, live.key, self._files.folder), old.layout if old else None)
+        if may_save and layout.debt >= 2 * FILE_ROWS:
+            return None
+        layout.build()
+        self._snapshots[name] = live.key, (snapshot := Snapshot(live.generation, layout))
+        return snapshot
 
 
 def _put(
@@ -243,7 +302,7 @@ def _put(
     if old:
         db.execute("DELETE FROM documents WHERE key = ?", [old.key])
     key = add_document(db, live.collection, document, new, encoded.original)
-    add_passages(db, live.key, key, encoded)
+    passages.add_passages(db, live.key, key, document.title, encoded)
     _advance(db, live.collection)
     return status
 

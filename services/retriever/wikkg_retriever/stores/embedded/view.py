@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
 from wikkg_retriever.records import (
+    COMMON_NAME_DOCUMENTS,
     OPENING_WORDS,
     EncoderNames,
     Mentions,
@@ -22,12 +24,16 @@ from wikkg_retriever.records import (
 )
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import Phrase
-from wikkg_retriever.stores.codec import make_hit, most_used_first
+from wikkg_retriever.stores.candidate_vectors import CandidateVectors
+from wikkg_retriever.stores.codec import PackedVectors, make_hit, most_used_first
+from wikkg_retriever.stores.embedded.selection import contenders, first_of_each
 from wikkg_retriever.stores.embedded.snapshot import Snapshot
-from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT, first_places
-from wikkg_retriever.stores.segment import Rows
+from wikkg_retriever.stores.postings import OPENING_MERIT, TITLE_MERIT, Rows, among, changes
 from wikkg_retriever.stores.shortlist import shortlist
 from wikkg_runtime.models import Floats, SparseVector
+
+# How many neighbours the graph is asked for a document, and what one costs in scanned rows.
+_REACH, _ROWS_A_NEIGHBOUR = 6, 40
 
 
 class State(NamedTuple):
@@ -39,56 +45,62 @@ class State(NamedTuple):
     documents: Sequence[int] | None
 
 
-class EmbeddedView:
+class EmbeddedView(CandidateVectors):
     def __init__(self, state: State) -> None:
+        super().__init__()
         self._db, self._encoding, self.encoders, self._snapshot, documents = state
-        self._visible = self._snapshot.live
+        self._words, self._visible = self._snapshot.words, self._snapshot.live
+        self.size = self._snapshot.size
         if documents is not None:
-            self._visible = self._visible & np.isin(self._snapshot.documents, documents)
+            self._visible = self._visible & np.isin(self._words.documents, documents)
+            self.size = int(np.count_nonzero(self._visible))
+        self._has_models = self.encoders.has_models
         self._rows: dict[PassageRef, int] = {}
-        self._postings: dict[Phrase, tuple[Rows, Floats]] = {}
-        self._splade_scores: dict[bytes, Floats] = {}
-        self._vector_scores: dict[bytes, Floats] = {}
 
-    @property
-    def size(self) -> int:
-        return int(self._visible.sum())
+    @cached_property
+    def backlog(self) -> int:
+        encoded = np.count_nonzero(self._visible & self._snapshot.encoded)
+        return self.size - int(encoded) if self._has_models else 0
+
+    def unencoded(self) -> list[PassageRef]:
+        return self._as_candidates(np.flatnonzero(self._visible & ~self._snapshot.encoded))
 
     def best_by_phrases(
         self, phrases: Mapping[Phrase, float], depth: int, text: str = ""
     ) -> set[PassageRef]:
-        scores = self._bm25(phrases)
-        return self._top(scores, self._visible & (scores > 0), depth)
+        scores, postings = (
+            np.zeros(len(self._visible), np.float32),
+            self._snapshot.postings(phrases),
+        )
+        for phrase, weight in phrases.items():
+            rows, weights = postings[phrase]
+            np.add.at(scores, rows, weights * np.float32(weight))
+        matching = np.flatnonzero((scores > 0) & self._visible)
+        return self._top(matching, scores[matching], depth)
 
     def bm25(
         self, phrases: Mapping[Phrase, float], refs: Sequence[PassageRef], text: str = ""
     ) -> Scores:
-        wanted, matrix = self._rows_of(refs), np.zeros((len(refs), len(phrases)), np.float32)
-        for column, (phrase, weight) in enumerate(phrases.items()):
-            rows, weights = self._weights(phrase)
-            if len(rows):
-                nearest = rows.searchsorted(wanted).clip(max=len(rows) - 1)
-                matrix[:, column] = np.where(rows[nearest] == wanted, weight * weights[nearest], 0)
+        matrix = self._bm25(phrases, self._rows_of(refs))
         return Scores(matrix.sum(axis=1), matrix)
 
     def nearest(self, vector: Floats, depth: int) -> set[PassageRef]:
-        return self._top(self._products(vector), self._visible, depth)
-
-    def products(self, vector: Floats, refs: Sequence[PassageRef]) -> Floats:
-        return self._products(vector)[self._rows_of(refs)]
+        """The graph knows no filters. Where few pass them, or a few documents have all the nearest
+        passages, scanning is both quicker and exact.
+        """
+        count = _REACH * depth * self._snapshot.size // max(1, self.size)
+        if count * _ROWS_A_NEIGHBOUR < self.size:
+            near = self._snapshot.neighbours(vector, self._visible, count)
+            if near and len(np.unique(self._words.documents[near[0]])) >= depth:
+                return self._top(*near, depth)
+        return self._top(*self._snapshot.products(vector, self._visible), depth)
 
     def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]:
         return self.nearest(token_vectors.pool(tokens), depth)
 
-    def maxsim(self, tokens: Floats, refs: Sequence[PassageRef]) -> Floats:
-        return token_vectors.maxsim(tokens, [row[0] for row in self._read("c.token_vectors", refs)])
-
     def best_by_weights(self, weights: SparseVector, depth: int) -> set[PassageRef]:
-        scores = self._splade(weights)
-        return self._top(scores, self._visible & (scores > 0), depth)
-
-    def sparse_products(self, weights: SparseVector, refs: Sequence[PassageRef]) -> Floats:
-        return self._splade(weights)[self._rows_of(refs)]
+        rows, scores = self._snapshot.sparse_products(weights)
+        return self._top(rows[self._visible[rows]], scores[self._visible[rows]], depth)
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         rows = self._read("d.id, d.title, d.metadata, c.message", refs)
@@ -99,27 +111,27 @@ class EmbeddedView:
         return [(title, Passage.FromString(message)) for title, message in rows]
 
     def titles(self, phrases: Iterable[Phrase]) -> set[Phrase]:
-        return set(self.titled(phrases, 1))
+        found = self._words.titled(phrases).items()
+        return {phrase for phrase, rows in found if self._visible[rows].any()}
 
     def titled(self, phrases: Iterable[Phrase], limit: int) -> dict[Phrase, list[str]]:
-        refs, found = self._snapshot.refs, {}
-        for phrase, rows in self._snapshot.titled(phrases).items():
-            if ids := sorted(refs[row].document_id for row in rows if self._visible[row]):
-                found[phrase] = ids[:limit]
+        found = {}
+        for phrase, rows in self._words.titled(phrases).items():
+            if refs := self._words.refs(rows[self._visible[rows]]):
+                found[phrase] = sorted(ref.document_id for ref in refs)[:limit]
         return found
 
     def survey(self, ids: Sequence[str], phrases: Sequence[Phrase]) -> Survey:
-        index, found = self._snapshot, self._first_rows(ids)
+        found, postings = self._first_rows(ids), self._snapshot.postings(phrases)
         # A document's rows are consecutive, so the first row of each marks where the last ends.
         firsts = np.array([found[id][0] for id in ids], np.int32)
-        ends = np.append(np.flatnonzero(index.ordinals == 0), len(index.ordinals))
+        ends = np.append(np.flatnonzero(self._words.ordinals == 0), len(self._words.ordinals))
         ends = ends[ends.searchsorted(firsts, side="right")]
+        bounds = np.array([firsts, firsts + 1, ends], np.int32)
         counts = np.zeros((len(ids), len(phrases)), np.int64)
         opening = np.zeros_like(counts, bool)
         for column, phrase in enumerate(phrases):
-            before, within, after = self._weights(phrase)[0].searchsorted(
-                [firsts, firsts + 1, ends]
-            )
+            before, within, after = postings[phrase][0].searchsorted(bounds)
             counts[:, column], opening[:, column] = after - before, within > before
         return Survey([found[id][1] for id in ids], (ends - firsts).tolist(), counts, opening)
 
@@ -131,8 +143,28 @@ class EmbeddedView:
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
     ) -> list[Mentions]:
-        preferred = self._bm25(prefer)
-        return [self._mentions(phrase, preferred, limit) for phrase in phrases]
+        index = self._words
+        found = index.occurrences(phrases)
+        found = found.where(changes(found.owners, found.rows) & self._visible[found.rows])
+        is_title = index.are_titles(found, phrases)
+        documents, namesakes = (
+            np.bincount(owners[changes(owners, index.documents[rows])], minlength=len(phrases))
+            for owners, rows, _ in (found, found.where(is_title))
+        )
+        found = found.where(is_title | (documents <= COMMON_NAME_DOCUMENTS)[found.owners])
+        places = index.places(found, phrases)
+        merit = self._bm25(prefer, found.rows).sum(axis=1) + TITLE_MERIT * places.is_title
+        merit += OPENING_MERIT * (places.offsets < OPENING_WORDS)
+        best = first_of_each(index, found.owners, found.rows, merit, limit)
+        columns = (column[best].tolist() for column in (found.owners, -merit, *places))
+        refs = self._as_candidates(found.rows[best])
+        counts = zip(documents.tolist(), namesakes.tolist(), strict=True)
+        mentions = [Mentions(*pair, []) for pair in counts]
+        ranked = zip(next(columns), next(columns), refs, *columns, strict=True)
+        for owner, _, *place in sorted(ranked):
+            if len(mentions[owner].places) < limit:
+                mentions[owner].places.append(Place(*place))
+        return mentions
 
     def acronyms(self, keys: Sequence[str]) -> list[Acronym]:
         rows = self._db.execute(
@@ -140,15 +172,17 @@ class EmbeddedView:
                WHERE encoding = ? AND name IN (SELECT value FROM json_each(?))""",
             [self._encoding, json.dumps(keys)],
         ).fetchall()
-        visible = self._visible[self._snapshot.keys.searchsorted([row[0] for row in rows])]
+        visible = self._visible[self._words.keys.searchsorted([row[0] for row in rows])]
         uses = Counter(row[1:] for row, shown in zip(rows, visible, strict=True) if shown)
         return most_used_first(uses)
 
     def count(
         self, topics: Sequence[Sequence[Phrase]], pairs: Sequence[tuple[int, int]]
     ) -> tuple[list[int], list[int]]:
-        rows = [self._holders(phrases) for phrases in topics]
-        both = [len(np.intersect1d(rows[a], rows[b], assume_unique=True)) for a, b in pairs]
+        postings = self._snapshot.postings(phrase for topic in topics for phrase in topic)
+        rows = [self._holders([postings[phrase][0] for phrase in topic]) for topic in topics]
+        by_size = (sorted((rows[a], rows[b]), key=len) for a, b in pairs)
+        both = [int(np.count_nonzero(among(*two))) if len(two[0]) else 0 for two in by_size]
         return [len(holders) for holders in rows], both
 
     def _first_rows(self, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
@@ -160,76 +194,48 @@ class EmbeddedView:
                WHERE e.key = ?""",
             [json.dumps(list(ids)), self._encoding],
         ).fetchall()
-        rows = self._snapshot.keys.searchsorted([key for _, key, _ in found]).tolist()
+        rows = self._words.keys.searchsorted([key for _, key, _ in found]).tolist()
         pairs = zip(found, rows, strict=True)
         return {id: (row, title) for (id, _, title), row in pairs if self._visible[row]}
 
-    def _holders(self, phrases: Sequence[Phrase]) -> Rows:
-        postings = [self._weights(phrase)[0] for phrase in phrases or [()]]
-        rows = postings[0] if len(postings) == 1 else np.unique(np.concatenate(postings))
-        return rows[self._visible[rows]]
+    def _holders(self, postings: Sequence[Rows]) -> Rows:
+        rows = np.empty(0, np.int32)
+        if postings:
+            rows = np.unique(np.concatenate(postings)) if postings[1:] else postings[0]
+        return rows[self._visible[rows]] if self.size < self._snapshot.size else rows
 
-    def _occurrences(self, phrase: Phrase) -> tuple[Rows, Rows]:
-        rows, positions = self._snapshot.occurrences(phrase)
-        return rows[self._visible[rows]], positions[self._visible[rows]]
-
-    def _mentions(self, phrase: Phrase, preferred: Floats, limit: int) -> Mentions:
-        index = self._snapshot
-        rows, is_title, in_title, offsets = first_places(index, *self._occurrences(phrase), phrase)
-        merit = preferred[rows] + TITLE_MERIT * is_title + OPENING_MERIT * (offsets < OPENING_WORDS)
-        floor = np.partition(merit, -limit)[-limit] if len(rows) > limit else 0
-        best = sorted(
-            np.flatnonzero(merit >= floor), key=lambda i: (-merit[i], index.refs[rows[i]])
-        )
-        places = []
-        for i in best[:limit]:
-            self._rows[ref := index.refs[rows[i]]] = int(rows[i])
-            places.append(Place(ref, bool(is_title[i]), bool(in_title[i]), float(offsets[i])))
-        documents = index.documents[rows]
-        return Mentions(len(np.unique(documents)), len(np.unique(documents[is_title])), places)
-
-    def _weights(self, phrase: Phrase) -> tuple[Rows, Floats]:
-        if phrase not in self._postings:
-            self._postings[phrase] = self._snapshot.bm25(phrase)
-        return self._postings[phrase]
-
-    def _splade(self, query: SparseVector) -> Floats:
-        """Every hop scores the same query again, and its postings are long."""
-        if (key := query.terms.tobytes() + query.weights.tobytes()) not in self._splade_scores:
-            self._splade_scores[key] = self._snapshot.splade(query)
-        return self._splade_scores[key]
-
-    def _products(self, vector: Floats) -> Floats:
-        if (key := vector.tobytes()) not in self._vector_scores:
-            self._vector_scores[key] = self._snapshot.products(vector)
-        return self._vector_scores[key]
-
-    def _bm25(self, phrases: Mapping[Phrase, float]) -> Floats:
-        scores = np.zeros(len(self._visible), np.float32)
-        for phrase, weight in phrases.items():
-            rows, weights = self._weights(phrase)
-            scores[rows] += weight * weights
-        return scores
+    def _bm25(self, phrases: Mapping[Phrase, float], wanted: Rows) -> Floats:
+        matrix = np.zeros((len(wanted), len(phrases)), np.float32)
+        postings = self._snapshot.postings(phrases)
+        for column, (phrase, weight) in enumerate(phrases.items()):
+            rows, weights = postings[phrase]
+            if len(rows):
+                nearest = np.minimum(rows.searchsorted(wanted), len(rows) - 1)
+                matrix[:, column] = (rows[nearest] == wanted) * (weight * weights[nearest])
+        return matrix
 
     def _rows_of(self, refs: Sequence[PassageRef]) -> Rows:
         return np.array([self._rows[ref] for ref in refs], np.int32)
 
-    def _top(self, scores: Floats, eligible: NDArray[np.bool_], depth: int) -> set[PassageRef]:
-        refs, rows = self._snapshot.refs, np.flatnonzero(eligible)
-        reach = 2 * depth
-        while reach < len(rows):  # widen until enough documents are in reach, ties included
-            best = rows[scores[rows] >= np.partition(scores[rows], -reach)[-reach]]
-            if len(np.unique(self._snapshot.documents[best])) >= depth:
-                rows = best
-                break
-            reach *= 4
-        reached = {refs[row]: row for row in rows.tolist()}
-        chosen = shortlist(dict(zip(reached, scores[rows].tolist(), strict=True)), depth)
-        self._rows |= {ref: reached[ref] for ref in chosen}
-        return chosen
+    def _as_candidates(self, rows: NDArray[Any]) -> list[PassageRef]:
+        refs = self._words.refs(rows)
+        self._rows.update(zip(refs, rows.tolist(), strict=True))
+        return refs
+
+    def _top(self, rows: NDArray[Any], scores: Floats, depth: int) -> set[PassageRef]:
+        near = contenders(self._words, rows, scores, depth)
+        refs = self._as_candidates(rows[near])
+        return shortlist(dict(zip(refs, scores[near].tolist(), strict=True)), depth)
+
+    def _read_vectors(self, refs: Sequence[PassageRef]) -> list[PackedVectors | None]:
+        encoded = self._snapshot.encoded[self._rows_of(refs)].tolist()
+        read = self._read("c.token_vectors, p.pooled, p.sparse", refs)
+        return [
+            PackedVectors(*row) if is_so else None for row, is_so in zip(read, encoded, strict=True)
+        ]
 
     def _read(self, columns: str, refs: Sequence[PassageRef]) -> list[Any]:
-        keys = self._snapshot.keys[self._rows_of(refs)]
+        keys = self._words.keys[self._rows_of(refs)]
         return self._db.execute(
             f"""SELECT {columns} FROM json_each(?) wanted
                 CROSS JOIN contents c ON c.passage = wanted.value

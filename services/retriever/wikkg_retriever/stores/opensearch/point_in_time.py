@@ -5,8 +5,8 @@ from contextlib import contextmanager, suppress
 
 from wikkg.errors import WikKGError
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.records import NONE, EncodedDocument, EncodedPassage, EncoderNames, Whole
-from wikkg_retriever.stores.codec import Packed, make_document, unpack
+from wikkg_retriever.records import EncodedDocument, EncodedPassage, EncoderNames, Whole
+from wikkg_retriever.stores.codec import make_document, unpack
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
 from wikkg_runtime.rpc import deadlines
@@ -74,12 +74,9 @@ class PointInTime:
         passages: dict[str, list[EncodedPassage]] = {id: [] for id in records}
         live: Json = {"terms": {"version": [record["live"] for record in records.values()]}}
         query = {"bool": {"filter": [live, {"term": {"ordinal": 0}}]}} if only_first else live
-        for hit in self.scan(query, ["document", "ordinal"], docvalue_fields=[*Packed._fields]):
+        for hit in self.scan(query, ["document", "ordinal"], docvalue_fields=schema.FIELDS):
             id, ordinal = hit["sort"]
-            packed = schema.packed(hit)
-            if encoders.sparse != NONE:  # an empty vector is stored as none
-                packed = packed._replace(sparse=packed.sparse or b"")
-            passages[id].append(unpack(packed))
+            passages[id].append(unpack(schema.packed(hit, encoders)))
             if ordinal == 0:
                 documents[id].text = hit["_source"]["text"]
         files = {id: records[id] for id in records if documents[id].HasField("original")}

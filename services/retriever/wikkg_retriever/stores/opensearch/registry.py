@@ -3,7 +3,8 @@
 import secrets
 from typing import NamedTuple
 
-from wikkg_retriever.records import EncoderNames
+from wikkg.errors import FailedPrecondition
+from wikkg_retriever.records import NONE, EncoderNames
 from wikkg_retriever.stores.opensearch.cluster import CONFLICT, Cluster, IndexMissing, Json
 from wikkg_retriever.stores.opensearch.schema import FORMAT, index_definition
 from wikkg_retriever.stores.protocols import NoSuchCollection, Stale
@@ -30,15 +31,15 @@ class Entry(NamedTuple):
     # The parameters that make a write fail if the entry has changed since it was read.
     unchanged: Json | None = None
     format: int = FORMAT.version
+    # Its live index has the mapping of an earlier format.
+    outdated: bool = False
 
 
 class Registry:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self._cluster, self._prefix = cluster, settings.opensearch_prefix
         self._index = f"{self._prefix}-collections"
-        self._definition = index_definition(
-            settings.opensearch_shards, settings.opensearch_replicas
-        )
+        self._copies = settings.opensearch_shards, settings.opensearch_replicas
 
     def names(self) -> list[str]:
         try:
@@ -59,14 +60,8 @@ class Registry:
             for encoding in (source["live"], source["staged"])
         )
         closing, obsolete = source["closing"], tuple(source["obsolete"])
-        stamp = unchanged(found), source["format"]
+        stamp = unchanged(found), source["format"], source["outdated"]
         return Entry(name, source["description"], live, staged, closing, obsolete, *stamp)
-
-    def get_to_write(self, name: str) -> Entry:
-        """Store its migration first, so that an earlier WikKG refuses what it would misread."""
-        while (entry := self.get(name)).format < FORMAT.version:
-            self.save(entry)
-        return entry
 
     def save(self, entry: Entry) -> Entry | None:
         """Return the entry as it is now stored, or None if another write came first."""
@@ -80,6 +75,7 @@ class Registry:
             "staged": entry.staged and [entry.staged.alias, *entry.staged.encoders],
             "closing": entry.closing,
             "obsolete": entry.obsolete,
+            "outdated": entry.outdated,
         }
         reply = self._cluster.request(
             "collection",
@@ -110,7 +106,8 @@ class Registry:
 
     def new_encoding(self, name: str, encoders: EncoderNames) -> Encoding:
         alias = f"{self._prefix}-{name.lower()}-{secrets.token_hex(6)}"
-        self._create(f"{alias}-index", self._definition | {"aliases": {alias: {}}})
+        definition = index_definition(*self._copies, has_vectors=encoders.dense != NONE)
+        self._create(f"{alias}-index", definition | {"aliases": {alias: {}}})
         return Encoding(alias, encoders)
 
     def delete_indexes(self, *aliases: str) -> None:
@@ -119,6 +116,11 @@ class Registry:
 
     def _create(self, index: str, definition: Json) -> None:
         reply = self._cluster.request("index", f"PUT /{index}", definition, allow=[400])
+        if "index.knn" in reply.get("error", {}).get("reason", ""):
+            raise FailedPrecondition(
+                "OpenSearch lacks its k-NN plugin, which a dense model needs. Install "
+                "opensearch-knn on every node, as OpenSearch's own distribution has it."
+            )
         if "error" in reply and reply["error"]["type"] != "resource_already_exists_exception":
             raise self._cluster.failure(reply["error"], 400, "to create an index")
         # Until its replicas have started, a write would be acknowledged by one node alone.

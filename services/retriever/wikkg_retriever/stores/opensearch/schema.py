@@ -13,13 +13,21 @@ from collections.abc import Iterator
 from itertools import chain
 
 from wikkg.v1.collection_pb2 import Document
-from wikkg_retriever.records import OPENING_WORDS, EncodedDocument, PassageRef, count_pieces
+from wikkg_retriever.records import (
+    NONE,
+    OPENING_WORDS,
+    EncodedDocument,
+    EncodedPassage,
+    EncoderNames,
+    PassageRef,
+    Unencoded,
+    count_pieces,
+)
 from wikkg_retriever.scoring import bm25
 from wikkg_retriever.scoring.terms import BREAK, Phrase
 from wikkg_retriever.stores.codec import Packed, acronym_rows, pack, pack_blocks
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.filters import ATTRIBUTES, attribute_entries
-from wikkg_retriever.stores.opensearch.vector_terms import hashed
 from wikkg_runtime.models import SparseVector
 from wikkg_runtime.storage.formats import Format
 
@@ -33,8 +41,15 @@ def _allow_readings(entry: Json) -> None:
     """Nothing stored changes, but an earlier WikKG could not read what is written from now on."""
 
 
+def _mark_outdated(entry: Json) -> None:
+    """k-NN cannot be turned on in an index, so the store copies this one to a new one."""
+    entry["outdated"] = True
+    entry["obsolete"] = [*entry["obsolete"], *(entry["staged"] or [])[:1]]
+    entry["staged"] = None
+
+
 # A collection's entry in the registry is migrated as it is read, and stored so at its next change.
-FORMAT = Format([_add_language, _allow_readings])
+FORMAT = Format([_add_language, _allow_readings, _mark_outdated])
 
 # An opening is known by its first few terms. The phrase itself is matched as well.
 OPENING_TERMS = 4
@@ -66,13 +81,20 @@ _PASSAGE = {
     "acronym_keys": _TERM,
     "acronyms": {"type": "keyword", "index": False, "ignore_above": 8000},
     "splade": {"type": "rank_features"},
-    "hashed": {"type": "rank_features"},
+    # The digest of what the models read: in one field until its vectors are there, then the other.
+    "unencoded": _KEYWORD,
+    "encoded": _KEYWORD,
     "attributes": ATTRIBUTES,
     **dict.fromkeys([*Packed._fields, "heading"], _BYTES),
 }
 
 
-def index_definition(shards: int, replicas: int) -> Json:
+# What is fetched of a passage.
+FIELDS = [*Packed._fields, "heading", "unencoded"]
+UNENCODED = {"exists": {"field": "unencoded"}}
+
+
+def index_definition(shards: int, replicas: int, *, has_vectors: bool) -> Json:
     return {
         "settings": {
             "number_of_shards": shards,
@@ -81,7 +103,8 @@ def index_definition(shards: int, replicas: int) -> Json:
             "similarity": {"anserini": {"type": "BM25", "k1": bm25.K1, "b": bm25.B}},
             "mapping.nested_objects.limit": 1_000_000,
             "max_terms_count": 1_000_000,
-        },
+        }
+        | ({"knn": True} if has_vectors else {}),
         "mappings": {
             "dynamic": "strict",
             "_routing": {"required": True},
@@ -89,6 +112,15 @@ def index_definition(shards: int, replicas: int) -> Json:
             # A version's first passage has the document's whole text, which is only ever read.
             "properties": _RECORD | _PASSAGE | {"text": {"type": "text", "index": False}},
         },
+    }
+
+
+def vector_mapping(dimensions: int) -> Json:
+    """It is added with the first vector, which tells how many dimensions there are."""
+    graph = {"name": "hnsw", "engine": "lucene", "space_type": "innerproduct"}
+    method = graph | {"parameters": {"m": 16, "ef_construction": 200}}
+    return {
+        "properties": {"vector": {"type": "knn_vector", "dimension": dimensions, "method": method}}
     }
 
 
@@ -114,37 +146,40 @@ def entries(document: Document, encoded: EncodedDocument, version: str) -> Itera
         # Having no version, they are found by their ids alone.
         for content in chain([pack_blocks(document)], encoded.original):
             yield {"message": base64.b64encode(content).decode()}
-    yield from _passage_entries(document, encoded, version)
+    for ordinal, passage in enumerate(encoded.passages):
+        yield passage_entry(document, encoded.encoders, version, ordinal, passage)
 
 
-def _passage_entries(document: Document, encoded: EncodedDocument, version: str) -> Iterator[Json]:
-    shared = {
+def passage_entry(
+    document: Document, encoders: EncoderNames, version: str, ordinal: int, passage: EncodedPassage
+) -> Json:
+    terms: Phrase = tuple(passage.terms.tolist())
+    acronyms = acronym_rows(passage.passage)
+    blobs = pack(passage)._asdict() | {"heading": document.title.encode()}
+    entry = {
         "version": version,
         "document": document.id,
         "document_key": int(key(document.id)[:15], 16),
         "attributes": attribute_entries(document.metadata),
+        "passage": PassageRef(document.id, ordinal).id,
+        "ordinal": ordinal,
+        "length": len(terms),
+        "words": words(terms),
+        "title_key": phrase_key(terms[: terms.index(BREAK)]),
+        "acronym_keys": [key(row[0]) for row in acronyms],
+        "acronyms": [json.dumps(row) for row in acronyms],
+        **{name: base64.b64encode(blob).decode() for name, blob in blobs.items() if blob},
     }
-    for ordinal, passage in enumerate(encoded.passages):
-        terms: Phrase = tuple(passage.terms.tolist())
-        acronyms = acronym_rows(passage.passage)
-        blobs = pack(passage)._asdict() | {"heading": document.title.encode()}
-        entry = shared | {
-            "passage": PassageRef(document.id, ordinal).id,
-            "ordinal": ordinal,
-            "length": len(terms),
-            "words": words(terms),
-            "title_key": phrase_key(terms[: terms.index(BREAK)]),
-            "acronym_keys": [key(row[0]) for row in acronyms],
-            "acronyms": [json.dumps(row) for row in acronyms],
-            **{name: base64.b64encode(blob).decode() for name, blob in blobs.items() if blob},
-        }
-        if ordinal == 0:
-            entry |= {"text": document.text, "openings": _openings(terms)}
-        if passage.sparse is not None:
-            entry["splade"] = features(passage.sparse)
-        if passage.pooled is not None:
-            entry["hashed"] = features(hashed(passage.pooled))
-        yield entry
+    if ordinal == 0:
+        entry |= {"text": document.text, "openings": _openings(terms)}
+    if encoders.has_models:
+        state = "unencoded" if encoders.is_missing_from(passage) else "encoded"
+        entry[state] = Unencoded(document.title, passage.passage).digest.hex()
+    if passage.sparse is not None:
+        entry["splade"] = features(passage.sparse)
+    if passage.pooled is not None:
+        entry["vector"] = passage.pooled.tolist()
+    return entry
 
 
 def features(vector: SparseVector) -> dict[str, float]:
@@ -158,9 +193,20 @@ def blob(hit: Json, field: str) -> bytes | None:
     return base64.b64decode(values[0] + "==") if values else None
 
 
-def packed(hit: Json) -> Packed:
+def packed(hit: Json, encoders: EncoderNames | None = None) -> Packed:
     message, terms, *vectors = (blob(hit, field) for field in Packed._fields)
-    return Packed(message or b"", terms or b"", *vectors)
+    stored = Packed(message or b"", terms or b"", *vectors)
+    if encoders and encoders.sparse != NONE and is_encoded(hit):  # an empty one is stored as none
+        return stored._replace(sparse=stored.sparse or b"")
+    return stored
+
+
+def heading(hit: Json) -> str:
+    return (blob(hit, "heading") or b"").decode()
+
+
+def is_encoded(hit: Json) -> bool:
+    return "unencoded" not in hit.get("fields", {})
 
 
 def _openings(terms: Phrase) -> list[str]:

@@ -1,17 +1,13 @@
 """The searches that find candidates. Every value in them is a hash or a number, never syntax."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-
-import numpy as np
+from collections.abc import Iterator, Mapping, Sequence
 
 from wikkg_retriever.records import PassageRef
 from wikkg_retriever.scoring.terms import Phrase
-from wikkg_retriever.stores.codec import POOLED
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.point_in_time import PointInTime
-from wikkg_retriever.stores.opensearch.vector_terms import hashed
-from wikkg_retriever.stores.places import OPENING_MERIT, TITLE_MERIT
+from wikkg_retriever.stores.postings import OPENING_MERIT, TITLE_MERIT
 from wikkg_retriever.stores.shortlist import shortlist
 from wikkg_runtime.models import Floats, SparseVector
 
@@ -19,6 +15,7 @@ from wikkg_runtime.models import Floats, SparseVector
 _CLAUSES = 400
 # How many more passages than wanted are asked for, and the most that one search returns.
 _REACH, _WINDOW = 3, 10_000
+_NEIGHBOURS = 4
 _RANKED = {"sort": ["_score", "document", "ordinal"], "stored_fields": "_none_"}
 
 
@@ -36,24 +33,32 @@ def best_matching(
     point_in_time: PointInTime, visible: Sequence[Json], clauses: Sequence[Json], depth: int
 ) -> set[PassageRef]:
     searches = [_matching(run, visible, 1) for run in _runs(clauses)]
-    return _shortlisted(point_in_time, searches, lambda hit: hit["sort"][0], depth)
+    return _shortlisted(point_in_time, searches, depth)
 
 
 def nearest(
     point_in_time: PointInTime, visible: Sequence[Json], vector: Floats, depth: int
 ) -> set[PassageRef]:
-    """Hashed terms only come near, so the hits that they find are ranked by their true products."""
+    """The graph gives only so many. Where a few documents have them all, every vector is scored."""
+    size, passing = min(_NEIGHBOURS * depth, _WINDOW), {"bool": {"filter": visible}}
+    knn = {"vector": vector.tolist(), "k": size, "filter": passing, "ignore_unmapped": True}
+    search = {"query": {"knn": {"vector": knn}}, "size": size, **_RANKED}
+    hits = point_in_time.search([search])[0]["hits"]["hits"]
+    if len(hits) == size and len({ref_of(hit).document_id for hit in hits}) < depth:
+        asked = {"field": "vector", "query_value": vector.tolist(), "space_type": "innerproduct"}
+        encoded = {"bool": {"filter": [*visible, {"exists": {"field": "vector"}}]}}
+        script = {"lang": "knn", "source": "knn_score", "params": asked}
+        exact = {"query": {"script_score": {"query": encoded, "script": script}}, **_RANKED}
+        return _shortlisted(point_in_time, [exact], depth)
+    return shortlist(_scores(hits), depth)
 
-    def product(hit: Json) -> float:
-        return float(np.frombuffer(schema.blob(hit, "pooled") or b"", POOLED) @ vector)
 
-    # Every passage has some likeness, so none has to share a term.
-    search = _matching(weighted("hashed", hashed(vector)), visible, 0)
-    return _shortlisted(point_in_time, [search | {"docvalue_fields": ["pooled"]}], product, depth)
+def _scores(hits: Sequence[Json]) -> dict[PassageRef, float]:
+    return {ref_of(hit): hit["sort"][0] for hit in hits}
 
 
 def _shortlisted(
-    point_in_time: PointInTime, searches: Sequence[Json], score: Callable[[Json], float], depth: int
+    point_in_time: PointInTime, searches: Sequence[Json], depth: int
 ) -> set[PassageRef]:
     size, found = min(_REACH * depth, _WINDOW), set[PassageRef]()
     replies = point_in_time.search([search | {"size": size} for search in searches])
@@ -62,7 +67,7 @@ def _shortlisted(
         if len(hits) == size and len({ref_of(hit).document_id for hit in hits}) < depth:
             each_document = {"collapse": {"field": "document_key"}, "size": min(depth, _WINDOW)}
             hits += point_in_time.search([search | each_document])[0]["hits"]["hits"]
-        found |= shortlist({ref_of(hit): score(hit) for hit in hits}, depth)
+        found |= shortlist(_scores(hits), depth)
     return found
 
 

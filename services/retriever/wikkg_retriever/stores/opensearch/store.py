@@ -1,6 +1,6 @@
 """Collections and documents in OpenSearch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 
@@ -10,10 +10,13 @@ from wikkg_retriever.records import (
     EncoderNames,
     Fingerprint,
     Selection,
+    Unencoded,
     Whole,
     count_pieces,
     reading_of,
 )
+from wikkg_retriever.stores.codec import POOLED, PackedVectors
+from wikkg_retriever.stores.opensearch import filling, schema
 from wikkg_retriever.stores.opensearch.cluster import Cluster, Json
 from wikkg_retriever.stores.opensearch.filters import passing
 from wikkg_retriever.stores.opensearch.listing import FIRST_PASSAGES, selected
@@ -34,7 +37,11 @@ from wikkg_retriever.stores.protocols import (
     is_write,
     status_of,
 )
+from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.settings import Settings
+
+# A migration goes on though the call that began it has run out of time.
+_MIGRATION_SECONDS, _MIGRATED_AT_ONCE = 30 * 24 * 3600, 100
 
 
 class OpenSearchStore:
@@ -66,13 +73,15 @@ class OpenSearchStore:
         entry = self._registry.get(name)
         with open_moment(self._cluster, entry.live.alias) as point_in_time:
             visible = [*point_in_time.live, *map(passing, filters)]
-            documents, passages = point_in_time.count([[FIRST_PASSAGES, *visible], visible])
+            counted = [FIRST_PASSAGES, *visible], visible, [schema.UNENCODED, *visible]
+            documents, passages, unencoded = point_in_time.count(counted)
         return Collection(
             name=name,
             encoders=entry.live.encoders.message(),
             description=entry.description,
             documents=documents,
             passages=passages,
+            unencoded=unencoded,
         )
 
     def drop(self, name: str) -> None:
@@ -85,7 +94,7 @@ class OpenSearchStore:
     def put(
         self, name: str, writes: Sequence[tuple[Document, EncodedDocument | None]], replace: bool
     ) -> list[DocumentStatus]:
-        entry = self._registry.get_to_write(name)
+        entry = self._current(name)
         versions = self._versions(entry.live)
         stored = versions.fingerprints([document.id for document, _ in writes])
         statuses = {
@@ -108,6 +117,36 @@ class OpenSearchStore:
         self._registry.confirm(entry)
         return [id for id in ids if id in deleted]
 
+    def backlog(self, name: str, ids: Sequence[str] = ()) -> int:
+        if not (live := self._registry.get(name).live).encoders.has_models:
+            return 0
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            return point_in_time.count([filling.waiting(point_in_time, ids)])[0]
+
+    def unencoded(self, name: str, ids: Sequence[str], limit: int) -> list[Unencoded]:
+        with open_moment(self._cluster, self._registry.get(name).live.alias) as point_in_time:
+            return filling.read_unencoded(point_in_time, ids, limit)
+
+    def known_vectors(self, name: str, digests: Sequence[bytes]) -> dict[bytes, PackedVectors]:
+        live = self._registry.get(name).live
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            return filling.known_vectors(point_in_time, live.encoders, digests)
+
+    def fill(
+        self, name: str, encoders: EncoderNames, vectors: Mapping[bytes, PackedVectors]
+    ) -> None:
+        if (live := self._registry.get(name).live).encoders != encoders:
+            raise Stale
+        size = max((len(packed.pooled or b"") for packed in vectors.values()), default=0)
+        self._versions(live).map_vectors(size // POOLED.itemsize)
+        with open_moment(self._cluster, live.alias) as point_in_time:
+            actions = filling.filled(point_in_time, encoders, vectors)
+            self._cluster.bulk(live.alias, actions, refresh=True)
+
+    def tidy(self, name: str) -> bool:
+        self._current(name)
+        return False
+
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         return self._read(self._registry.get(name).live, ids)
 
@@ -128,7 +167,10 @@ class OpenSearchStore:
             )
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
-        entry = self._registry.get(name)
+        return self._begin(self._current(name), encoders)
+
+    def _begin(self, entry: Entry, encoders: EncoderNames) -> int:
+        name = entry.name
         if entry.staged and entry.staged.encoders == encoders:
             with open_moment(self._cluster, entry.staged.alias) as point_in_time:
                 return point_in_time.count([[LIVE_RECORDS]])[0]
@@ -170,11 +212,23 @@ class OpenSearchStore:
 
     @contextmanager
     def view(self, name: str, filters: Sequence[Filter], ids: Sequence[str] = ()) -> Iterator[View]:
-        live = self._registry.get(name).live
+        live = self._current(name).live
         conditions = [passing(condition) for condition in filters]
         conditions += [{"terms": {"document": list(ids)}}] if ids else []
         with open_moment(self._cluster, live.alias) as point_in_time:
             yield OpenSearchView(point_in_time, live.encoders, conditions)
+
+    def _current(self, name: str) -> Entry:
+        """Copy an outdated index to a new one, vectors and all. Any replica takes that up."""
+        while (entry := self._registry.get(name)).outdated:
+            encoders, after = entry.live.encoders, ""
+            with suppress(TakenOver), deadlines.of_its_own(_MIGRATION_SECONDS):
+                self._begin(entry, encoders)
+                while ids := self.unstaged(name, after, _MIGRATED_AT_ONCE):
+                    self.stage(name, self._read(entry.live, ids))
+                    after = ids[-1]
+                self.finish_reindex(name, encoders)
+        return entry
 
     def _versions(self, encoding: Encoding) -> Versions:
         return Versions(self._cluster, encoding.alias)

@@ -20,7 +20,7 @@ from wikkg.v1.collection_pb2 import Document, DocumentStatus
 from wikkg_retriever.records import Fingerprint, Whole
 from wikkg_retriever.stores.opensearch.cluster import Action, Cluster, Json
 from wikkg_retriever.stores.opensearch.registry import unchanged
-from wikkg_retriever.stores.opensearch.schema import count_entries, entries, key
+from wikkg_retriever.stores.opensearch.schema import count_entries, entries, key, vector_mapping
 from wikkg_retriever.stores.protocols import Stale, is_write, status_of
 
 # A version that has been pending this long is taken for a dead writer's. A living one gives up at
@@ -79,10 +79,17 @@ class Versions:
             elif id not in statuses:  # otherwise an earlier attempt did succeed
                 raise Stale
 
+        vectors = (passage.pooled for _, encoded in documents for passage in encoded.passages)
+        self.map_vectors(next((len(vector) for vector in vectors if vector is not None), 0))
         self._change(list(new), announce)
         self._cluster.bulk(self._alias, passages())
         self._change(list(new), commit, refresh=True)
         return statuses
+
+    def map_vectors(self, dimensions: int) -> None:
+        if dimensions:
+            mapping = vector_mapping(dimensions)
+            self._cluster.request("mapping", f"PUT /{self._alias}/_mapping", mapping)
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         deleted = set()

@@ -15,6 +15,7 @@ import numpy as np
 from wikkg.v1.collection_pb2 import Passage
 from wikkg.v1.retriever_pb2 import Acronym, Hit
 from wikkg_retriever.records import (
+    COMMON_NAME_DOCUMENTS,
     EncoderNames,
     Mentions,
     PassageRef,
@@ -24,7 +25,8 @@ from wikkg_retriever.records import (
 )
 from wikkg_retriever.scoring import bm25, token_vectors
 from wikkg_retriever.scoring.terms import Phrase
-from wikkg_retriever.stores.codec import Packed, make_hit, most_used_first
+from wikkg_retriever.stores.candidate_vectors import CandidateVectors
+from wikkg_retriever.stores.codec import Packed, PackedVectors, make_hit, most_used_first
 from wikkg_retriever.stores.opensearch import schema
 from wikkg_retriever.stores.opensearch.cluster import Json
 from wikkg_retriever.stores.opensearch.listing import FIRST_PASSAGES
@@ -37,26 +39,37 @@ from wikkg_retriever.stores.opensearch.searches import (
     ref_of,
     weighted,
 )
-from wikkg_retriever.stores.places import first_places
-from wikkg_retriever.stores.segment import Segment, StoredPassage
+from wikkg_retriever.stores.postings import StoredWords, WordIndex, WordSegment, changes
 from wikkg_runtime.models import Floats, SparseVector
 
 _MAX_ACRONYMS = 10_000
 
 
-class OpenSearchView:
+class OpenSearchView(CandidateVectors):
     def __init__(
         self, point_in_time: PointInTime, encoders: EncoderNames, conditions: Sequence[Json]
     ) -> None:
+        super().__init__()
         self.encoders = encoders
+        self._unencoded: set[PassageRef] = set()
         self._point_in_time, self._visible = point_in_time, [*point_in_time.live, *conditions]
         self._fetched: dict[PassageRef, tuple[str, Packed]] = {}
         self._holders: dict[Phrase, int] = {}
-        self._segments: dict[tuple[PassageRef, ...], Segment] = {}
+        self._indexes: dict[tuple[PassageRef, ...], WordIndex] = {}
 
     @property
     def size(self) -> int:
         return self._point_in_time.count([self._visible])[0]
+
+    @cached_property
+    def backlog(self) -> int:
+        waiting = [[schema.UNENCODED, *self._visible]] * self.encoders.has_models
+        return sum(self._point_in_time.count(waiting))
+
+    def unencoded(self) -> list[PassageRef]:
+        query = {"bool": {"filter": [schema.UNENCODED, *self._visible]}}
+        hits = self._point_in_time.scan(query, ["document", "ordinal"], _source=False)
+        return list(map(ref_of, hits))
 
     def best_by_phrases(
         self, phrases: Mapping[Phrase, float], depth: int, text: str = ""
@@ -70,11 +83,11 @@ class OpenSearchView:
         if new := list(phrases.keys() - self._holders.keys()):
             conditions = [[having(words), *self._point_in_time.live] for words in new]
             self._holders.update(zip(new, self._point_in_time.count(conditions), strict=True))
-        segment, (size, mean_length) = self._segment(refs), self._statistics
-        saturations = bm25.saturation(segment.lengths, mean_length)
-        matrix = np.zeros((len(segment), len(phrases)), np.float32)
+        index, (size, mean_length) = self._index(refs), self._statistics
+        saturations, found = bm25.saturation(index.lengths, mean_length), index.counts([*phrases])
+        matrix = np.zeros((len(refs), len(phrases)), np.float32)
         for column, (phrase, weight) in enumerate(phrases.items()):
-            rows, counts = np.unique(segment.occurrences(phrase)[0], return_counts=True)
+            rows, counts = found[column]
             weights = bm25.term_scores(counts, saturations[rows], self._holders[phrase], size)
             matrix[rows, column] = weight * weights
         return Scores(matrix.sum(axis=1), matrix)
@@ -82,21 +95,11 @@ class OpenSearchView:
     def nearest(self, vector: Floats, depth: int) -> set[PassageRef]:
         return nearest(self._point_in_time, self._visible, vector, depth)
 
-    def products(self, vector: Floats, refs: Sequence[PassageRef]) -> Floats:
-        return self._segment(refs).products(vector) if refs else np.empty(0, np.float32)
-
     def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]:
         return self.nearest(token_vectors.pool(tokens), depth)
 
-    def maxsim(self, tokens: Floats, refs: Sequence[PassageRef]) -> Floats:
-        blobs = [packed.token_vectors or b"" for _, packed in self._fetch(refs)]
-        return token_vectors.maxsim(tokens, blobs)
-
     def best_by_weights(self, weights: SparseVector, depth: int) -> set[PassageRef]:
         return best_matching(self._point_in_time, self._visible, weighted("splade", weights), depth)
-
-    def sparse_products(self, weights: SparseVector, refs: Sequence[PassageRef]) -> Floats:
-        return self._segment(refs).sparse_scores(weights)
 
     def hits(self, refs: Sequence[PassageRef]) -> list[Hit]:
         records = self._point_in_time.records([ref.document_id for ref in refs])
@@ -201,11 +204,17 @@ class OpenSearchView:
         found = self._point_in_time.search([search])[0]["aggregations"]["lengths"]
         return found["count"], found["avg"] or 1
 
-    def _segment(self, refs: Sequence[PassageRef]) -> Segment:
-        """Each channel and each variant scores the same candidates."""
-        if (key := tuple(refs)) not in self._segments:
-            self._segments[key] = _segment(refs, [packed for _, packed in self._fetch(refs)])
-        return self._segments[key]
+    def _index(self, refs: Sequence[PassageRef]) -> WordIndex:
+        """Each variant scores the same candidates."""
+        if (key := tuple(refs)) not in self._indexes:
+            self._indexes[key] = _index(refs, [packed for _, packed in self._fetch(refs)])
+        return self._indexes[key]
+
+    def _read_vectors(self, refs: Sequence[PassageRef]) -> list[PackedVectors | None]:
+        return [
+            None if ref in self._unencoded else PackedVectors(*packed[2:])
+            for ref, (_, packed) in zip(refs, self._fetch(refs), strict=True)
+        ]
 
     def _values(self, field: str, clause: Json, limit: int) -> dict[str, int]:
         """Count the visible passages that meet a clause, by each value of a field."""
@@ -235,31 +244,28 @@ class OpenSearchView:
                 "size": PAGE,
                 "sort": ["document", "ordinal"],
                 "stored_fields": "_none_",
-                "docvalue_fields": [*Packed._fields, "heading"],
+                "docvalue_fields": schema.FIELDS,
             }
             for hit in self._point_in_time.search([search])[0]["hits"]["hits"]:
-                title = (schema.blob(hit, "heading") or b"").decode()
-                self._fetched[ref_of(hit)] = title, schema.packed(hit)
+                self._fetched[ref_of(hit)] = schema.heading(hit), schema.packed(hit)
+                self._unencoded.update([] if schema.is_encoded(hit) else [ref_of(hit)])
         return [self._fetched[ref] for ref in refs]
 
 
-def _segment(refs: Sequence[PassageRef], passages: Sequence[Packed]) -> Segment:
-    return Segment(
-        [
-            StoredPassage(0, 0, *ref, packed.terms, packed.pooled, packed.sparse)
-            for ref, packed in zip(refs, passages, strict=True)
-        ]
-    )
+def _index(refs: Sequence[PassageRef], passages: Sequence[Packed]) -> WordIndex:
+    stored = [StoredWords(0, 0, *ref, it.terms) for ref, it in zip(refs, passages, strict=True)]
+    return WordIndex([WordSegment.build(stored)])
 
 
 def _mentions(phrase: Phrase, reply: Json) -> Mentions:
     if not (hits := reply["hits"]["hits"]):
         return Mentions(0, 0, [])
-    segment = _segment([ref_of(hit) for hit in hits], [schema.packed(hit) for hit in hits])
-    found = first_places(segment, *segment.occurrences(phrase), phrase)
-    places = [
-        Place(segment.refs[row], *fields)
-        for row, *fields in zip(*(column.tolist() for column in found), strict=True)
-    ]
+    index = _index([ref_of(hit) for hit in hits], [schema.packed(hit) for hit in hits])
+    found = index.occurrences([phrase])
+    found = found.where(changes(found.rows))
+    columns = (column.tolist() for column in index.places(found, [phrase]))
+    places = list(map(Place, index.refs(found.rows), *columns))
     counts = reply["aggregations"]
-    return Mentions(counts["documents"]["value"], counts["titled"]["documents"]["value"], places)
+    if (documents := counts["documents"]["value"]) > COMMON_NAME_DOCUMENTS:
+        places = [place for place in places if place.is_title]
+    return Mentions(documents, counts["titled"]["documents"]["value"], places)

@@ -1,8 +1,9 @@
 """Times searches through the mesh, and the same stages calling each other as plain functions.
 
-    python benchmarks/mesh_cost.py HOME QUERIES.json
+    python benchmarks/mesh_cost.py SHARED OUT
 
-It prints, as JSON, each query's extra milliseconds, for hybrid and for default search.
+It uses the collection that `speed.py SHARED OUT PEERS search` left. The services run in one process,
+calling each other first as they do there, and then over sockets, as they do when they run apart.
 """
 
 import os
@@ -10,13 +11,16 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before NumPy is imported
 
 import asyncio
-import json
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from pathlib import Path
 from typing import Any
+from unittest import mock
+
+import numpy as np
+from timing import describe_machine, judged_questions, table
 
 from wikkg import AsyncClient
 from wikkg.v1.gateway_pb2 import SearchRequest
@@ -32,7 +36,7 @@ from wikkg_runtime.observability.telemetry import configure_tracing
 from wikkg_runtime.rpc.interceptors import Handler
 from wikkg_runtime.settings import Settings
 
-_REPEATS = 3
+_QUERIES, _REPEATS = 30, 3
 
 
 class Direct:
@@ -44,7 +48,21 @@ class Direct:
     def unary_unary(self, path: str, **_: object) -> Handler:
         return lambda request: self.handlers[path.rpartition("/")[2]](request)
 
-    unary_stream = stream_stream = unary_unary
+    unary_stream = unary_unary
+
+    def stream_stream(self, path: str, **_: object) -> Handler:
+        return lambda requests: Replies(self.unary_unary(path)(requests))
+
+
+class Replies:
+    def __init__(self, replies: Any) -> None:
+        self._replies = replies
+
+    def __aiter__(self) -> Any:
+        return self._replies
+
+    def cancel(self) -> None:
+        pass
 
 
 async def measure(settings: Settings, queries: list[str]) -> dict[str, list[float]]:
@@ -63,11 +81,13 @@ async def measure(settings: Settings, queries: list[str]) -> dict[str, list[floa
 
         async def extra(query: str, full: bool) -> float:
             request = SearchRequest(
-                collection="default", query=query, no_expand=not full, no_hop=not full
+                collection="nq", query=query, no_expand=not full, no_hop=not full
             )
             rounds = [
                 (
-                    await _milliseconds(lambda: client.search(query, expand=full, hop=full)),
+                    await _milliseconds(
+                        lambda: client.search(query, collection="nq", expand=full, hop=full)
+                    ),
                     await _milliseconds(lambda: pipeline.search(request)),
                 )
                 for _ in range(1 + _REPEATS)  # the first fills the caches of both
@@ -90,5 +110,13 @@ async def _milliseconds(call: Callable[[], Awaitable[object]]) -> float:
 if __name__ == "__main__":
     tune_interpreter()
     configure_tracing("wikkg", user_text=False)
-    asked = json.loads(Path(sys.argv[2]).read_text())
-    print(json.dumps(asyncio.run(measure(Settings(home=Path(sys.argv[1])), asked))))
+    describe_machine()
+    shared, out = map(Path, sys.argv[1:3])
+    asked = [it.text for it in judged_questions(shared / "data/beir/nq")[0][:_QUERIES]]
+    over_sockets = mock.patch("wikkg_runtime.rpc.local.nearby", lambda *given: given[-1])
+    rows = []
+    for name, way in (("In one process", nullcontext()), ("Over sockets", over_sockets)):
+        with way:
+            extra = asyncio.run(measure(Settings(home=out / "linked"), asked))
+        rows.append([name, *(f"{np.median(times):.1f} ms" for times in extra.values())])
+    table(["The mesh adds", *extra], rows)

@@ -1,179 +1,211 @@
-"""Measures how indexing time, memory and search grow, and search while indexing goes on.
+"""Measures a search of a million passages against one of 100,000, and what the neighbours miss.
 
-    python benchmarks/scale.py DATA OUT [PART...]
+    python benchmarks/scale.py SHARED OUT [million] [neighbours] [opensearch]
 
-The parts are words, vectors, graph and busy. vectors and busy use the collection that
-`speed.py DATA OUT indexing` left in OUT. It needs Linux and an idle machine.
+Both collections are made of the `nq` and `fiqa` collections that `speed.py SHARED OUT PEERS search`
+left. Copies have noise on their vectors, and other words in place of the rare ones. `opensearch`
+needs WIKKG_OPENSEARCH_URL. It needs Linux, an idle machine and 15 GB of disk.
 """
 
-import gzip
-import re
-import shutil
-import subprocess
+import asyncio
+import hashlib
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import count, islice
 from pathlib import Path
 
+import numpy as np
+import psutil
 from timing import (
-    WIKKG,
-    environment,
+    by_turns,
+    describe_machine,
     judged_questions,
     percentiles,
-    read_records,
+    ratios,
     serving,
     table,
     timed,
     wikkg,
-    write_records,
 )
 
-from wikkg import Client
-from wikkg.v1.collection_pb2 import EncodedPart
+from wikkg.messages import make_filter
+from wikkg.v1.collection_pb2 import Document, Passage
+from wikkg_retriever.records import EVERY_DOCUMENT, EncodedDocument, Whole
+from wikkg_retriever.scoring import token_vectors
+from wikkg_retriever.scoring.terms import BREAK
+from wikkg_retriever.stores.factory import open_store
+from wikkg_retriever.stores.postings import among
+from wikkg_retriever.stores.protocols import Store
+from wikkg_runtime.models import Models
+from wikkg_runtime.settings import Settings, load_settings
 
-_QUERIES, _BUSY_SECONDS = 150, 30
-# The copies of the slice have ids this far apart.
-_ID_STEP = 200_000_000
+_SIZES, _ON_OPENSEARCH = (100_000, 1_000_000), 20_000
+_QUERIES, _ONE_OFFS, _AT_ONCE = 150, 5, 2000
+# A word is rare if it is in this few of the real passages. About a tenth of the text is.
+_RARE = 3
+# For each dimension. A copy's cosine with its original is then 0.91.
+_NOISE = 0.04
+# A copy keeps only so many of its token vectors, or a million would fill 10 GB.
+_TOKEN_BYTES = 66 * 64
+_SHELVES = {"None": 0, "A tenth": 10, "A thousandth": 1000}
 
 
 class Benchmark:
-    def __init__(self, data: Path, out: Path) -> None:
-        self.data, self.out, self.encoded = data, out, out / "2/home"
-        self.queries = [question.text for question in judged_questions(data / "beir/nq")[0]]
-        out.mkdir(parents=True, exist_ok=True)
+    def __init__(self, shared: Path, out: Path) -> None:
+        self.out = out
+        self.queries = [it.text for it in judged_questions(shared / "data/beir/nq")[0][:_QUERIES]]
+        with closing(open_store(Settings(home=out / "home"))) as store:
+            self.encoders = store.encoders("nq")
+            self.real = [
+                whole
+                for name in ("nq", "fiqa")
+                for whole in store.read(
+                    name, [it.id for it in store.documents(name, EVERY_DOCUMENT, "", 10_000)]
+                )
+            ]
 
-    def _new_home(self) -> Path:
-        shutil.rmtree(home := self.out / "scale-home", ignore_errors=True)
+    def million(self) -> None:
+        homes, rows = {f"{size:,}": self._home(size) for size in _SIZES}, []
+        once, peaks = by_turns(
+            {size: partial(wikkg, home, "search") for size, home in homes.items()},
+            self.queries[:_ONE_OFFS],
+        )
+        with ExitStack() as stack:
+            served = {size: stack.enter_context(serving(home)) for size, home in homes.items()}
+            times, _ = by_turns({n: it.client.search for n, it in served.items()}, self.queries)
+            for size, home in homes.items():
+                memory = psutil.Process(served[size].process.pid).memory_info()
+                disk = [
+                    sum(path.stat().st_size for path in home.glob(pattern)) / 1e9
+                    for pattern in ("retriever.sqlite", "retriever.index/*")
+                ]
+                rows.append(
+                    [
+                        size,
+                        percentiles(times[size]),
+                        f"{np.median(once[size]) / 1000:.1f} s",
+                        f"{max(ran.peak_gb for ran in peaks[size]):.2f} GB",
+                        f"{(memory.rss - memory.shared) / 1e9:.2f} + {memory.shared / 1e9:.2f} GB",
+                        "{:.1f} + {:.2f} GB".format(*disk),
+                    ]
+                )
+        small = wikkg(self.out / "home", "search", self.queries[0], "-c", "fiqa").peak_gb
+        rows.append(
+            ["Ratio", *(ratios(*reversed(it.values())) for it in (times, once)), "", "", ""]
+        )
+        header = ["Passages", "Default search", "One-off", "Its peak", "A server, own + mapped"]
+        table([*header, "Record + index"], rows)
+        print(f"A one-off search of a thousand passages peaks at {small:.2f} GB.\n")
+
+    def neighbours(self) -> None:
+        for size in _SIZES:
+            with closing(open_store(Settings(home=self._home(size)))) as store:
+                self._recall(store, size)
+
+    def opensearch(self) -> None:
+        settings = load_settings(opensearch_prefix=f"scale{os.getpid()}")
+        assert settings.opensearch_url, "set WIKKG_OPENSEARCH_URL"
+        with closing(open_store(settings)) as store:
+            try:
+                self._fill(store, _ON_OPENSEARCH)
+                self._recall(store, _ON_OPENSEARCH)
+            finally:
+                store.drop("default")
+
+    def _home(self, size: int) -> Path:
+        with closing(open_store(Settings(home=(home := self.out / f"scale-{size}")))) as store:
+            if "default" not in store.names():
+                self._fill(store, size)
         return home
 
-    def _searches(self, client: Client) -> list[str]:
-        client.search("warm")
-        queries = self.queries[:_QUERIES]
-        hybrid = partial(client.search, expand=False, hop=False)
-        return [percentiles(timed(call, queries)[0]) for call in (hybrid, client.search)]
-
-    def words(self) -> None:
-        articles, rows = read_records(self.data / "wikispeedia/articles.jsonl.gz"), []
-        for step in (10, 1):
-            records = [
-                {key: article[key] for key in ("_id", "title", "text")} for article in articles
-            ]
-            corpus, home = (
-                write_records(self.out / "corpus.jsonl", records[::step]),
-                self._new_home(),
-            )
-            ran = wikkg(home, "index", corpus, "--dense", "none")
-            once = wikkg(home, "search", self.queries[0])
-            with serving(home) as served:
-                size = served.client.get_collection("default").passages
-                costs = f"{ran.seconds:.0f} s", f"{ran.peak_gb:.2f} GB", f"{once.peak_gb:.2f} GB"
-                rows.append(
-                    [f"{size:,}", *costs, f"{once.seconds:.1f} s", *self._searches(served.client)]
-                )
-        header = [
-            "Wikispeedia's passages",
-            "Indexing",
-            "Its peak",
-            "A search's peak",
-            "A one-off search",
-        ]
-        table([*header, "BM25", "Default"], rows)
-
-    def vectors(self) -> None:
-        """The same passages and vectors are stored again and again, under new ids."""
-        with serving(self.encoded) as served:
-            encoders = served.client.get_collection("default").encoders
-            parts = list(served.client.export_documents("default"))
-        rows = []
-        for size in (10_000, 100_000):
-            with serving(home := self._new_home()) as served:
-                began = time.perf_counter()
-                for _ in served.client.import_documents(
-                    "default", encoders, _repeated(parts, size)
-                ):
-                    pass
-                stored = f"{time.perf_counter() - began:.0f} s"
-                searches = self._searches(served.client)
-            disk = f"{(home / 'retriever.sqlite').stat().st_size / 1e9:.2f} GB"
-            once = wikkg(home, "search", self.queries[0])
-            rows.append([f"{size:,}", stored, disk, f"{once.peak_gb:.2f} GB", *searches])
-        table(
-            ["Passages with vectors", "Storing", "Disk", "A search's peak", "Hybrid", "Default"],
-            rows,
+    def _fill(self, store: Store, size: int) -> None:
+        store.create("default", self.encoders)
+        began, copies = time.perf_counter(), self._copies(size)
+        while batch := list(islice(copies, _AT_ONCE)):
+            store.put("default", batch, replace=False)
+        stored = time.perf_counter()
+        while store.tidy("default"):
+            pass
+        print(
+            f"{size:,}: stored in {stored - began:.0f} s, indexed in {time.perf_counter() - stored:.0f} s"
         )
 
-    def graph(self) -> None:
-        rows = []
-        for copies in (1, 10):
-            with gzip.open(dump := self.out / "graph.json.gz", "wt", compresslevel=1) as lines:
-                for copy in range(copies):
-                    lines.writelines(self._copy_of_slice(copy))
-            ran = wikkg(home := self._new_home(), "kg", "import", dump)
-            with serving(home) as served:
-                size = served.client.get_graph().items
-                linking = percentiles(timed(served.client.link, self.queries[:_QUERIES])[0])
-            disk = (home / "kg.sqlite").stat().st_size / 1e9
-            costs = f"{ran.seconds:.0f} s", f"{ran.peak_gb:.2f} GB", f"{disk:.2f} GB"
-            rows.append([f"{size:,}", *costs, linking])
-        table(["Items", "Import", "Its peak", "Disk", "Linking"], rows)
+    def _copies(self, passages: int) -> Iterator[Whole]:
+        every = [passage for _, encoded in self.real for passage in encoded.passages]
+        terms, holders = np.unique(
+            np.concatenate([np.unique(it.terms) for it in every]), return_counts=True
+        )
+        rare = terms[(holders <= _RARE) & (terms != BREAK)]
+        are_rare = {id(it): among(it.terms, rare) for it in every}
+        number, vectors = count(), self._vectors()
+        for copy in count():
+            other = np.uint64(int.from_bytes(hashlib.md5(b"%d" % copy).digest()[:8]) * bool(copy))
+            for original, encoded in self.real:
+                made = Document(id=f"{next(number):07}", title=original.title)
+                made.metadata.update({f"of{n}": int(made.id) % n for n in _SHELVES.values() if n})
+                copies = []
+                for it in encoded.passages:
+                    passage = Passage()
+                    passage.CopyFrom(it.passage)
+                    # With a number of its own, it is not collapsed into its original.
+                    passage.id, passage.text = f"{made.id}#{len(copies)}", f"{passage.text} {copy}"
+                    terms = it.terms ^ other * are_rare[id(it)]
+                    tokens = (it.token_vectors or b"")[:_TOKEN_BYTES]
+                    copies.append(
+                        replace(
+                            it,
+                            passage=passage,
+                            terms=terms,
+                            token_vectors=tokens,
+                            pooled=next(vectors),
+                        )
+                    )
+                yield made, EncodedDocument(self.encoders, copies)
+                if (passages := passages - len(copies)) <= 0:
+                    return
 
-    def _copy_of_slice(self, copy: int) -> Iterator[str]:
-        """The second copy is of namesakes. In the rest, each name has another word at its end."""
-        ids, names = re.compile(r'"Q(\d+)"'), re.compile(r'("(?:value|title)": ?"(?:[^"\\]|\\.)*)"')
-        with gzip.open(self.data / "wikidata/slice.json.gz", "rt") as lines:
-            for line in lines:
-                line = ids.sub(lambda id: f'"Q{int(id[1]) + copy * _ID_STEP}"', line)
-                yield names.sub(rf'\1 v{copy}"', line) if copy > 1 else line
+    def _vectors(self) -> Iterator[np.ndarray]:
+        real = np.array([it.pooled for _, encoded in self.real for it in encoded.passages])
+        for copy in count():
+            noisy = real + np.random.default_rng(copy).normal(0, _NOISE * bool(copy), real.shape)
+            yield from (noisy / np.linalg.norm(noisy, axis=1, keepdims=True)).astype(np.float32)
 
-    def busy(self) -> None:
-        home = shutil.copytree(self.encoded, self._new_home())
-        articles = self.data / "wikispeedia/articles.jsonl.gz"
-        with serving(home) as served:
-            # Each situation has questions of its own, so that none finds the caches filled.
-            queries = iter(self.queries)
-            rows = [["Idle", *self._for_a_while(served.client, queries), ""]]
-            for name, dense in (("ColBERT", ()), ("words", ("--dense", "none"))):
-                command = [*WIKKG, "index", str(articles), "-c", name, *dense]
-                with subprocess.Popen(command, env=environment(home)) as job:
-                    while name not in [
-                        collection.name for collection in served.client.list_collections()
-                    ]:
-                        time.sleep(0.1)
-                    searches = self._for_a_while(served.client, queries)
-                    done = served.client.get_collection(name).passages
-                    if job.poll() is not None:
-                        sys.exit("Indexing ended before the searches did.")
-                    job.terminate()
-                rows.append([f"Indexing {name}", *searches, f"{done / _BUSY_SECONDS:.0f}/s"])
-        table(["The server is", "Hybrid", "Default", "Passages indexed meanwhile"], rows)
+    def _recall(self, store: Store, size: int) -> None:
+        size = store.describe("default").passages
+        vectors = np.array([*islice(self._vectors(), size)], np.float16).astype(np.float32)
+        lengths = [len(encoded.passages) for _, encoded in self.real]
+        refs = ((n, at) for n in count() for at in range(lengths[n % len(lengths)]))
+        documents, ordinals = np.array([*islice(refs, size)]).T
+        queries, rows = self._encoded_queries(), []
+        products = vectors @ np.transpose(queries)
+        for label, shelves in _SHELVES.items():
+            filters = [make_filter(f"of{shelves}", 0)] if shelves else []
+            passing = np.flatnonzero(documents % (shelves or 1) == 0)
+            with store.view("default", filters) as view:
+                times, found = timed(partial(view.nearest, depth=100), queries)
+            kept = [
+                (f"{documents[row]:07}", ordinals[row]) in candidates
+                for candidates, scores in zip(found, products.T, strict=True)
+                for row in passing[np.argpartition(-scores[passing], 10)[:10]]
+            ]
+            rows.append([label, f"{np.mean(kept):.3f}", percentiles(times)])
+        table([f"Filter, on {size:,}", "Of the exact top ten", "Time"], rows)
 
-    def _for_a_while(self, client: Client, queries: Iterator[str]) -> list[str]:
-        """A search is sent a fifth of a second after each reply."""
-        measured = []
-        for call in (partial(client.search, expand=False, hop=False), client.search):
-            end, times = time.monotonic() + _BUSY_SECONDS / 2, []
-            while time.monotonic() < end:
-                times += timed(call, [next(queries)])[0]
-                time.sleep(0.2)
-            measured.append(percentiles(times))
-        return measured
+    def _encoded_queries(self) -> Sequence[np.ndarray]:
+        async def encode() -> list[np.ndarray]:
+            model = await Models(Settings()).dense(self.encoders.dense)
+            return list(map(token_vectors.pool, await model.encode_queries(self.queries)))
 
-
-def _repeated(parts: Sequence[EncodedPart], passages: int) -> Iterator[EncodedPart]:
-    for number, part in enumerate(cycle(parts)):
-        copy = EncodedPart()
-        copy.CopyFrom(part)
-        copy.document.id = str(number)
-        for ordinal, passage in enumerate(copy.passages):
-            passage.passage.id = f"{number}#{ordinal}"
-        yield copy
-        if (passages := passages - len(copy.passages)) <= 0:
-            return
+        return asyncio.run(encode())
 
 
 if __name__ == "__main__":
-    benchmark = Benchmark(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
-    for part in sys.argv[3:] or ("words", "vectors", "graph", "busy"):
+    describe_machine()
+    benchmark = Benchmark(*(Path(argument).absolute() for argument in sys.argv[1:3]))
+    for part in sys.argv[3:] or ("million", "neighbours"):
         getattr(benchmark, part)()

@@ -1,285 +1,368 @@
-"""Runs WikKG and colbert-ai + Pyserini + transformers in turn, on the same data and cores.
+"""Runs WikKG and its peers by turns, on the same data and cores, and gives quality beside time.
 
-    python benchmarks/speed.py DATA OUT [PART...]
+    python benchmarks/speed.py SHARED OUT PEERS [PART...]
 
-The parts are indexing, queries, mesh, start, dump and precision; all but dump need what indexing
-left in OUT. It needs Linux, `make install-all`, a JDK 21 and an idle machine.
+PEERS is the environment that peers/install.sh made. The parts are networks, writer, indexing, first,
+search and ask. OUT keeps the collections and exported models. It needs Linux and an idle machine.
 """
 
-import bz2
-import gzip
-import json
-import multiprocessing
-import os
+import asyncio
+import pickle
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
-from functools import cache, partial
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
+from unittest import mock
 
-from glued import COLBERT, Glued
+import ir_measures
+import numpy as np
+from answer_sets import read_set, send
 from timing import (
+    by_turns,
+    describe_machine,
     judged_questions,
-    peak_gb,
     percentiles,
+    ratios,
     read_records,
-    run,
     serving,
     table,
     timed,
     wikkg,
-    write_records,
 )
 
-from wikkg.v1.collection_pb2 import Passage
-from wikkg_cli.evaluation import measures
+from wikkg import Client, document
+from wikkg.v1.gateway_pb2 import AskResponse
 from wikkg_cli.evaluation.questions import Question
-from wikkg_cli.evaluation.runner import Reply
-from wikkg_runtime.models.hub import locate
+from wikkg_cli.launch.connection import connect
+from wikkg_cli.main import tune_interpreter
+from wikkg_generator.answerers.prompt import ANSWER
+from wikkg_runtime.models import Models
+from wikkg_runtime.settings import Settings
+from wikkg_runtime.text.citations import under_subject
 
-_ROUNDS, _SEARCHES, _ASKS = 3, 100, 5
-# The last is the collection that is searched.
-_CORPUS_SIZES = (200, 200, 1200)
-_PRECISION_SEARCHES, _PRECISION_ASKS, _DUMP_BYTES = 400, 200, 2_000_000_000
-_HEADER = ["Measure", "WikKG", "Against", "Ratio (range over rounds)"]
+_SEARCHES, _SLOW_SEARCHES, _FIRST_SEARCHES, _ASKS, _SLOW_ASKS = 150, 10, 60, 100, 10
+_INDEXED, _INDEXED_SLOWLY, _ROUNDS = 300, 60, 5
+_LAG = 20
 
-
-def ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
-    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-    return f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
-
-
-@cache
-def _glued(folder: Path) -> Glued:
-    lines = (folder / "corpus.jsonl").read_text().splitlines()
-    return Glued(folder, list(map(json.loads, lines)))
+Qrels = dict[str, dict[str, int]]
 
 
-def _in_peer(folder: Path, method: str, texts: Sequence[str]) -> tuple[list[float], list[Any]]:
-    """This runs in the peers' process, where importing them is not timed."""
-    os.dup2(os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 1)
-    os.dup2(1, 2)
-    call = getattr(_glued(folder), method)
-    return timed(call if texts else lambda _: call(), texts or [""])
+class Peer:
+    """One of peers/stacks.py's classes, in a process of its own."""
+
+    def __init__(self, command: Sequence[Path], kind: str, *arguments: object) -> None:
+        self._process: Any = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        pickle.dump((kind, arguments), self._process.stdin)
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*arguments: object) -> Any:
+            pickle.dump((method, arguments), self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+
+        return call
+
+    def close(self) -> None:
+        self._process.communicate()
 
 
-def _compile_extensions() -> None:
-    from colbert.modeling.colbert import ColBERT
+def quality(measure: Any, questions: Sequence[Question], found: Sequence[Any], qrels: Qrels) -> str:
+    run = {
+        question.id: {id: -float(rank) for rank, id in enumerate(ids)}
+        for question, ids in zip(questions, found, strict=True)
+    }
+    return f"{measure.calc_aggregate({id: qrels[id] for id in run}, run):.3f}"
 
-    with redirect_stdout(sys.stderr):
-        ColBERT.try_load_torch_extensions(False)
+
+def searcher(client: Client, **options: Any) -> Callable[[Question], list[str]]:
+    return lambda asked: [hit.document_id for hit in client.search(asked.text, **options).hits]
 
 
-def _peers() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+def passages_of(client: Client, name: str) -> list[tuple[str, str]]:
+    """The peers get WikKG's own passages, so that both read the same text."""
+    passages = []
+    for part in client.export_documents(name):
+        if part.HasField("document"):
+            id, title = part.document.id, part.document.title
+        cut = (encoding.passage for encoding in part.passages)
+        passages += [(id, under_subject(title, it.context, it.text)) for it in cut]
+    return passages
 
 
 class Benchmark:
-    def __init__(self, data: Path, out: Path) -> None:
-        self.data, self.out = data, out
-        self.searched = out / str(len(_CORPUS_SIZES) - 1)
-        self.home = self.searched / "home"
-        questions, self.qrels = judged_questions(data / "beir/nq")
-        # The passages that the first questions are about, and those questions.
-        wanted = dict.fromkeys(id for question in questions for id in self.qrels[question.id])
-        records = {
-            record["_id"]: record for record in read_records(data / "beir/nq/corpus.jsonl.gz")
-        }
-        self.records = [records[id] for id in wanted]
-        held = {record["_id"] for record in self.records[: _CORPUS_SIZES[-1]]}
-        self.questions = [
-            question for question in questions if self.qrels[question.id].keys() <= held
+    def __init__(self, shared: Path, out: Path, peers: Path) -> None:
+        self.shared, self.beir, self.out, self.home = (
+            shared,
+            shared / "data/beir",
+            out,
+            out / "home",
+        )
+        self._command = [
+            peers / "bin/python",
+            Path(__file__).parent / "peers/stacks.py",
+            out / "exports",
         ]
+
+    @contextmanager
+    def _peer(self, kind: str, *arguments: object) -> Iterator[Any]:
+        with closing(Peer(self._command, kind, *arguments)) as peer:
+            yield peer
+
+    def _indexed(self, name: str, corpus: Path) -> None:
+        with connect(Settings(home=self.home)) as client:
+            is_there = any(it.name == name and not it.unencoded for it in client.list_collections())
+        if not is_there:
+            wikkg(self.home, "index", corpus, "-c", name)
+
+    def networks(self) -> None:
+        """Rows are of one length, so that padding costs the libraries nothing."""
+        import torch
+
+        models, rows, columns = Models(Settings()), [], list[str]()
+        text = " ".join(it["text"] for it in read_records(self.beir / "fiqa/corpus.jsonl.gz")[:20])
+        classes = "AutoModelForSequenceClassification"
+        hosts: list[tuple[Any, str, Sequence[tuple[int, int]]]] = [
+            (models.dense(models.settings.dense_model), "AutoModel", [(4, 160), (1, 32)]),
+            (models.embedder(), "AutoModel", [(8, 16)]),
+            (models.reranker(), classes, [(4, 160)]),
+            (models.reader(), "AutoModelForQuestionAnswering", [(1, 200)]),
+            (models.nli(), classes, [(1, 80)]),
+        ]
+        for loading, loader, shapes in hosts:
+            host = asyncio.run(loading)
+            with self._peer("Network", host.name, loader) as peer, torch.inference_mode():
+                for count, length in shapes:
+                    cut = np.reshape(host.tokens(text)[: count * (length - 2)], (count, -1))
+                    ids = [host.enclosed(row) for row in cut.tolist()]
+                    outputs = peer.outputs(inputs := {"input_ids": ids})
+                    is_pair = "Question" in loader
+                    results = {k: np.stack(v, -1) if is_pair else v[0] for k, v in outputs.items()}
+                    results["WikKG"] = torch.stack(host.network(ids)).numpy()
+                    rounds = []
+                    for _ in range(_ROUNDS):
+                        rounds.append(peer.seconds(inputs))
+                        time.sleep(0.05)
+                        rounds[-1]["WikKG"] = timed(host.network, [ids])[0][0] / 1000
+                        time.sleep(0.05)
+                    exact = results["torch"]
+                    cells = {
+                        name: f"{1000 * np.median([it[name] for it in rounds]):.0f} ms, "
+                        f"{np.linalg.norm(result - exact) / np.linalg.norm(exact):.0%}"
+                        for name, result in results.items()
+                    }
+                    columns = columns or [*cells]
+                    rows.append(
+                        [
+                            f"{Path(host.name).name}, {count} × {length}",
+                            *(cells.get(it, "fails") for it in columns),
+                        ]
+                    )
+        table(["Time, and error", *columns], rows)
+
+    def writer(self) -> None:
+        questions, qrels = judged_questions(self.beir / "nq")
+        texts = {it["_id"]: it["text"] for it in read_records(self.beir / "nq/corpus.jsonl.gz")}
+        prompts = [
+            ANSWER.format(context=texts[next(iter(qrels[it.id]))], question=it.text)
+            for it in questions[:20]
+        ]
+        ours, rows = asyncio.run(Models(Settings()).writer()), []
+        with self._peer("Translator", Settings().generator_model) as peer:
+            peer.write("Wake up.", 1)
+            for beams in (1, 5):
+                write = partial(ours.write, beams=beams, max_tokens=48)
+                calls: dict[str, Callable[[str], str]] = {
+                    "WikKG": lambda prompt: asyncio.run(write({prompt: 1})).text,  # noqa: B023
+                    "CTranslate2": lambda prompt: peer.write(prompt, beams),  # noqa: B023
+                }
+                times, written = by_turns(calls, prompts)
+                same = sum(a == b for a, b in zip(*written.values(), strict=True))
+                rows.append(
+                    [beams, *map(percentiles, times.values()), ratios(*times.values()), same]
+                )
+        table(["Beams", *times, "Ratio", f"Same, of {len(prompts)}"], rows)
 
     def indexing(self) -> None:
-        rates: tuple[list[float], list[float]] = [], []
-        for number, size in enumerate(_CORPUS_SIZES):
-            shutil.rmtree(folder := self.out / str(number), ignore_errors=True)
-            folder.mkdir(parents=True)
-            first = 0 if folder == self.searched else _CORPUS_SIZES[-1] + number * size
-            corpus = write_records(folder / "corpus.jsonl", self.records[first:][:size])
-            ours = wikkg(folder / "home", "index", corpus)
-            with _peers() as peers:
-                peers.submit(_compile_extensions).result()
-                (theirs,), _ = peers.submit(_in_peer, folder, "index", ()).result()
-                their_peak = peak_gb(peers.submit(os.getpid).result())
-            rates[0].append(size / ours.seconds)
-            rates[1].append(size / theirs * 1000)
-        shown = (f"{rate[-1]:.1f} passages/s" for rate in rates)
-        memory = f"{ours.peak_gb:.2f} GB", f"{their_peak:.2f} GB", ""
-        table(_HEADER, [["Indexing", *shown, ratio(*rates)], ["Peak memory", *memory]])
-        self._token_bytes()
-        wikkg(self.home, "kg", "import", self.data / "wikidata/slice.json.gz")
-
-    def _token_bytes(self) -> None:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(locate(COLBERT) / "tokenizer.json"))
-        with sqlite3.connect(file := self.home / "retriever.sqlite") as db:
-            rows = db.execute("SELECT message, length(token_vectors) FROM contents").fetchall()
-        stored, vector = sum(size for _, size in rows), 66
-        texts = (Passage.FromString(message).text for message, _ in rows)
-        tokens = sum(len(tokenizer.encode(text)) for text in texts)
-        print(
-            f"Token vectors: {stored / tokens:.1f} bytes for each token of the text. The whole "
-            f"file: {file.stat().st_size / (stored / vector):.0f} for each vector.\n"
-        )
-
-    def queries(self) -> None:
-        with serving(self.home) as served, _peers() as peers:
-            search, ask = served.client.search, partial(served.client.ask, always_answer=True)
-
-            def theirs(method: str, texts: Sequence[str]) -> tuple[list[float], list[Any]]:
-                return peers.submit(_in_peer, self.searched, method, texts).result()
-
-            systems: dict[str, Callable[[Sequence[str]], tuple[list[float], list[Any]]]] = {
-                "Their search": partial(theirs, "search"),
-                "Hybrid search": partial(timed, partial(search, expand=False, hop=False)),
-                "Default search": partial(timed, search),
-                "Their ask": partial(theirs, "ask"),
-                "Ask": partial(timed, ask),
-                "Ask, ten passages": partial(timed, partial(ask, pipeline="paper", expand=False)),
-            }
-            for call in systems.values():
-                call([question.text for question in self.questions[-1:]])
-            times = {name: list[list[float]]() for name in systems}
-            replies = {name: list[tuple[Question, Any]]() for name in systems}
-            for number in range(_ROUNDS):
-                for name, call in systems.items():
-                    # No question is asked twice of one system, so no cache can flatter it.
-                    first, count = (0, _SEARCHES) if "search" in name else (1000, _ASKS)
-                    asked = self.questions[first + number * count :][:count]
-                    took, results = call([question.text for question in asked])
-                    print(f"{name}, round {number + 1}: {percentiles(took)}", file=sys.stderr)
-                    times[name].append(took)
-                    replies[name] += zip(asked, results, strict=True)
-            memory = served.peak_gb, peak_gb(peers.submit(os.getpid).result())
-
-        ran_nli = iter(
-            any(e.contradiction for e in r.expansions) for _, r in replies["Default search"]
-        )
-        with_nli = [[ms for ms in took if next(ran_nli)] for took in times["Default search"]]
-        times[f"Default search, the {sum(map(len, with_nli))} that ran NLI"] = with_nli
+        """Both sides have their models loaded, and end with an index on disk."""
+        records = read_records(self.beir / "fiqa/corpus.jsonl.gz")[:_INDEXED]
+        questions, qrels = judged_questions(self.beir / "fiqa")
+        held = {record["_id"] for record in records}
+        questions = [it for it in questions if qrels[it.id].keys() <= held][:_SEARCHES]
+        shutil.rmtree(home := self.out / "indexing", ignore_errors=True)
         rows = []
-        for name in sorted(name for name in times if "Their" not in name):
-            pair = times[name], times["Their search" if "search" in name else "Their ask"]
-            shown = (percentiles([ms for took in measure for ms in took]) for measure in pair)
-            rows.append([name, *shown, ratio(*([*map(median, measure)] for measure in pair))])
-        table(_HEADER, [*rows, ["Peak memory", *(f"{peak:.2f} GB" for peak in memory), ""]])
-        table(
-            ["System", "Questions", "Quality"],
-            [[name, len(given), self._quality(given)] for name, given in replies.items()],
+
+        def measure(name: str, index: Callable[[], object], count: int, search: Any = None) -> None:
+            rate = count / timed(lambda _: index(), [None])[0][0] * 1000
+            found = (
+                quality(ir_measures.nDCG @ 10, questions, [*map(search, questions)], qrels)
+                if search
+                else ""
+            )
+            rows.append([name, count, f"{rate:.1f}", found])
+
+        with serving(home) as served, self._peer("Late", True) as tuned:
+            client, runtime = served.client, tuned.runtimes()
+            documents = [document(it["_id"], it["text"]) for it in records]
+            client.ingest(documents, wait=False, collection="cut")
+            passages = passages_of(client, "cut")
+            client.drop_collection("cut")
+            by_colbert = searcher(client, channels=["colbert"], expand=False)
+            measure("WikKG", lambda: client.ingest(documents), len(passages), by_colbert)
+            by_pylate = lambda asked: tuned.search(asked.text)  # noqa: E731
+            measure(f"PyLate, {runtime}", lambda: tuned.index(passages), len(passages), by_pylate)
+            measure("WikKG again", lambda: client.ingest(documents, collection="b"), len(passages))
+        with self._peer("Late", False) as usual:
+            usual.runtimes()
+            measure(
+                "PyLate's defaults",
+                lambda: usual.index(passages[:_INDEXED_SLOWLY]),
+                _INDEXED_SLOWLY,
+            )
+        table(["Indexing", "Passages", "A second", f"nDCG@10 of {len(questions)}"], rows)
+
+    def first(self) -> None:
+        folder, name = self.beir / "multihop-rag", "multihop-rag"
+        last = read_records(folder / "corpus.jsonl.gz")[-1]
+        shutil.rmtree(home := self.out / "first", ignore_errors=True)
+        indexing = wikkg(home, "index", folder, "--no-wait").seconds
+        unsearched = shutil.copytree(home, self.out / "first/unsearched")
+        searching = wikkg(home, "search", last["title"]).seconds
+        with connect(Settings(home=home)) as client:
+            assert client.search(last["title"]).hits[0].document_id == last["_id"]
+            texts = [text for _, text in passages_of(client, "default")]
+        with self._peer("Hybrid", True) as peer:
+            runtime = peer.runtimes().partition(",")[0]
+            embedding = timed(peer.embed, [texts])[0][0] / 1000
+        ours = indexing + searching
+        times = (
+            f"{indexing:.1f} + {searching:.1f} s",
+            f"{embedding:.0f} s",
+            f"{embedding / ours:.1f}",
         )
+        table(["Index, then search", f"MiniLM on {runtime}", "Times sooner"], [times])
 
-    def _quality(self, replies: Sequence[tuple[Question, Any]]) -> str:
-        measured = []
-        for question, reply in replies:
-            if isinstance(reply, str) or hasattr(reply, "answer"):
-                measured.append(Reply(question.id, answer=getattr(reply, "answer", reply)))
-            else:
-                found = reply if isinstance(reply, list) else [h.document_id for h in reply.hits]
-                measured.append(Reply(question.id, documents=found))
-        if measured[0].answer is None:
-            name = "nDCG@10"
-            scores = measures.ranking_scores(measures.parse_measures([name]), self.qrels, measured)
-        else:
-            name, scores = "EM", measures.answer_scores([q for q, _ in replies], measured)
-        return f"{name} {sum(scores[name].values()) / len(measured):.3f}"
+        self._indexed(name, folder)
+        questions, qrels = judged_questions(folder)
+        questions, rows = questions[:: len(questions) // _FIRST_SEARCHES][:_FIRST_SEARCHES], []
+        for label, at, collection in (("None", unsearched, "default"), ("All", self.home, name)):
+            with connect(Settings(home=at)) as client, _keeping_nothing():
+                took, found = timed(searcher(client, collection=collection), questions)
+            rows.append(
+                [label, percentiles(took), quality(ir_measures.R @ 5, questions, found, qrels)]
+            )
+        table(["Encoded", "A search", f"Recall@5 of {len(questions)}"], rows)
 
-    def mesh(self) -> None:
-        (asked := self.out / "queries.json").write_text(
-            json.dumps([question.text for question in self.questions[:60]])
-        )
-        command = [Path(sys.executable), Path(__file__).with_name("mesh_cost.py"), self.home, asked]
-        extra = json.loads(subprocess.check_output(command))
-        rows = [
-            [name, f"{median(differences):.1f} ms", percentiles(differences)]
-            for name, differences in extra.items()
-        ]
-        table(["Cost of the mesh", "Median", "p50 / p95"], rows)
+    def search(self) -> None:
+        for name in ("nq", "fiqa"):
+            self._indexed(name, self.beir / name)
+        if not (linked := self.out / "linked").exists():
+            shutil.copytree(self.home, linked)
+            wikkg(linked, "kg", "import", self.shared / "data/wikidata/slice.json.gz")
+        with ExitStack() as stack:
+            clients = [stack.enter_context(serving(it)).client for it in (self.home, linked)]
+            tuned, usual = (stack.enter_context(self._peer("Hybrid", it)) for it in (True, False))
+            print("The tuned stack runs on", tuned.runtimes(), "and the other on", usual.runtimes())
+            for name in ("nq", "fiqa"):
+                passages = passages_of(clients[0], name)
+                vectors = tuned.embed([text for _, text in passages])
+                for peer in (tuned, usual):
+                    peer.index(passages, vectors)
+                self._compare_searches(clients, name, tuned, usual)
 
-    def start(self) -> None:
-        load = f"import torch, transformers as t; t.AutoModel.from_pretrained('{locate(COLBERT)}')"
-        quiet = os.environ | {
-            "TRANSFORMERS_VERBOSITY": "error",
-            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    def _compare_searches(
+        self, clients: Sequence[Client], name: str, tuned: Any, usual: Any
+    ) -> None:
+        client, linked = clients
+        questions, qrels = judged_questions(self.beir / name)
+        questions, default = questions[:_SEARCHES], searcher(client, collection=name)
+        # A query's vectors are remembered for a second, so the hybrid search lags by some turns.
+        lagging = {it.id: questions[at - _LAG] for at, it in enumerate(questions)}
+        hybrid = searcher(client, collection=name, expand=False, hop=False)
+        calls: dict[str, Callable[[Question], list[str]]] = {
+            "Default": default,
+            "Tuned, reranking 10": lambda asked: tuned.search(asked.text, 10),
+            "Hybrid": lambda asked: hybrid(lagging[asked.id]),
+            "Default, with Wikidata": searcher(linked, collection=name),
         }
-        pairs = [
-            (wikkg(self.home, "search", question.text), run([sys.executable, "-c", load], quiet))
-            for question in self.questions[:7]
+        times, found = by_turns(calls, questions)
+        found["Hybrid"] = found["Hybrid"][_LAG:] + found["Hybrid"][:_LAG]
+        rows = [
+            [
+                label,
+                percentiles(took),
+                ratios(times["Default"], took),
+                quality(ir_measures.nDCG @ 10, questions, found[label], qrels),
+            ]
+            for label, took in times.items()
         ]
-        seconds = [[run.seconds for run in side] for side in zip(*pairs, strict=True)]
-        shown = (f"{median(timings):.1f} s" for timings in seconds)
-        table(_HEADER, [["A one-off search", *shown, ratio(*seconds)]])
-
-    def dump(self) -> None:
-        file, size = self._full_size_dump()
-        rates: tuple[list[float], list[float]] = [], []
-        for _ in range(_ROUNDS):
-            shutil.rmtree(self.out / "dump-home", ignore_errors=True)
-            ran = wikkg(self.out / "dump-home", "kg", "import", file)
-            began = time.perf_counter()
-            with gzip.open(file) as content:
-                while content.read(1 << 20):
-                    pass
-            unpacking = min(time.perf_counter() - began, run(["gzip", "-dc", file]).seconds)
-            rates[0].append(size / ran.seconds / 1e6)
-            rates[1].append(size / unpacking / 1e6)
-        shown = (f"{median(rate):.0f} MB/s" for rate in rates)
-        memory = ["Peak memory", f"{ran.peak_gb:.2f} GB", "", ""]
-        table(_HEADER, [["Dump import", *shown, ratio(*rates)], memory])
-
-    def _full_size_dump(self) -> tuple[Path, int]:
-        """Repeat the real entities under new ids. They are further apart than gzip looks back."""
-        samples = self.data / "wikidata/samples"
-        entities = json.loads(
-            bz2.decompress((samples / "dump/20151109-1000-entities.json.bz2").read_bytes())
+        took = timed(lambda asked: usual.search(asked.text, 32), questions[:_SLOW_SEARCHES])[0]
+        rows.append(
+            ["Float32, reranking 32", percentiles(took), ratios(times["Default"], took), ""]
         )
-        for path in sorted(samples.glob("entitydata/Q*.json")):
-            entities += json.loads(path.read_bytes())["entities"].values()
-        bodies = [
-            json.dumps({k: v for k, v in entity.items() if k != "id"}, separators=(",", ":"))[1:]
-            for entity in entities
-            if entity["type"] == "item"
-        ]
-        self.out.mkdir(parents=True, exist_ok=True)
-        size, number = 0, 0
-        with gzip.open(file := self.out / "dump.json.gz", "wt", compresslevel=6) as lines:
-            while size < _DUMP_BYTES:
-                number += 1
-                size += lines.write(f'{{"id":"Q{number}",{bodies[number % len(bodies)]},\n')
-        print(f"The dump has {number:,} entities of {size / number / 1000:.0f} KB on average.\n")
-        return file, size
+        table([f"{len(questions)} of {name}", "p50 / p95", "Default's ratio", "nDCG@10"], rows)
 
-    def precision(self) -> None:
-        """Index and ask again with every model in float32."""
-        shutil.rmtree(exact := self.out / "float32", ignore_errors=True)
-        exact.mkdir()
-        shutil.copy(self.home / "kg.sqlite", exact)
-        wikkg(exact, "index", self.searched / "corpus.jsonl", precision="float32")
+    def ask(self) -> None:
+        self._indexed(
+            name := "squad2-test", self.shared / "data/answers/squad2/corpus-test.jsonl.gz"
+        )
+        every = read_set(self.shared, name)[:_ASKS]
+        with ExitStack() as stack:
+            client = stack.enter_context(serving(self.home)).client
+            calls = {"WikKG": lambda asked: send(client, asked.request).answer}
+            for is_tuned in (True, False):
+                peer = stack.enter_context(
+                    self._peer("Extractive", is_tuned, passages_of(client, name))
+                )
+                label = f"Haystack, {peer.runtimes()}, reading {3 if is_tuned else 10}"
+                calls[label] = partial(_ask_peer, peer)
+            by_turns(calls, every[-1:])
+            times, answers = by_turns(calls, every[:_SLOW_ASKS])
+            more = by_turns(dict([*calls.items()][:2]), every[_SLOW_ASKS:])
         rows = []
-        for home, precision in ((self.home, "auto"), (exact, "float32")):
-            with serving(home, precision=precision) as served:
-                ask = partial(served.client.ask, always_answer=True)
-                found = [
-                    (question, served.client.search(question.text))
-                    for question in self.questions[:_PRECISION_SEARCHES]
+        for label in calls:
+            took, given = times[label] + more[0][label], answers[label] + more[1][label]
+            graded = [
+                (it, it.grade(AskResponse(answer=text)))
+                for it, text in zip(every, given, strict=False)
+            ]
+            right = np.mean([grade == "right" for it, grade in graded if it.is_answerable])
+            wrong = Counter(grade for _, grade in graded)["wrong"] / len(graded)
+            ours = (times["WikKG"] + more[0]["WikKG"])[: len(took)]
+            rows.append(
+                [
+                    label,
+                    len(took),
+                    percentiles(took),
+                    ratios(ours, took),
+                    f"{right:.2f}",
+                    f"{wrong:.2f}",
                 ]
-                answered = [
-                    (question, ask(question.text)) for question in self.questions[:_PRECISION_ASKS]
-                ]
-            rows.append([precision, self._quality(found), self._quality(answered)])
-        table(["Precision", f"{len(found)} searches", f"{len(answered)} answers"], rows)
+            )
+        table(["squad2", "Questions", "p50 / p95", "WikKG's ratio", "Right", "Wrong"], rows)
+
+
+def _ask_peer(peer: Any, asked: Any) -> str:
+    return str(peer.ask(asked.request.question, list(asked.request.document_ids)))
+
+
+@contextmanager
+def _keeping_nothing() -> Iterator[None]:
+    """Every search then meets the collection as the first one does."""
+    with mock.patch("wikkg_retriever.ingest.on_demand.OnDemand.keep"):
+        yield
 
 
 if __name__ == "__main__":
-    benchmark = Benchmark(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
-    for part in sys.argv[3:] or ("indexing", "queries", "mesh", "start", "dump", "precision"):
+    tune_interpreter()
+    describe_machine()
+    benchmark = Benchmark(*(Path(argument).absolute() for argument in sys.argv[1:4]))
+    for part in sys.argv[4:] or ("networks", "writer", "indexing", "first", "search", "ask"):
         getattr(benchmark, part)()

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,7 +95,7 @@ def _cpu_ticks(process: int) -> int:
     return sum(map(int, Path(f"/proc/{process}/stat").read_text().split()[13:15]))
 
 
-def timed(call: Callable[[str], Any], texts: Iterable[str]) -> tuple[list[float], list[Any]]:
+def timed(call: Callable[[Any], Any], texts: Iterable[Any]) -> tuple[list[float], list[Any]]:
     """Return each call's milliseconds, and its result."""
     times, results = [], []
     for text in texts:
@@ -102,6 +103,33 @@ def timed(call: Callable[[str], Any], texts: Iterable[str]) -> tuple[list[float]
         results.append(call(text))
         times.append(1000 * (time.perf_counter() - began))
     return times, results
+
+
+def by_turns(
+    calls: Mapping[str, Callable[[Any], Any]], inputs: Iterable[Any]
+) -> tuple[dict[str, list[float]], dict[str, list[Any]]]:
+    """Give each input to every call in turn, so that the machine's moods fall on all alike."""
+    times, results = defaultdict[str, list[float]](list), defaultdict[str, list[Any]](list)
+    for given in inputs:
+        for name, call in calls.items():
+            time.sleep(0.02)  # the last one's threads stop spinning
+            (milliseconds,), (result,) = timed(call, [given])
+            times[name].append(milliseconds)
+            results[name].append(result)
+    return times, results
+
+
+def ratios(ours: Sequence[float], theirs: Sequence[float]) -> str:
+    return "{:.2f} / {:.2f}".format(
+        *np.percentile(ours, [50, 95]) / np.percentile(theirs, [50, 95])
+    )
+
+
+def describe_machine() -> None:
+    cpu = Path("/proc/cpuinfo").read_text()
+    model = cpu.partition("model name")[2].partition("\n")[0].strip("\t :")
+    flags = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "avx512_bf16", "amx_int8"}
+    print(f"{os.cpu_count()} cores of {model}, with {', '.join(sorted(flags & {*cpu.split()}))}\n")
 
 
 def percentiles(times: Sequence[float]) -> str:

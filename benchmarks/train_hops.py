@@ -110,7 +110,7 @@ async def gather(data: Path, networks: Networks) -> list[Example]:
         )
         encoder = await Encoder.load(models, store.encoders(name))
         for question in dataset.questions[:count]:
-            query = await encoder.query(question.text)
+            (query,) = await encoder.queries([question.text])
             gold = {id for id, grade in dataset.qrels[question.id].items() if grade > 0}
             lexical = {CHANNEL_BM25: query[CHANNEL_BM25]}, LEXICAL_SHARE
             full = [(query, 1.0)] if len(query) > 1 else []

@@ -51,6 +51,7 @@ CALLS = {
     "CreateCollection": (OURS, "write"),
     "DropCollection": (OURS, "write"),
     "Reindex": (OURS, "write"),
+    "Encode": (OURS, "write"),
     "DeleteDocuments": (OURS | {"ids": ["a"]}, "write"),
     "ImportDocuments": (OURS | NO_MODELS, "write"),
     "PutItems": ({}, "admin"),

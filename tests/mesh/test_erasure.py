@@ -20,7 +20,7 @@ def own(tmp_path):
 
 
 def on_disk(home):
-    return b"".join(path.read_bytes() for path in home.iterdir())
+    return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
 def test_no_file_of_the_home_keeps_text_that_has_gone(own, tmp_path):

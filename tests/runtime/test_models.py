@@ -14,8 +14,12 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from tests.support import COLBERT
 from wikkg.errors import FailedPrecondition
+from wikkg_generator.answerers.prompt import OR_REFUSE, REFUSAL
 from wikkg_retriever.scoring import token_vectors
+from wikkg_runtime.models import Models, t5
 from wikkg_runtime.settings import Settings
+
+SMALL_T5 = "google/flan-t5-small"
 
 QUERIES = ["who wrote animal farm?", "C++ (the language), Erdős & co."]
 PASSAGES = [
@@ -98,8 +102,28 @@ async def test_a_missing_or_empty_folder_is_named(exact_models, tmp_path):
             await exact_models.dense(str(folder))
 
 
-async def test_answers_written_in_one_batch_are_those_written_alone(exact_models, monkeypatch):
-    writer = await exact_models.writer()
+@pytest.fixture
+async def by_transformers(monkeypatch):
+    """A writer that runs as it does on a GPU."""
+    monkeypatch.setattr(t5, "supports", lambda folder: False)
+    return await Models(Settings(generator_model=SMALL_T5, precision="float32")).writer()
+
+
+async def test_our_writer_doubts_and_writes_as_transformers_does(by_transformers, monkeypatch):
+    monkeypatch.undo()
+    ours = await Models(Settings(generator_model=SMALL_T5, precision="float32")).writer()
+    for asked in ("Who has a cat?", "Who has a horse?", "What kind of leave does Ann take?"):
+        context = "Ann Marie de Vries has a cat. She takes unpaid leave."
+        prompts = {OR_REFUSE.format(context=context, question=asked): 1}
+        (text, *odds), (expected, *expected_odds) = [
+            await writer.write(prompts, beams=1, max_tokens=12, refusal=REFUSAL)
+            for writer in (ours, by_transformers)
+        ]
+        assert (text, odds) == (expected, pytest.approx(expected_odds, rel=1e-2))
+
+
+async def test_answers_written_in_one_batch_are_those_written_alone(by_transformers, monkeypatch):
+    writer = by_transformers
     prompts = ["What is the capital of France?", "Translate to German: The house is very small."]
     alone = [await writer.write({prompt: 1}, beams=2, max_tokens=12) for prompt in prompts]
     monkeypatch.setattr(writer, "batch_tokens", 1000)  # as on a GPU
@@ -109,7 +133,7 @@ async def test_answers_written_in_one_batch_are_those_written_alone(exact_models
     ]
 
 
-@pytest.mark.parametrize("beams", [2, 5])
+@pytest.mark.parametrize("beams", [1, 5])
 async def test_beam_search_agrees_with_transformers(exact_models, beams):
     name, writer = Settings().generator_model, await exact_models.writer()
     tokenizer, model = (

@@ -107,5 +107,7 @@ def test_the_whole_profile_answers_on_flan_t5_large_at_four_bits(tmp_path, splad
 @pytest.mark.slow
 async def test_four_bits_reach_the_generators_weights():
     small = Settings(generator_model="google/flan-t5-small", generator_quantisation="nf4")
-    attention = (await Models(small).writer()).model.encoder.block[0].layer[0].SelfAttention
-    assert attention.q.weight.quant_type == "nf4"
+    writer = await Models(small).writer()
+    (loaded,) = writer._begin.args
+    assert loaded.model.encoder.block[0].layer[0].SelfAttention.q.weight.quant_type == "nf4"
+    assert (await writer.write({"Say yes.": 1}, beams=2, max_tokens=2)).text

@@ -56,3 +56,15 @@ async def test_abandoned_work_stops_and_its_fault_is_not_anothers():
     assert log == [0, "INDEXING"]
     with pytest.raises(ZeroDivisionError):
         await failing
+
+
+async def test_indexing_stands_still_between_the_calls_of_one_question(monkeypatch):
+    monkeypatch.setattr("wikkg_runtime.models.worker._LINGER_SECONDS", 1)
+    worker, log, layers, indexing = await begin(Patience.INDEXING)
+    first = await queue(worker, log, Patience.QUERY)
+    layers.go.set()
+    await first
+    await asyncio.sleep(0.02)
+    await (await queue(worker, log, Patience.ANSWER))
+    await indexing
+    assert log == [0, "QUERY", "ANSWER", 1, 2]

@@ -179,7 +179,7 @@ def _show_expansions(expansions: Sequence[Expansion]) -> None:
         table.add_row(
             "kept" if expansion.kept else "dropped",
             plain(f"{expansion.mention} —{_relation(expansion)}→ {expansion.text}"),
-            *(f"{number:.2f}" for number in numbers),
+            *(f"{number:.2f}" * expansion.HasField("signals") for number in numbers),
             plain(expansion.reason),
             style=None if expansion.kept else "dim",
         )

@@ -294,7 +294,7 @@ class Expansion(_message.Message):
 
     @_builtins.property
     def signals(self) -> Global___Signals:
-        """What the score is made of."""
+        """What the score is made of. Unset if the collection has no use for it, whatever its score."""
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ def load_dense(name: str, folder: Path, settings: Settings) -> DenseEncoder:
     return Colbert(name, folder, settings)
 
 
-class BiEncoder(TorchHost):
+class BiEncoder(TorchHost, DenseEncoder):
     late_interaction = False
 
     def __init__(self, name: str, folder: Path, settings: Settings) -> None:

@@ -53,12 +53,20 @@ class Colbert(EncoderHost):
         self._recent: dict[str, Floats] = {}
 
     async def encode_query(self, text: str) -> Floats:
-        if (vectors := self._recent.get(text)) is None:
-            runs = windows(self.tokens(text), self.passage_tokens)
-            rows = [self.enclosed([self._query_mark, *run]) for run in runs]
-            vectors = self._recent[text] = np.concatenate(await self.map(self._queries, rows))
+        return (await self.encode_queries([text]))[0]
+
+    async def encode_queries(self, texts: Sequence[str]) -> list[Floats]:
+        """A short query's time goes in reading the weights, which several can share."""
+        vectors = {text: self._recent[text] for text in texts if text in self._recent}
+        new = {
+            it: windows(self.tokens(it), self.passage_tokens) for it in texts if it not in vectors
+        }
+        rows = [self.enclosed([self._query_mark, *run]) for runs in new.values() for run in runs]
+        encoded = iter(await self.map(self._queries, rows))
+        for text, runs in new.items():
+            vectors[text] = self._recent[text] = np.concatenate([next(encoded) for _ in runs])
             asyncio.get_running_loop().call_later(_REMEMBERED_SECONDS, self._recent.pop, text, None)
-        return vectors
+        return [vectors[text] for text in texts]
 
     async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
         room = min(self.passage_tokens, positions - _SPECIAL_TOKENS)

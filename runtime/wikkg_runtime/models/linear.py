@@ -17,7 +17,7 @@ _ROUNDING = torch.tensor((1.5 * 2**23 + _ZERO) / _ZERO)
 _HEADROOM = torch.tensor(_ZERO / _LEVELS)
 _TINY = 1e-12
 # Of a typical output's size. A layer that int8 would move further stays in float32.
-_TOLERANCE = 0.05
+_TOLERANCE = 0.1
 
 
 def cpu_has_bfloat16() -> bool:

@@ -9,7 +9,7 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from wikkg_runtime.models.beams import Finished
+from wikkg_runtime.models.beams import Finished, Prefix
 from wikkg_runtime.models.bert import Head
 from wikkg_runtime.models.linear import pack_linear_layers
 from wikkg_runtime.models.requirements import check_quantiser
@@ -87,17 +87,20 @@ class Decoding:
         self._model = loaded.model
         self._encoded = self._model.get_encoder()(**loaded.padded([prompt])).last_hidden_state
         self._cache: Any = None
+        self._last: Sequence[Prefix] = ()
 
-    def next_token(self, last: Tensor, parents: Tensor) -> Any:
+    def logits(self, prefixes: Sequence[Prefix], look_ahead: bool) -> Any:
+        device, first = self._model.device, self._model.generation_config.decoder_start_token_id
         if self._cache is not None:
-            self._cache.reorder_cache(parents.to(self._model.device))
+            parents = [self._last.index(prefix[:-1]) for prefix in prefixes]
+            self._cache.reorder_cache(torch.tensor(parents, device=device))
         output = self._model(
-            encoder_outputs=(self._encoded.expand(len(last), -1, -1),),
-            decoder_input_ids=last[:, None].to(self._model.device),
+            encoder_outputs=(self._encoded.expand(len(prefixes), -1, -1),),
+            decoder_input_ids=torch.tensor([(first, *it)[-1:] for it in prefixes], device=device),
             cache=self._cache,
             use_cache=True,
         )
-        self._cache = output.past_key_values
+        self._cache, self._last = output.past_key_values, prefixes
         return output.logits[:, -1]
 
 

@@ -56,6 +56,9 @@ class DenseEncoder(Tokenizing, Protocol):
     async def encode_query(self, text: str) -> Floats:
         """With late interaction, encode all of a query, however long."""
 
+    async def encode_queries(self, texts: Sequence[str]) -> list[Floats]:
+        return [await self.encode_query(text) for text in texts]
+
     async def encode_passages(self, texts: Sequence[str], positions: int = 512) -> list[Floats]:
         """Encode as much of each text as fits. It is for the caller to split those that do not."""
 
@@ -96,5 +99,6 @@ class Writer(Protocol):
     ) -> Written:
         """Write one text, with each token's probability the weighted mean under the prompts.
 
-        It is never the `refusal`, so that one pass gives both an answer and the doubt about it.
+        It is never the `refusal`, so that one search gives both an answer and the doubt about it.
+        That search is greedy.
         """

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from wikkg_runtime.models import t5
-from wikkg_runtime.models.beams import Decoding, Ends, Finished, search
+from wikkg_runtime.models.beams import Decoding, Ensemble, Finished, beam_search, greedy
 from wikkg_runtime.models.protocols import Written
 from wikkg_runtime.models.tokenizer import read_tokenizer
 from wikkg_runtime.models.torch_host import TorchHost
@@ -16,9 +16,6 @@ from wikkg_runtime.models.weights import SAMPLE, Tokens
 from wikkg_runtime.models.worker import Patience
 from wikkg_runtime.observability.telemetry import stage
 from wikkg_runtime.settings import Settings
-
-# "un" also begins "unpaid", and "un", "answer" begins nothing else.
-_TELLING_TOKENS = 2
 
 
 class Seq2Seq(TorchHost):
@@ -33,8 +30,9 @@ class Seq2Seq(TorchHost):
             self.unknown = self.tokenizer.token_to_id("<unk>")
             self._begin, config = partial(t5.Decoding, model), model.config
             sample = self.tokenizer.encode("\n".join(SAMPLE)).ids
-            firsts = torch.tensor([config["decoder_start_token_id"], *sample])
-            self.calibrate(lambda: model.decode(firsts, model.encode(sample), []))
+            text = [config["decoder_start_token_id"], *sample]
+            distances = torch.arange(len(text))[:, None] - torch.arange(len(text))
+            self.calibrate(lambda: model.decode(text, distances, model.encode(sample), []))
         else:
             from wikkg_runtime.models import pretrained
 
@@ -44,7 +42,7 @@ class Seq2Seq(TorchHost):
             self._begin = partial(pretrained.Decoding, loaded)
             self._in_one_batch = partial(pretrained.generate, loaded)
             config = loaded.model.generation_config.to_dict()
-        self._ends = Ends(config["decoder_start_token_id"], config["eos_token_id"])
+        self._end = config["eos_token_id"]
 
     def can_write(self, character: str) -> bool:
         return self.unknown not in self.tokens(character)
@@ -53,7 +51,7 @@ class Seq2Seq(TorchHost):
         self, prompts: Mapping[str, float], *, beams: int, max_tokens: int, refusal: str = ""
     ) -> Written:
         rows = [self.tokenizer.encode(prompt).ids for prompt in prompts]
-        asked = rows, [*prompts.values()], beams, max_tokens, self.tokens(refusal)[:_TELLING_TOKENS]
+        asked = rows, [*prompts.values()], beams, max_tokens, self.tokens(refusal)
         with stage("model seq2seq"):
             return self._written(await self.run(Patience.ANSWER, self._search, *asked))
 
@@ -66,7 +64,7 @@ class Seq2Seq(TorchHost):
         return list(map(self._written, found))
 
     def _written(self, found: Finished) -> Written:
-        text = self.tokenizer.decode(found.tokens, skip_special_tokens=True).strip()
+        text = self.tokenizer.decode([*found.tokens], skip_special_tokens=True).strip()
         return Written(text, math.exp(found.log_probability), found.refusal)
 
     def _search(
@@ -77,7 +75,10 @@ class Seq2Seq(TorchHost):
         max_tokens: int,
         refusal: Sequence[int] = (),
     ) -> Finished:
-        return search([*map(self._begin, rows)], weights, self._ends, beams, max_tokens, refusal)
+        model = Ensemble([*map(self._begin, rows)], weights, self._end)
+        if refusal or beams == 1:
+            return greedy(model, max_tokens, refusal)
+        return beam_search(model, beams, max_tokens)
 
     def _search_each(self, beams: int, max_tokens: int, rows: list[Tokens]) -> list[Finished]:
         if self._in_one_batch and len(rows) > 1 and beams > 1:

@@ -25,8 +25,7 @@ class Splade(EncoderHost):
     async def encode(self, texts: Sequence[str]) -> list[SparseVector]:
         cut = [windows(self.tokens(text), _WINDOW) for text in texts]
         rows = [self.enclosed(run) for runs in cut for run in runs]
-        patience = Patience.INDEXING if len(texts) > 1 else Patience.QUERY
-        vectors = iter(await self.map(self._forward, rows, patience))
+        vectors = iter(await self.map(self._forward, rows, Patience.INDEXING))
         return [_maximum(list(islice(vectors, len(runs)))) for runs in cut]
 
     def _forward(self, rows: list[Tokens]) -> list[SparseVector]:

@@ -1,17 +1,21 @@
-"""FLAN-T5 for a CPU, straight from its weights. All beams share one prompt's keys and values."""
+"""FLAN-T5 for a CPU, straight from its weights."""
 
 import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from wikkg_runtime.models.beams import Prefix
 from wikkg_runtime.models.weights import Step, Tokens, Weights, plain_config
 from wikkg_runtime.models.worker import worker
 
 _FLAN = {"model_type": "t5", "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+_DRAFTS, _DRAFT_TOKENS = 2, 6
 
 
 def supports(folder: Path) -> bool:
@@ -89,24 +93,29 @@ class T5:
         states = self._norms["encoder"](states)
         return [self._by_head(it.project_prompt(states), 2).contiguous() for it in self._decoder]
 
-    def decode(self, last: Tensor, prompt: list[Tensor], written: list[Tensor]) -> Tensor:
-        """Return each beam's logits. `written`, their keys and values by layer, grows by one."""
+    def decode(
+        self, tokens: Tokens, distances: Tensor, prompt: list[Tensor], written: list[Tensor]
+    ) -> Tensor:
+        """Return the logits after each token. `written`, the keys and values by layer, gains theirs.
+
+        `distances` has how far back each token written, and each of these, stands from each of
+        these. It is negative if it is not in the same text.
+        """
         worker.between_layers()
-        states, earlier = self._words[last].to(self._dtype), written[:]
-        length = earlier[0].shape[3] + 1 if earlier else 1
-        bias = self._bias("decoder", torch.arange(1 - length, 1))[None, :, None]
+        states, earlier = self._words[tokens].to(self._dtype), written[:]
+        by_distance = self._bias("decoder", -torch.arange(int(distances.max()) + 1))
+        bias = by_distance[None, :, distances.clamp(min=0)].masked_fill(distances < 0, -math.inf)
+        bias = bias.contiguous()
         written.clear()
         for number, (own, across, _, feed_forward) in enumerate(self._decoder):
-            projected = self._by_head(own.project(own.norm(states)), 3).transpose(1, 3)
+            projected = self._by_head(own.project(own.norm(states)), 3)
             new = projected[1:]
             written.append(torch.cat([earlier[number], new], dim=3) if earlier else new)
             key, value = written[-1].unbind()
             states = own.merge(_attend(projected[0], key, value, bias)).add_(states)
-            # The beams attend as the tokens of one row would, which reads the prompt only once.
             query = self._by_head(across.project(across.norm(states)), 1)[0]
-            states = feed_forward(
-                across.merge(_attend(query, *prompt[number].unbind())).add_(states)
-            )
+            key, value = prompt[number].unbind()
+            states = feed_forward(across.merge(_attend(query, key, value)).add_(states))
         return self._logits(self._norms["decoder"](states))
 
     def _by_head(self, projected: Tensor, parts: int) -> Tensor:
@@ -126,14 +135,41 @@ class T5:
 
 
 class Decoding:
-    """One prompt, and the decoder's memory of what each beam has written after it."""
+    """One prompt, and a tree of the texts that have been begun after it.
+
+    A pass of the decoder costs the same for one token as for a dozen, since its time goes in reading
+    the weights. An answer is mostly copied, so looking ahead runs the prompt's next tokens too.
+    """
 
     def __init__(self, model: T5, prompt: Tokens) -> None:
-        self._model, self._prompt, self._written = model, model.encode(prompt), list[Tensor]()
+        self._model, self._prompt, self._encoded = model, prompt, model.encode(prompt)
+        self._written: list[Tensor] = []
+        # For each text, the places in `_written` of its tokens.
+        self._paths: dict[Prefix, list[int]] = {}
+        self._unread: dict[Prefix, Tensor] = {}
 
-    def next_token(self, last: Tensor, parents: Tensor) -> Tensor:
-        self._written = [layer[:, parents] for layer in self._written]
-        return self._model.decode(last, self._prompt, self._written)
+    def logits(self, prefixes: Sequence[Prefix], look_ahead: bool) -> Tensor:
+        new = [prefix for prefix in prefixes if prefix not in self._paths]
+        drafts = [draft for prefix in new for draft in self._drafts(prefix)] if look_ahead else []
+        if new := [*dict.fromkeys([*new, *drafts])]:
+            distances = np.full((len(new), len(self._paths) + len(new)), -1)
+            for row, prefix in enumerate(new):
+                path = [*self._paths.get(prefix[:-1], ()), len(self._paths)]
+                self._paths[prefix] = path
+                distances[row, path] = range(len(prefix), -1, -1)
+            first = self._model.config["decoder_start_token_id"]
+            last = [(first, *prefix)[-1] for prefix in new]
+            logits = self._model.decode(last, torch.tensor(distances), self._encoded, self._written)
+            self._unread.update(zip(new, logits, strict=True))
+        return torch.stack([self._unread.pop(prefix) for prefix in prefixes])
+
+    def _drafts(self, prefix: Prefix) -> Iterator[Prefix]:
+        """Go on from where the prompt has the last two tokens, or else the last one."""
+        ends = [at + 1 for at, token in enumerate(self._prompt) if token == prefix[-1]]
+        closer = [end for end in ends if tuple(self._prompt[end - 2 : end]) == prefix[-2:]]
+        for end in (closer or ends)[:_DRAFTS]:
+            following = self._prompt[end : end + _DRAFT_TOKENS]
+            yield from ((*prefix, *following[: count + 1]) for count in range(len(following)))
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:

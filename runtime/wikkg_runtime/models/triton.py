@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from wikkg.channels import target
 from wikkg.errors import DeadlineExceeded, ResourceExhausted, Unavailable, WikKGError
-from wikkg_runtime.models.protocols import Floats, Reading, Verdict, Writer, Written
+from wikkg_runtime.models.protocols import DenseEncoder, Floats, Reading, Verdict, Writer, Written
 from wikkg_runtime.models.tokenizer import plain_tokenizer
 from wikkg_runtime.observability.telemetry import stage, trace_headers
 from wikkg_runtime.rpc import deadlines
@@ -146,7 +146,7 @@ class _Writer:
         return Written(text.item(0).decode(), likelihood.item(0), refused.item(0))
 
 
-class _BiEncoder:
+class _BiEncoder(DenseEncoder):
     late_interaction = False
 
     def __init__(self, triton: Triton, name: str, described: dict[str, Any]) -> None:

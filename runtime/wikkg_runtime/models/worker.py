@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypeVar
 
+from wikkg_runtime.models.spinning import Spinning
+
 Result = TypeVar("Result")
 
 
@@ -60,6 +62,7 @@ class Worker:
         self._lock = threading.Condition()
         self._last_question = 0.0
         self._running = threading.local()
+        self._spinning = Spinning()
 
     async def run(self, work: Callable[[], Result], patience: Patience = Patience.QUERY) -> Result:
         """Do some work off the event loop. If the caller goes, it stops at the next layer."""
@@ -78,6 +81,7 @@ class Worker:
     def between_layers(self, *_: object) -> None:
         if (job := getattr(self._running, "job", None)) is None:
             return
+        self._spinning.observe()
         lingers = job.patience is Patience.INDEXING
         give_way_until = time.monotonic() + job.patience.value * lingers
         while urgent := self._take_urgent(job, give_way_until):
@@ -86,6 +90,7 @@ class Worker:
             self._running.job = job
             if time.monotonic() > give_way_until:
                 break
+        self._spinning.resume()
         if job.abandoned:
             raise CancelledError
 
@@ -117,6 +122,7 @@ class Worker:
     def _run(self, job: _Job) -> None:
         if job.outcome.set_running_or_notify_cancel():
             self._running.job = job
+            self._spinning.resume()
             try:
                 job.outcome.set_result(job.work())
             except Exception as error:

@@ -74,7 +74,7 @@ class RemoteCorpus:
 
     async def names_in_hits(self, query: str, count: int) -> Sequence[str]:
         request = self._search(query, count)
-        request.with_names = True
+        request.with_names, request.tuning.depth = True, 2 * count
         return list((await self._retriever.ask("retrieve", request)).names)
 
     def _search(self, query: str, count: int) -> retriever.RetrieveRequest:

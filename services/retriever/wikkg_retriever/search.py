@@ -134,17 +134,23 @@ def _label(channel: ChannelId) -> str:
 
 async def _encode(request: RetrieveRequest, encoder: Encoder) -> Query:
     terms_of = partial(phrase, analyser=encoder.names.analyser)
-    typed = await encoder.query(request.query)
+    texts = [
+        request.query,
+        *(it.text for it in request.variants),
+        *(it.text for it in request.context),
+    ]
+    typed, *others = await encoder.queries(texts)
+    encoded = dict(zip(texts[1:], others, strict=True))
     added = {words: term.weight for term in request.terms if (words := terms_of(term.text))}
     typed[CHANNEL_BM25] = Bm25Query({**added, **Query(typed).phrases}, request.query)
     variants = [
         QueryVariant(
-            await encoder.query(variant.text),
+            encoded[variant.text],
             variant.weight,
             terms_of(variant.replaced),
             terms_of(variant.substitute),
         )
         for variant in request.variants
     ]
-    context = [(await encoder.query(sense.text), sense.weight) for sense in request.context]
+    context = [(encoded[sense.text], sense.weight) for sense in request.context]
     return Query(typed, variants, context)

@@ -47,7 +47,7 @@ def built(jdk, tmp_path_factory, records, queries, splade):
     folder = tmp_path_factory.mktemp("indexes")
     (folder / "queries.json").write_text(json.dumps(queries))
     inputs = save(folder / "corpus.jsonl", records), folder / "queries.json"
-    command = [sys.executable, ROOT / "benchmarks/glued.py", *inputs, folder, splade]
+    command = [sys.executable, ROOT / "tests/services/retriever/glued.py", *inputs, folder, splade]
     subprocess.run(command, check=True, cwd=folder)
     return folder
 

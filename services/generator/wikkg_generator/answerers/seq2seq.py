@@ -22,8 +22,7 @@ from wikkg_runtime.text.analysers import is_english
 
 # As in WikKG-RAG.
 _BEAMS, _MAX_TOKENS = 5, 256
-# A second opinion needs one beam for the answer and one for the refusal.
-_FEW_BEAMS, _PHRASE_TOKENS = 2, 48
+_PHRASE_TOKENS = 48
 # Set by hand, to bound HyDE's time.
 _HYPOTHESIS_TOKENS = 64
 # In the reranker's logits. A passage this far behind the best would only distract.
@@ -54,7 +53,7 @@ class Seq2SeqAnswerer(Answerer):
         writer, question = await self._models.writer(), inquiry.question.text
         prompt = await asyncio.to_thread(build_prompt, writer, question, extracts, OR_REFUSE)
         written = await writer.write(
-            {prompt.text: 1}, beams=_FEW_BEAMS, max_tokens=_PHRASE_TOKENS, refusal=REFUSAL
+            {prompt.text: 1}, beams=1, max_tokens=_PHRASE_TOKENS, refusal=REFUSAL
         )
         if written.text.lower() == REFUSAL:  # spelt another way
             written = Written("", 0, written.refusal + written.likelihood)

@@ -23,7 +23,7 @@ _MAX_CONTRADICTION = 0.9
 # Bounds the work for a very long query. Its other mentions are linked, and searched as typed.
 _MAX_MENTIONS = 16
 _NEIGHBOURS, _NEIGHBOURS_FOR_A_LIST = 8, 200
-# Of the expansions that the collection has no use for, this many a mention are scored and shown.
+# Of the expansions that the collection has no use for, this many a mention are shown.
 _NEEDLESS_SHOWN = 3
 
 
@@ -53,7 +53,7 @@ class Expander:
         for proposal in proposed:
             proposal.drop(need.objection(proposal, counts, settled=proposal.span not in open_spans))
         proposed = _without_most_dropped(proposals.distinct(proposed))
-        await self._score(text.text, proposed, counts)
+        await self._score(text.text, [it for it in proposed if it.stands], counts)
         for proposal in proposed:
             if proposal.kind is Kind.RELATED and proposal.expansion.score < _MIN_SCORE:
                 proposal.drop(f"its score is under {_MIN_SCORE}")
@@ -136,7 +136,7 @@ def _expandable(mentions: Sequence[Linked]) -> list[Linked]:
 
 
 def _without_most_dropped(proposed: Sequence[Proposal]) -> list[Proposal]:
-    """Scoring is the slow step. A rejected sense is always worth showing."""
+    """A rejected sense is always worth showing."""
     dropped, shown = Counter[Span](), []
     for proposal in proposed:
         dropped[proposal.span] += not proposal.stands

@@ -36,5 +36,5 @@ class Bm25:
     async def encode(self, pending: Sequence[Pending]) -> None:
         """A passage has its terms from the start, since titles and names are found by them too."""
 
-    async def query(self, text: str) -> Bm25Query:
-        return Bm25Query(query_phrases(text, self.analyser), text)
+    async def queries(self, texts: Sequence[str]) -> list[Bm25Query]:
+        return [Bm25Query(query_phrases(text, self.analyser), text) for text in texts]

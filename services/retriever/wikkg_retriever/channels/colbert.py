@@ -42,5 +42,5 @@ class Colbert:
             passage.token_vectors = token_vectors.compress(tokens)
             passage.pooled = token_vectors.pool(tokens)
 
-    async def query(self, text: str) -> ColbertQuery:
-        return ColbertQuery(await self.model.encode_query(text))
+    async def queries(self, texts: Sequence[str]) -> list[ColbertQuery]:
+        return list(map(ColbertQuery, await self.model.encode_queries(texts)))

@@ -36,5 +36,5 @@ class Dense:
         for (_, passage), (vector,) in zip(missing, encoded, strict=True):
             passage.pooled = vector
 
-    async def query(self, text: str) -> DenseQuery:
-        return DenseQuery((await self.model.encode_query(text))[0])
+    async def queries(self, texts: Sequence[str]) -> list[DenseQuery]:
+        return [DenseQuery(vector) for (vector,) in await self.model.encode_queries(texts)]

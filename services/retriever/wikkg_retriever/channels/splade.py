@@ -8,6 +8,7 @@ from wikkg_retriever.channels.protocol import Pending
 from wikkg_retriever.records import NONE, EncoderNames, PassageRef, Scores
 from wikkg_retriever.stores.protocols import Vectors
 from wikkg_runtime.models import Models, SparseEncoder, SparseVector
+from wikkg_runtime.models.worker import urgently
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,6 @@ class Splade:
         for (_, passage), weights in zip(missing, encoded, strict=True):
             passage.sparse = weights
 
-    async def query(self, text: str) -> SpladeQuery:
-        return SpladeQuery((await self.model.encode([text]))[0])
+    async def queries(self, texts: Sequence[str]) -> list[SpladeQuery]:
+        with urgently():
+            return list(map(SpladeQuery, await self.model.encode(texts)))

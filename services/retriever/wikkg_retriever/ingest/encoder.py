@@ -46,8 +46,9 @@ class Encoder:
         }
         return cls(names, channels)
 
-    async def query(self, text: str) -> dict[ChannelId, ChannelQuery]:
-        return {id: await channel.query(text) for id, channel in self.channels.items()}
+    async def queries(self, texts: Sequence[str]) -> list[dict[ChannelId, ChannelQuery]]:
+        by_channel = {id: await channel.queries(texts) for id, channel in self.channels.items()}
+        return [{id: made[n] for id, made in by_channel.items()} for n in range(len(texts))]
 
     def analyse(
         self, documents: Sequence[Document], earlier: Sequence[Whole] = ()

@@ -7,7 +7,7 @@ leaves at worst a file that nothing names, and one that is lost is made again.
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np

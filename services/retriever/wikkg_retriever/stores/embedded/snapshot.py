@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable
-from contextlib import suppress
 from threading import Lock
 
 import numpy as np

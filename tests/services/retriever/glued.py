@@ -1,9 +1,9 @@
-"""colbert-ai, Pyserini and transformers in one process, with their own defaults, in float32.
+"""colbert-ai and Pyserini in one process, with their own defaults, in float32.
 
-It is what WikKG is timed against, and what the tests take their expected rankings from. It shares
-no code with WikKG. Run as a program, it indexes a corpus and writes FOLDER/top_tens.json:
+The tests take their expected rankings from it, so it shares no code with WikKG. Run as a program,
+it indexes a corpus and writes FOLDER/top_tens.json:
 
-    python benchmarks/glued.py CORPUS.jsonl QUERIES.json FOLDER SPLADE
+    python glued.py CORPUS.jsonl QUERIES.json FOLDER SPLADE
 """
 
 import json
@@ -15,8 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-COLBERT, GENERATOR = "colbert-ir/colbertv2.0", "google/flan-t5-base"
-_DEPTH = 100
+COLBERT = "colbert-ir/colbertv2.0"
 
 # Pyserini's searcher fails to import without one. Nothing is sent anywhere.
 os.environ.setdefault("OPENAI_API_KEY", "unused")
@@ -47,7 +46,6 @@ class Glued:
         self.folder = folder
         self.ids = [record["_id"] for record in records]
         self.texts = [f"{record.get('title', '')} {record['text']}".strip() for record in records]
-        self._text_of = dict(zip(self.ids, self.texts, strict=True))
         mend_colbert()
 
     def index(self) -> None:
@@ -76,25 +74,6 @@ class Glued:
     def by_bm25(self, query: str, k: int) -> dict[str, float]:
         return {hit.docid: hit.score for hit in self.bm25.search(query, k)}
 
-    def search(self, query: str) -> list[str]:
-        """0.6 ColBERT and 0.4 BM25, each scaled over its best hundred."""
-        fused: dict[str, float] = {}
-        for weight, by in ((0.6, self.by_colbert), (0.4, self.by_bm25)):
-            scores = by(query, _DEPTH)
-            low, high = min(scores.values(), default=0), max(scores.values(), default=0)
-            for id, score in scores.items():
-                fused[id] = fused.get(id, 0) + weight * (score - low) / (high - low or 1)
-        return sorted(fused, key=lambda id: -fused[id])[:10]
-
-    def ask(self, question: str) -> str:
-        tokenizer, model = self.generator
-        context = "\n\n".join(self._text_of[id] for id in self.search(question))
-        prompt = f"Read this and answer the question\n\n{context}\n\n{question.rstrip('?')}?"
-        inputs = tokenizer(prompt, return_tensors="pt")
-        # Not its default, which would go on for longer than WikKG does, and flatter us.
-        output = model.generate(**inputs, num_beams=5, max_new_tokens=256, early_stopping=True)
-        return str(tokenizer.decode(output[0], skip_special_tokens=True))
-
     @cached_property
     def colbert(self) -> Any:
         from colbert import Searcher
@@ -106,13 +85,6 @@ class Glued:
         from pyserini.search.lucene import LuceneSearcher
 
         return LuceneSearcher(str(self.folder / "bm25"))
-
-    @cached_property
-    def generator(self) -> tuple[Any, Any]:
-        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-
-        model = AutoModelForSeq2SeqLM.from_pretrained(GENERATOR, dtype="float32")
-        return AutoTokenizer.from_pretrained(GENERATOR), model
 
     def _index_in_lucene(
         self, name: str, records: Iterable[dict[str, Any]], kind: str, *options: str

@@ -16,7 +16,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -99,7 +99,7 @@ class Benchmark:
         shutil.copytree(self.home, copy)
         with serving(self.home) as ours, serving(copy) as second:
             records = read_records(self.beir / "fiqa/corpus.jsonl.gz")
-            situations = {
+            situations: dict[str, Callable[[], AbstractContextManager[None]]] = {
                 "Nothing": nullcontext,
                 "Its own encoding": partial(encoding, ours.client, records),
                 "A busy process on each core": busy_cores,

@@ -2,8 +2,8 @@
 
     python benchmarks/mesh_cost.py SHARED OUT
 
-It uses the collection that `speed.py SHARED OUT PEERS search` left. The services run in one process,
-calling each other first as they do there, and then over sockets, as they do when they run apart.
+It uses the collection that `speed.py SHARED OUT PEERS search` left. The services run in one
+process, calling each other first as they do there, and then over sockets, as when they run apart.
 """
 
 import os

@@ -35,7 +35,7 @@ from timing import (
 
 from wikkg.messages import make_filter
 from wikkg.v1.collection_pb2 import Document, Passage
-from wikkg_retriever.records import EVERY_DOCUMENT, EncodedDocument, Whole
+from wikkg_retriever.records import EVERY_DOCUMENT, EncodedDocument, EncodedPassage, Whole
 from wikkg_retriever.scoring import token_vectors
 from wikkg_retriever.scoring.terms import BREAK
 from wikkg_retriever.stores.factory import open_store
@@ -131,9 +131,8 @@ class Benchmark:
         stored = time.perf_counter()
         while store.tidy("default"):
             pass
-        print(
-            f"{size:,}: stored in {stored - began:.0f} s, indexed in {time.perf_counter() - stored:.0f} s"
-        )
+        indexed = time.perf_counter()
+        print(f"{size:,}: stored in {stored - began:.0f} s, indexed in {indexed - stored:.0f} s")
 
     def _copies(self, passages: int) -> Iterator[Whole]:
         every = [passage for _, encoded in self.real for passage in encoded.passages]
@@ -148,7 +147,7 @@ class Benchmark:
             for original, encoded in self.real:
                 made = Document(id=f"{next(number):07}", title=original.title)
                 made.metadata.update({f"of{n}": int(made.id) % n for n in _SHELVES.values() if n})
-                copies = []
+                copies: list[EncodedPassage] = []
                 for it in encoded.passages:
                     passage = Passage()
                     passage.CopyFrom(it.passage)

@@ -2,8 +2,8 @@
 
     python benchmarks/speed.py SHARED OUT PEERS [PART...]
 
-PEERS is the environment that peers/install.sh made. The parts are networks, writer, indexing, first,
-search and ask. OUT keeps the collections and exported models. It needs Linux and an idle machine.
+PEERS is the environment that peers/install.sh made. The parts are networks, writer, indexing,
+first, search and ask. OUT keeps the collections and exported models. It needs an idle Linux.
 """
 
 import asyncio
@@ -60,18 +60,21 @@ class Peer:
         self._process: Any = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        pickle.dump((kind, arguments), self._process.stdin)
+        self._send(kind, arguments)
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         def call(*arguments: object) -> Any:
-            pickle.dump((method, arguments), self._process.stdin)
-            self._process.stdin.flush()
+            self._send(method, arguments)
             return pickle.load(self._process.stdout)
 
         return call
 
     def close(self) -> None:
         self._process.communicate()
+
+    def _send(self, name: str, arguments: object) -> None:
+        pickle.dump((name, arguments), self._process.stdin)
+        self._process.stdin.flush()
 
 
 def quality(measure: Any, questions: Sequence[Question], found: Sequence[Any], qrels: Qrels) -> str:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from functools import partial
 
 import pytest
 import safetensors.numpy
@@ -35,7 +36,8 @@ class Release:
         self._path = os.pathsep.join(str((folder / package).parent) for package in packages)
 
     def python(self, *arguments, **settings):
-        env = environment(**{"sparse_model": "none"} | settings) | {"PYTHONPATH": self._path}
+        settings = {"sparse_model": "none", "precision": "float32"} | settings
+        env = environment(**settings) | {"PYTHONPATH": self._path}
         command = [sys.executable, *map(str, arguments)]
         return subprocess.check_output(command, env=env, cwd=self.folder, text=True)
 
@@ -51,6 +53,12 @@ def release(tmp_path_factory):
     release = Release(folder)
     assert str(folder) in release.python("-c", "import wikkg_cli; print(wikkg_cli.__file__)")
     return release
+
+
+@pytest.fixture
+def wikkg(wikkg):
+    """In float32, like the release, so that any change of a score is the store's doing."""
+    return partial(wikkg, precision="float32")
 
 
 def outcome(output):

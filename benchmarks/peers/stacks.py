@@ -120,7 +120,7 @@ class Hybrid(Stack):
         by_vector = np.argsort(-(self._vectors @ self.embed([query])[0]))[:_CANDIDATES]
         fused = Counter[int]()
         for ranking in (by_words, by_vector):
-            fused.update({int(row): 1 / (_RRF + rank) for rank, row in enumerate(ranking)})  # type: ignore[misc]
+            fused.update({int(row): 1 / (_RRF + rank) for rank, row in enumerate(ranking)})
         rows = [row for row, _ in fused.most_common()]
         best = sorted(rows[:reranked], key=lambda row: len(self._texts[row]))
         pairs = [(query, self._texts[row]) for row in best]
@@ -168,10 +168,11 @@ class Extractive(Stack):
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not be taken for a reply
-    kind, arguments = pickle.load(sys.stdin.buffer)
+    calls = os.fdopen(0, "rb")
+    kind, arguments = pickle.load(calls)
     stack = globals()[kind](*arguments)
-    while sys.stdin.buffer.peek(1):
-        method, arguments = pickle.load(sys.stdin.buffer)
+    while calls.peek(1):
+        method, arguments = pickle.load(calls)
         pickle.dump(getattr(stack, method)(*arguments), replies)
         replies.flush()
 

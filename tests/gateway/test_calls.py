@@ -12,7 +12,7 @@ def calls():
     return sum(sample.value for sample in samples if sample.name.endswith("_total"))
 
 
-@pytest.mark.parametrize("query", ["Where was Eric Blair born?", "jaguar", "fruit trees"])
+@pytest.mark.parametrize("query", ["Where was Eric Blair born?", "jaguar", "Orwell in Burma"])
 def test_a_default_search_is_five_calls_with_the_callers_own(client, query):
     client.search("wake up")
     before = calls()

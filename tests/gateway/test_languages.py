@@ -153,7 +153,7 @@ def test_the_encoder_runs_on_triton(client, german, settings, triton, tmp_path, 
     ("first", "rest", "language"), [(LEAVE, ENGLISH, "en"), (ENGLISH, LEAVE, "de")]
 )
 def test_a_folder_is_judged_as_a_whole(wikkg, tmp_path, first, rest, language):
-    texts = [first] * 16 + [rest] * 32
+    texts = [first] * 256 + [rest] * 512  # the first batch is all of one language
     lines = [json.dumps({"id": str(id), "text": text}) for id, text in enumerate(texts)]
     (tmp_path / "a.jsonl").write_text("\n".join(lines))
     assert f"documents are in {language!r}" in wikkg("index", "a.jsonl").stderr

@@ -35,6 +35,16 @@ def test_documents_of_one_id_are_kept_apart_and_their_conflict_shown(client, yar
     assert [it.citation.collection for it in reply.conflicts] == [yard]
 
 
+def test_a_copy_of_a_rival_value_does_not_hide_the_conflict(client, lexical):
+    texts = {"keys": "A lost key costs £15 to replace.", "fees": "A lost key costs £94 to replace."}
+    names = [lexical, f"{lexical}-copy"]
+    for name in names:
+        client.ingest([document(id, text, title=id) for id, text in texts.items()], collection=name)
+    answer = client.ask("What does a lost key cost?", collection=names).answer
+    client.drop_collection(names[1])
+    assert ("£15" in answer, "£94" in answer) == (True, True)
+
+
 def test_a_table_is_computed_over_beside_an_empty_collection(client, yard, lexical):
     reply = client.ask("What did we bill Fenn Bakery in total?", collection=[lexical, yard])
     assert reply.answer == "£5,360"

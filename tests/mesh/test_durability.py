@@ -6,6 +6,7 @@ import resource
 import sqlite3
 import subprocess
 import threading
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -53,6 +54,7 @@ class Writes:
 
     def __init__(self):
         self.documents, self.items, self._numbers = {}, [], itertools.count(1)
+        self.acknowledged = threading.Event()
 
     def index(self, client):
         sent = []
@@ -65,6 +67,7 @@ class Writes:
         def acknowledge(status):
             assert not status.error
             self.documents[status.id] = sent.pop(0)
+            self.acknowledged.set()
 
         client.ingest(documents(), on_status=acknowledge)
 
@@ -72,6 +75,7 @@ class Writes:
         for first in itertools.count(max(self.items, default=0) + 1, 200):
             client.put_items([item_of(number) for number in range(first, first + 200)])
             self.items += range(first, first + 200)
+            self.acknowledged.set()
             if first % 1000 == 1:
                 client.rank_items()
 
@@ -97,6 +101,12 @@ class Writes:
             assert items == edges >= len(self.items)
 
 
+def kill_after(server, event, seconds):
+    event.wait(60)
+    time.sleep(seconds)
+    server.kill()
+
+
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.slow)])
 def test_a_kill_at_any_moment_loses_nothing_that_was_acknowledged(tmp_path, kills):
     moments, writes = random.Random(kills), Writes()
@@ -104,7 +114,9 @@ def test_a_kill_at_any_moment_loses_nothing_that_was_acknowledged(tmp_path, kill
         for work in (writes.index, writes.import_):
             with serving(tmp_path) as (server, client):
                 client.create_collection("default")
-                threading.Timer(moments.uniform(0.05, 0.6), server.kill).start()
+                writes.acknowledged.clear()
+                later = server, writes.acknowledged, moments.uniform(0, 0.5)
+                threading.Thread(target=kill_after, args=later).start()
                 with pytest.raises(WikKGError):
                     work(client)
             writes.check(tmp_path)

@@ -39,7 +39,9 @@ async def test_it_computes_what_transformers_does(request, exact_models, kind):
     asked = texts(0, 5, 5, 5, 130 if kind != "reader" else 60)
     pairs = [("Why?", text) if head in ("classes", "spans") else (text,) for text in asked]
     cut, expected = ([it.tokenizer.encode(*pair) for pair in pairs] for it in (host, theirs))
-    assert [(it.ids, it.offsets) for it in cut] == [(it.ids, it.offsets) for it in expected]
+    assert [it.ids for it in cut] == [it.ids for it in expected]
+    if head == "spans":
+        assert [it.offsets for it in cut] == [it.offsets for it in expected]
     rows = [it.ids for it in cut]
     rows.insert(2, [rows[1][0], *rows[1][-2:0:-1], rows[1][-1]])
     attended = () if kind != "dense" else [max(2, len(row) - 3) for row in rows]

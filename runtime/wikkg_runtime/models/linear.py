@@ -16,8 +16,9 @@ _ROUNDING = torch.tensor((1.5 * 2**23 + _ZERO) / _ZERO)
 # Keeps a row's peak from rounding up to a level that there is not.
 _HEADROOM = torch.tensor(_ZERO / _LEVELS)
 _TINY = 1e-12
-# Of a typical output's size. A layer that int8 would move further stays in float32.
-_TOLERANCE = 0.1
+# Of a typical output's size. A layer that int8 would move further stays in float32. With weights of
+# seven bits every layer errs more, and float32 is not as far behind.
+_TOLERANCE, _TOLERANCE_AT_SEVEN_BITS = 0.1, 0.05
 
 
 def cpu_has_bfloat16() -> bool:
@@ -85,7 +86,8 @@ class Calibrating:
         exact = torch.nn.functional.gelu(exact) if gelu else exact
         self._layer = Int8Linear(weight, bias, gelu, inputs)
         errors = (self._layer(inputs) - exact).norm(dim=1) / exact.norm(dim=1)
-        if errors.nanmedian() > _TOLERANCE:
+        tolerance = _TOLERANCE if _weight_levels() == _LEVELS else _TOLERANCE_AT_SEVEN_BITS
+        if errors.nanmedian() > tolerance:
             self._layer = Linear(weight, bias, gelu).forward
         return exact
 

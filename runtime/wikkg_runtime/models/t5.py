@@ -96,7 +96,7 @@ class T5:
     def decode(
         self, tokens: Tokens, distances: Tensor, prompt: list[Tensor], written: list[Tensor]
     ) -> Tensor:
-        """Return the logits after each token. `written`, the keys and values by layer, gains theirs.
+        """Return the logits after each. `written`, each layer's keys and values, gains theirs.
 
         `distances` has how far back each token written, and each of these, stands from each of
         these. It is negative if it is not in the same text.
@@ -137,7 +137,7 @@ class T5:
 class Decoding:
     """One prompt, and a tree of the texts that have been begun after it.
 
-    A pass of the decoder costs the same for one token as for a dozen, since its time goes in reading
+    A pass of the decoder costs the same for one token as for a dozen, as its time goes in reading
     the weights. An answer is mostly copied, so looking ahead runs the prompt's next tokens too.
     """
 

@@ -167,11 +167,14 @@ class Inquiry:
         ]
 
     def set_aside(self, rival: Rival) -> None:
-        """Keep a value for the reply's conflicts, and out of the way of later answerers."""
+        """Keep a value for the reply's conflicts, and it and its copies from later answerers."""
         self.rivals.append(rival)
-        self.readings.pop(rival.place.extract, None)
-        for extracts in (self.extracts, self.ranked_so_far):
-            extracts[:] = [extract for extract in extracts if extract is not rival.place.extract]
+        holder = rival.against and rival.against.extract
+        for extract in [it for it in self.extracts if it.text == rival.place.extract.text]:
+            if extract is not holder:
+                self.readings.pop(extract, None)
+                for extracts in (self.extracts, self.ranked_so_far):
+                    extracts[:] = [it for it in extracts if it is not extract]
 
     @contextmanager
     def optional(self, step: str) -> Iterator[None]:

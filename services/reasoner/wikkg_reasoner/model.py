@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import safetensors
 import safetensors.torch
 import torch
@@ -16,6 +15,8 @@ from wikkg_runtime.models import Floats, building
 SHIPPED = Path(__file__).with_name("delft.safetensors")
 # Raised whenever a feature or the network changes.
 _FORMAT = 1
+# A cosine. In int8 a model stays far above it, and another model of the same width is far below.
+_SAME_EMBEDDER = 0.97
 
 
 class Delft(nn.Module):
@@ -57,7 +58,7 @@ def load(path: Path, probe: Floats) -> Delft:
             f"{path} does not hold weights from `wikkg train delft`. Check delft_weights."
         ) from None
     trained = model.probe.numpy()
-    if trained.shape != probe.shape or not np.allclose(trained, probe, atol=0.01):
+    if trained.shape != probe.shape or trained @ probe < _SAME_EMBEDDER:
         raise FailedPrecondition(
             f"The weights in {path} were trained with another embedding model. Set delft_embedder "
             "to that one, or run `wikkg train delft --from-scratch`."

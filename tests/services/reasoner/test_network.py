@@ -161,6 +161,7 @@ def test_weights_load_as_saved_and_a_wrong_file_names_its_cause(tmp_path):
         load(path, PROBE)
     path.write_bytes(saved)
     assert load(path, PROBE).to_bytes() == saved
+    assert load(path, PROBE * 0.995 + np.roll(PROBE, 1) * 0.1)  # as at a lower precision
     with pytest.raises(FailedPrecondition, match="another embedding model"):
         load(path, np.roll(PROBE, 1))
     for damaged, cause in (

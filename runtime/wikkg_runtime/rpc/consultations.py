@@ -33,10 +33,11 @@ class Consultation:
     async def __aenter__(self) -> "Consultation":
         return self
 
-    async def __aexit__(self, failure: object, *_: object) -> None:
+    async def __aexit__(self, _: object, failure: BaseException | None, __: object) -> None:
         if self._call is not None:
             try:
-                if not failure:
+                # A stream that is only cancelled never ends its span, which breaks the trace.
+                if not failure or isinstance(failure, WikKGError):
                     await self._end()
             finally:
                 self._abandon()

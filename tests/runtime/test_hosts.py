@@ -94,7 +94,8 @@ async def test_the_reader_marks_a_span_of_the_text_or_prefers_no_answer(models):
 async def test_a_hosted_embedder_gives_the_same_vectors(models, local):
     texts = ["price", "", "What does a permit cost?"]
     vectors = await (await models.embedder(hosted=True)).embed(texts)
-    assert vectors == pytest.approx(await (await local.embedder()).embed(texts), abs=0.02)
+    in_int8 = await (await local.embedder()).embed(texts)
+    assert (vectors * in_int8).sum(axis=1) == pytest.approx(1, abs=0.02)
 
 
 async def test_the_writer_gives_its_doubt_and_never_the_refusal_itself(models):

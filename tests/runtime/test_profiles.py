@@ -53,14 +53,16 @@ def test_the_licence_is_told_and_a_server_keeps_its_own_models(wikkg, mesh):
     assert "its to choose" in wikkg(*search, status=2, address=mesh.addresses["gateway"]).stderr
 
 
-async def test_bges_way_is_the_first_token_and_an_instruction_for_the_query_alone(tmp_path):
+async def test_bges_way_is_the_first_token_and_an_instruction_for_the_query_alone(
+    tmp_path, exact_models
+):
     folder = shutil.copytree(locate(DEFAULT.similarity_model), tmp_path / "like-bge")
     (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": True}))
     instruction, pair = profiles.PAPER["similarity_instruction"], ("jaguar speed", "a large cat")
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     inputs = tokenizer([instruction + pair[0], pair[1]], padding=True, return_tensors="pt")
     first = transformers.AutoModel.from_pretrained(folder)(**inputs)[0][:, 0]
-    ours = Similarities(await Models(DEFAULT).embedder(str(folder)), instruction)
+    ours = Similarities(await exact_models.embedder(str(folder)), instruction)
     expected = torch.cosine_similarity(*first, dim=0).item()
     assert await ours.of([pair]) == {pair: pytest.approx(expected, abs=2e-3)}
 

@@ -120,8 +120,8 @@ def test_splades_postings_are_scanned_once_however_many_hops(client, name, splad
         document("firm", "Ada Roe set it up.", title="Quillex"),
     ]
     client.ingest(filler + chain, collection=name)
-    scans, rounds = Mock(wraps=Snapshot.splade), Mock(wraps=EmbeddedView.sparse_products)
-    monkeypatch.setattr(Snapshot, "splade", lambda *given: scans(*given))
+    scans, rounds = Mock(wraps=Snapshot.sparse_products), Mock(wraps=EmbeddedView.sparse_products)
+    monkeypatch.setattr(Snapshot, "sparse_products", lambda *given: scans(*given))
     monkeypatch.setattr(EmbeddedView, "sparse_products", lambda *given: rounds(*given))
     client.search("Who founded the firm that made the Zorbo lamp?", collection=name, expand=False)
     assert scans.call_count == 1 < rounds.call_count

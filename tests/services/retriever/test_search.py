@@ -172,7 +172,7 @@ def test_a_failed_reindex_leaves_the_collection_as_it_was(client, lexical, tmp_p
     assert ids(client.search("rates", collection=lexical)) == ["b"]
 
 
-def test_when_the_model_fails_nothing_more_counts_as_indexed(client, name, monkeypatch):
+def test_when_the_model_fails_the_words_are_kept_and_encoded_later(client, name, monkeypatch):
     client.ingest(notes("a"), collection=name)
 
     def fail(*_):
@@ -182,4 +182,7 @@ def test_when_the_model_fails_nothing_more_counts_as_indexed(client, name, monke
     statuses = []
     with pytest.raises(WikKGError, match=f"{COLBERT} failed: out of memory"):
         client.ingest(notes("bc"), collection=name, on_status=statuses.append)
-    assert (statuses, client.get_collection(name).documents) == ([], 1)
+    assert ([it.id for it in statuses], client.get_collection(name).unencoded) == (["b", "c"], 2)
+    monkeypatch.undo()
+    client.ingest(notes("bc"), collection=name)
+    assert not client.get_collection(name).unencoded

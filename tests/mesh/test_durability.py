@@ -60,7 +60,7 @@ class Writes:
         sent = []
 
         def documents():
-            for number in self._numbers:
+            for number in itertools.islice(self._numbers, 16):
                 sent.append(number)
                 yield document(str(number % _IDS), text_of(number))
 
@@ -69,7 +69,8 @@ class Writes:
             self.documents[status.id] = sent.pop(0)
             self.acknowledged.set()
 
-        client.ingest(documents(), on_status=acknowledge)
+        while True:
+            client.ingest(documents(), on_status=acknowledge)
 
     def import_(self, client):
         for first in itertools.count(max(self.items, default=0) + 1, 200):
@@ -134,7 +135,7 @@ def fill_until_refused(client, writes):
 def test_a_file_that_cannot_grow_refuses_writes_and_recovers(tmp_path):
     writes = Writes()
     with serving(tmp_path) as (server, client):
-        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (8_000_000, resource.RLIM_INFINITY))
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (2_000_000, resource.RLIM_INFINITY))
         fill_until_refused(client, writes)
         assert client.search("fox", expand=False).hits
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
@@ -145,7 +146,7 @@ def test_a_file_that_cannot_grow_refuses_writes_and_recovers(tmp_path):
 
 @pytest.mark.slow
 def test_a_full_disk_loses_nothing_and_can_still_be_searched(tmp_path, wikkg):
-    mount = ["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", tmp_path]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", tmp_path]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a small file system")
     try:

@@ -129,8 +129,7 @@ class Benchmark:
         while batch := list(islice(copies, _AT_ONCE)):
             store.put("default", batch, replace=False)
         stored = time.perf_counter()
-        while store.tidy("default"):
-            pass
+        store.tidy("default")
         indexed = time.perf_counter()
         print(f"{size:,}: stored in {stored - began:.0f} s, indexed in {indexed - stored:.0f} s")
 

@@ -17,6 +17,7 @@ Inputs = Mapping[str, Any]
 Run = Callable[[Inputs], list[Any]]
 
 BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported() and torch.cpu._is_avx512_bf16_supported()
+VNNI = any(is_so for name, is_so in torch.cpu.get_capabilities().items() if "vnni" in name)
 RUNTIMES = ["torch", "openvino", "openvino int8", "onnx int8", *["torch bfloat16"] * BFLOAT16]
 
 
@@ -38,7 +39,9 @@ def runner(model: Any, runtime: str, folder: Path) -> Run:
             fused = str(exported.with_suffix(".fused"))
             optimize_model(str(exported), "bert", *shape, opt_level=0).save_model_to_file(fused)
             kinds, floats = ["MatMul", "Attention"], {"DefaultTensorType": 1}
-            quantize_dynamic(fused, quantised, kinds, per_channel=True, extra_options=floats)
+            # Without VNNI, weights of eight bits overflow.
+            how = {"per_channel": True, "reduce_range": not VNNI, "extra_options": floats}
+            quantize_dynamic(fused, quantised, kinds, **how)
         options = onnxruntime.SessionOptions()
         # Its threads would spin on into the next model's turn.
         options.add_session_config_entry("session.force_spinning_stop", "1")

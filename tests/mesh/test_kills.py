@@ -24,7 +24,7 @@ from wikkg_runtime.models import Models
 from wikkg_runtime.settings import Settings
 
 _IDS = 120
-_IMPORTS = ["pytest", "usearch.index", "wikkg_retriever.service", "wikkg_runtime.models.colbert"]
+_IMPORTS = ["pytest", "wikkg_retriever.service", "wikkg_runtime.models.colbert"]
 _IMPORTS += ["wikkg_runtime.models.bi_encoder", "huggingface_hub._snapshot_download"]
 
 
@@ -50,7 +50,7 @@ def text_of(version):
 
 def work(path, job, first, pipe):
     """Announce each write before it is made, and acknowledge it after."""
-    files.FILE_ROWS, files.GRAPH_ROWS, segments.SEGMENT_ROWS = 8, 16, 64
+    files.FILE_ROWS, segments.SEGMENT_ROWS = 8, 64
     filler._PASSAGES_AT_ONCE = 4
     store, models = EmbeddedStore(path, 10), Models(Settings(precision="float32"))
 

@@ -20,8 +20,7 @@ WORDS = ["red", "fox", "hen", "ran", "far"]
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(segments, "SEGMENT_ROWS", 16)
-    monkeypatch.setattr(files, "GRAPH_ROWS", 10)
-    monkeypatch.setattr(view, "_ROWS_A_NEIGHBOUR", 0)
+    monkeypatch.setattr(view, "_MANY_ROWS", 0)
     for module in (files, embedded):
         monkeypatch.setattr(module, "FILE_ROWS", 3)
 
@@ -83,12 +82,29 @@ def test_any_history_finds_what_a_fresh_build_in_memory_does(tmp_path, monkeypat
     assert not (tmp_path / "fresh/retriever.index").exists()
 
 
+@pytest.mark.parametrize("shelves", [None, [0, 1], [0]])
+def test_the_nearest_are_found_among_hundreds_of_near_copies(tmp_path, monkeypatch, shelves):
+    monkeypatch.setattr(segments, "SEGMENT_ROWS", 500)
+    chance = np.random.default_rng(0)
+    vectors = np.repeat(chance.normal(size=(5, 32)), 300, 0) + chance.normal(0, 0.1, (1500, 32))
+    vectors = vectors.astype(np.float16).astype(np.float32)
+    made = [document(str(n), "fox", metadata={"shelf": n % 5}) for n in range(len(vectors))]
+    passing = np.array([n for n in range(len(made)) if not shelves or n % 5 in shelves])
+    with closing(opened(tmp_path)) as store:
+        pairs = zip(made, vectors, strict=True)
+        store.put("c", [(it, with_vector(encode(it, DENSE), row)) for it, row in pairs], False)
+        with store.view("c", [make_filter("shelf", shelves)] if shelves else []) as seen:
+            for query in chance.normal(size=(20, 32)).astype(np.float16).astype(np.float32):
+                best = passing[np.argsort(-(vectors[passing] @ query))[:10]]
+                assert {int(ref.document_id) for ref in seen.nearest(query, 10)} == set(best)
+
+
 @pytest.fixture
 def filled(tmp_path):
     with closing(opened(tmp_path)) as store:
         for number in range(40):
             write(store, str(number), f"red fox secret{number}")
-        assert not store.tidy("c")
+        store.tidy("c")
         yield store
 
 
@@ -96,7 +112,7 @@ def test_a_deleted_passage_leaves_neither_its_terms_nor_its_vector(filled, tmp_p
     term = np.array(phrase("secret7"), "<u8").tobytes()
     vector = vector_of("7 red fox secret7").astype("<f2").tobytes()
     index = on_disk(tmp_path / "retriever.index")
-    assert (index.count(term), index.count(vector)) == (1, 2)  # one is the graph's
+    assert (index.count(term), index.count(vector)) == (1, 1)
     filled.delete("c", ["7"])
     assert (term in on_disk(tmp_path), vector in on_disk(tmp_path)) == (False, False)
     filled.drop("c")

@@ -67,8 +67,7 @@ class Filler:
             await self._fill_some(name, ids)
             before, left = left, await _ask(self._store.backlog, name, ids)
             total += max(0, left - before)
-        while await _ask(self._store.tidy, name):
-            yield EncodingProgress(done=total, total=total)
+        await _ask(self._store.tidy, name)
         yield EncodingProgress(done=total, total=total)
 
     async def _in_background(self, name: str) -> None:

@@ -229,8 +229,8 @@ class Store(Protocol):
     ) -> None:
         """Give vectors to the passages that wait with these digests. It may raise Stale."""
 
-    def tidy(self, name: str) -> bool:
-        """Do some of the work that writes leave behind. Return whether there is more."""
+    def tidy(self, name: str) -> None:
+        """Do the work that writes leave behind."""
 
     def delete(self, name: str, ids: Sequence[str]) -> list[str]:
         """Delete documents, and return the ids that were there."""

@@ -133,9 +133,9 @@ class WithAttached:
     ) -> None:
         self._for_writing(name).fill(name, encoders, vectors)
 
-    def tidy(self, name: str) -> bool:
+    def tidy(self, name: str) -> None:
         store, known_as = self._for_reading(name)
-        return store.tidy(known_as)
+        store.tidy(known_as)
 
     def begin_reindex(self, name: str, encoders: EncoderNames) -> int:
         return self._for_writing(name).begin_reindex(name, encoders)

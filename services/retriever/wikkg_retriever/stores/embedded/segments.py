@@ -3,7 +3,7 @@
 import json
 import mmap
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from wikkg_retriever.stores.embedded.vectors import NeighbourGraph, StoredVectors, VectorSegment
+from wikkg_retriever.stores.embedded.vectors import StoredVectors, VectorSegment
 from wikkg_retriever.stores.postings import Arrays, Keys, StoredWords, WordSegment
 
 Segment = TypeVar("Segment", WordSegment, VectorSegment)
@@ -20,7 +20,6 @@ Segment = TypeVar("Segment", WordSegment, VectorSegment)
 SEGMENT_ROWS = 100_000
 # A file of another layout is made again. Titles are found by Python's hash, which may change.
 LAYOUT = f"1 {hash((1, 2**63))}"
-GRAPH = "graph"
 _NO_LIMIT = 2**62
 
 
@@ -113,13 +112,6 @@ class Source(NamedTuple):
                 after = last
         pieces += _covering(self.keys(kind.source, after), in_memory)
         return pieces
-
-    def graphs(self, known: Mapping[str, NeighbourGraph]) -> dict[str, NeighbourGraph]:
-        """Return the graph by its file, unless there is none, or that is lost."""
-        for file, _, last, *_ in self.files(GRAPH):
-            with suppress(ValueError, RuntimeError):
-                return {file: known.get(file) or NeighbourGraph.open(self.folder / file, last)}
-        return {}
 
     def built(self, kind: Kind[Segment], piece: Piece[Segment]) -> Piece[Segment]:
         if piece.segment is not None:

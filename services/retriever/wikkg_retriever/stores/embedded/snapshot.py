@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from wikkg_retriever.scoring import bm25
 from wikkg_retriever.scoring.terms import Phrase
 from wikkg_retriever.stores.embedded.segments import VECTORS, WORDS, Piece, Segment, Source, merged
-from wikkg_retriever.stores.embedded.vectors import NeighbourGraph, VectorSegment
+from wikkg_retriever.stores.embedded.vectors import VectorSegment
 from wikkg_retriever.stores.postings import Rows, WordIndex, WordSegment, among, joined
 from wikkg_runtime.models import Floats, SparseVector
 
@@ -19,6 +20,11 @@ Flags = NDArray[np.bool_]
 
 # The linker and the search that follows it ask for the same words, and most searches for some.
 _REMEMBERED_ROWS, _ROWS_AN_ENTRY = 4_000_000, 200
+# The least product that counts as near is judged from one in so many.
+_SAMPLING = 16
+
+# A scan is bound by memory, of which a few cores can read more than one.
+_scanners = ThreadPoolExecutor(4, "scan")
 
 
 class Layout:
@@ -32,7 +38,6 @@ class Layout:
         self.vectors: list[Piece[VectorSegment]] = source.pieces(
             VECTORS, earlier.vectors if earlier else ()
         )
-        self.graphs: dict[str, NeighbourGraph] = source.graphs(earlier.graphs if earlier else {})
 
     @property
     def debt(self) -> int:
@@ -56,9 +61,7 @@ class Snapshot:
         lengths = self.words.lengths
         self._mean_length = float(lengths.mean(where=self.live)) if self.size else 1
         self._vectors = [piece.segment for piece in layout.vectors if piece.segment]
-        self._graph = next(iter(layout.graphs.values()), None)
-        # For each vector, its key, whether it is live, and its passage's row if it is.
-        self._keys = joined((segment.keys for segment in self._vectors), np.int64)
+        # For each vector, whether it is live, and its passage's row if it is.
         self._is_live: Flags = joined(map(_live, layout.vectors), np.bool_)
         passages = joined((segment.arrays["passages"] for segment in self._vectors), np.int64)
         self._rows = self.words.keys.searchsorted(passages * self._is_live).astype(np.int32)
@@ -96,10 +99,8 @@ class Snapshot:
         matching = np.flatnonzero((scores > 0) & self._is_live)
         return self._rows[matching], scores[matching]
 
-    def products(self, vector: Floats, visible: Flags, after: int = 0) -> Postings:
-        """Scan the visible vectors whose keys are beyond `after`."""
-        start = self._keys.searchsorted(after, side="right")
-        chosen = start + np.flatnonzero(self._is_live[start:] & visible[self._rows[start:]])
+    def products(self, vector: Floats, visible: Flags) -> Postings:
+        chosen = np.flatnonzero(self._is_live & visible[self._rows])
         by_segment = np.split(chosen, chosen.searchsorted(self._firsts[1:-1]))
         products = (
             segment.products(vector, some - first)
@@ -108,15 +109,19 @@ class Snapshot:
         )
         return self._rows[chosen], joined(products, np.float32)
 
-    def neighbours(self, vector: Floats, visible: Flags, count: int) -> Postings | None:
-        """Return what is visible of the graph's nearest, and of the vectors that it lacks."""
-        if not self._graph:
-            return None
-        keys, products = self._graph.nearest(vector, count)
-        chosen = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
-        kept = (self._keys[chosen] == keys) & self._is_live[chosen] & visible[self._rows[chosen]]
-        rows, scanned = self.products(vector, visible, after=self._graph.last)
-        return np.append(self._rows[chosen[kept]], rows), np.append(products[kept], scanned)
+    def neighbours(self, vector: Floats, visible: Flags, count: int) -> Postings:
+        """Return what is visible of the nearest vectors, which are about `count`.
+
+        All are scanned. A graph such as HNSW gets lost among hundreds of near copies, which is
+        what the rows of a table are.
+        """
+        by_segment = _scanners.map(lambda segment: segment.products(vector), self._vectors)
+        products = joined(by_segment, np.float32)
+        sample = products[::_SAMPLING]
+        rank = min(len(sample), count // _SAMPLING + 1)
+        chosen = np.flatnonzero(products >= np.partition(sample, -rank)[-rank])
+        chosen = chosen[self._is_live[chosen] & visible[self._rows[chosen]]]
+        return self._rows[chosen], products[chosen]
 
 
 def _live(piece: Piece[Segment]) -> Flags:

@@ -17,7 +17,6 @@ from wikkg.v1.collection_pb2 import (
     Filter,
 )
 from wikkg_retriever.records import (
-    NONE,
     EncodedDocument,
     EncoderNames,
     Fingerprint,
@@ -146,7 +145,6 @@ class EmbeddedStore:
             deleted = [id for id in ids if db.execute(delete, [collection, id]).rowcount]
         try:
             self._files.save_segments(live.key)
-            self._files.save_graph(live.key, grow=False)
         except ResourceExhausted:
             self._files.discard_spoilt()
         self._database.erase_log()
@@ -173,11 +171,10 @@ class EmbeddedStore:
             passages.fill(db, live.key, vectors)
             _advance(db, live.collection)
 
-    def tidy(self, name: str) -> bool:
+    def tidy(self, name: str) -> None:
         with self._database.read() as db:
             live = _live(db, name)
         self._files.save_segments(live.key)
-        return self._files.save_graph(live.key, grow=live.encoders.dense != NONE)
 
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         with self._database.read() as db:

@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,12 +29,22 @@ from wikkg_retriever.stores.candidate_vectors import CandidateVectors
 from wikkg_retriever.stores.codec import PackedVectors, make_hit, most_used_first
 from wikkg_retriever.stores.embedded.selection import contenders, first_of_each
 from wikkg_retriever.stores.embedded.snapshot import Snapshot
-from wikkg_retriever.stores.postings import OPENING_MERIT, TITLE_MERIT, Rows, among, changes
+from wikkg_retriever.stores.postings import (
+    OPENING_MERIT,
+    TITLE_MERIT,
+    Occurrences,
+    Rows,
+    among,
+    changes,
+    joined,
+)
 from wikkg_retriever.stores.shortlist import shortlist
 from wikkg_runtime.models import Floats, SparseVector
 
-# How many neighbours the graph is asked for a document, and what one costs in scanned rows.
-_REACH, _ROWS_A_NEIGHBOUR = 6, 40
+# How many neighbours are looked at for each document that is wanted.
+_REACH = 20
+# Of fewer passages than this, or than a quarter of all, it is quicker to pick out the vectors.
+_MANY_ROWS = 20_000
 
 
 class State(NamedTuple):
@@ -43,6 +54,14 @@ class State(NamedTuple):
     snapshot: Snapshot
     # The keys of the documents that pass the filters. None if there are no filters.
     documents: Sequence[int] | None
+
+
+class _Name(NamedTuple):
+    documents: int
+    namesakes: int
+    # Where it first stands in each passage. Of a common name, only where it is the title.
+    rows: Rows
+    offsets: NDArray[np.int32]
 
 
 class EmbeddedView(CandidateVectors):
@@ -56,6 +75,7 @@ class EmbeddedView(CandidateVectors):
             self.size = int(np.count_nonzero(self._visible))
         self._has_models = self.encoders.has_models
         self._rows: dict[PassageRef, int] = {}
+        self._named: dict[Phrase, _Name] = {}
 
     @cached_property
     def backlog(self) -> int:
@@ -85,14 +105,10 @@ class EmbeddedView(CandidateVectors):
         return Scores(matrix.sum(axis=1), matrix)
 
     def nearest(self, vector: Floats, depth: int) -> set[PassageRef]:
-        """The graph knows no filters. Where few pass them, or a few documents have all the nearest
-        passages, scanning is both quicker and exact.
-        """
-        count = _REACH * depth * self._snapshot.size // max(1, self.size)
-        if count * _ROWS_A_NEIGHBOUR < self.size:
-            near = self._snapshot.neighbours(vector, self._visible, count)
-            if near and len(np.unique(self._words.documents[near[0]])) >= depth:
-                return self._top(*near, depth)
+        if self.size - self.backlog > max(_MANY_ROWS, self._snapshot.size // 4):
+            rows, products = self._snapshot.neighbours(vector, self._visible, _REACH * depth)
+            if len(np.unique(self._words.documents[rows])) >= depth:
+                return self._top(rows, products, depth)
         return self._top(*self._snapshot.products(vector, self._visible), depth)
 
     def best_by_tokens(self, tokens: Floats, depth: int) -> set[PassageRef]:
@@ -143,23 +159,19 @@ class EmbeddedView(CandidateVectors):
     def mentions(
         self, phrases: Sequence[Phrase], prefer: Mapping[Phrase, float], limit: int
     ) -> list[Mentions]:
-        index = self._words
-        found = index.occurrences(phrases)
-        found = found.where(changes(found.owners, found.rows) & self._visible[found.rows])
-        is_title = index.are_titles(found, phrases)
-        documents, namesakes = (
-            np.bincount(owners[changes(owners, index.documents[rows])], minlength=len(phrases))
-            for owners, rows, _ in (found, found.where(is_title))
+        index, named = self._words, self._names(phrases)
+        found = Occurrences(
+            np.repeat(np.arange(len(named), dtype=np.int32), [len(it.rows) for it in named]),
+            joined((it.rows for it in named), np.int32),
+            joined((it.offsets for it in named), np.int32),
         )
-        found = found.where(is_title | (documents <= COMMON_NAME_DOCUMENTS)[found.owners])
         places = index.places(found, phrases)
         merit = self._bm25(prefer, found.rows).sum(axis=1) + TITLE_MERIT * places.is_title
         merit += OPENING_MERIT * (places.offsets < OPENING_WORDS)
         best = first_of_each(index, found.owners, found.rows, merit, limit)
         columns = (column[best].tolist() for column in (found.owners, -merit, *places))
         refs = self._as_candidates(found.rows[best])
-        counts = zip(documents.tolist(), namesakes.tolist(), strict=True)
-        mentions = [Mentions(*pair, []) for pair in counts]
+        mentions = [Mentions(it.documents, it.namesakes, []) for it in named]
         ranked = zip(next(columns), next(columns), refs, *columns, strict=True)
         for owner, _, *place in sorted(ranked):
             if len(mentions[owner].places) < limit:
@@ -184,6 +196,24 @@ class EmbeddedView(CandidateVectors):
         by_size = (sorted((rows[a], rows[b]), key=len) for a, b in pairs)
         both = [int(np.count_nonzero(among(*two))) if len(two[0]) else 0 for two in by_size]
         return [len(holders) for holders in rows], both
+
+    def _names(self, phrases: Sequence[Phrase]) -> list[_Name]:
+        """A search's best passages have many names in common, so each is looked for once."""
+        index = self._words
+        if new := [phrase for phrase in dict.fromkeys(phrases) if phrase not in self._named]:
+            found = index.occurrences(new)
+            found = found.where(changes(found.owners, found.rows) & self._visible[found.rows])
+            is_title = index.are_titles(found, new)
+            documents, namesakes = (
+                np.bincount(owners[changes(owners, index.documents[rows])], minlength=len(new))
+                for owners, rows, _ in (found, found.where(is_title))
+            )
+            found = found.where(is_title | (documents <= COMMON_NAME_DOCUMENTS)[found.owners])
+            bounds = pairwise(found.owners.searchsorted(np.arange(len(new) + 1)).tolist())
+            for owner, (a, b) in enumerate(bounds):
+                counts = int(documents[owner]), int(namesakes[owner])
+                self._named[new[owner]] = _Name(*counts, found.rows[a:b], found.offsets[a:b])
+        return [self._named[phrase] for phrase in phrases]
 
     def _first_rows(self, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
         """Return the first row and the title of each document that is in view."""

@@ -143,9 +143,8 @@ class OpenSearchStore:
             actions = filling.filled(point_in_time, encoders, vectors)
             self._cluster.bulk(live.alias, actions, refresh=True)
 
-    def tidy(self, name: str) -> bool:
+    def tidy(self, name: str) -> None:
         self._current(name)
-        return False
 
     def read(self, name: str, ids: Sequence[str]) -> list[Whole]:
         return self._read(self._registry.get(name).live, ids)

@@ -7,7 +7,6 @@ It uses the collections that `speed.py SHARED OUT PEERS search ask` left, and ne
 
 import asyncio
 import itertools
-import json
 import os
 import shutil
 import subprocess
@@ -168,10 +167,12 @@ class Benchmark:
         with serving(top / "home") as served, httpx.Client(trust_env=False, timeout=60) as http:
 
             def upload(name: str, wait: bool) -> None:
+                """As the page does, it sends one after another, and they are encoded behind."""
                 for record in records:
-                    url = f"{served.url}/v1/collections/{name}/files/{record['id']}"
-                    flags = {"no_wait": json.dumps(not wait)}
-                    http.put(url, content=record["text"], params=flags).raise_for_status()
+                    url = f"{served.url}/v1/collections/{name}/files/{record['id']}?no_wait=true"
+                    http.put(url, content=record["text"]).raise_for_status()
+                if wait:
+                    wikkg(top / "home", "collection", "encode", name)
 
             def index(path: Path, name: str, wait: bool) -> None:
                 wikkg(top / "home", "index", path, "-c", name, *[] if wait else ["--no-wait"])

@@ -3,5 +3,3 @@
 set -euo pipefail
 python3 -m venv "$1"
 "$1/bin/pip" install --quiet --requirement "$(dirname "$0")/requirements.txt"
-# They ask for a later transformers than PyLate allows, and use nothing of it.
-"$1/bin/pip" install --quiet --no-deps transformers-haystack==2.0.0 sentence-transformers-haystack==2.0.0

@@ -134,10 +134,9 @@ class Extractive(Stack):
 
     def __init__(self, tuned: bool, passages: Passages) -> None:
         from haystack import Document, Pipeline
+        from haystack.components import rankers, readers
         from haystack.components.retrievers.in_memory import InMemoryBM25Retriever
         from haystack.document_stores.in_memory import InMemoryDocumentStore
-        from haystack_integrations.components.rankers import sentence_transformers as rankers
-        from haystack_integrations.components.readers import transformers as readers
 
         store = InMemoryDocumentStore()
         store.write_documents(
@@ -145,7 +144,7 @@ class Extractive(Stack):
         )
         few = {"top_k": 3, "batch_size": _TUNED_BATCH} if tuned else {}
         ranker = rankers.SentenceTransformersSimilarityRanker(model=RERANKER, **few)
-        reader = readers.TransformersExtractiveReader(READER, max_batch_size=1 if tuned else None)
+        reader = readers.ExtractiveReader(READER, max_batch_size=1 if tuned else None)
         self._pipeline = pipeline = Pipeline()
         pipeline.add_component("retriever", InMemoryBM25Retriever(store))
         pipeline.add_component("ranker", ranker)

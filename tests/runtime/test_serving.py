@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from contextlib import asynccontextmanager
 
 import grpc
@@ -23,6 +24,7 @@ from wikkg.v1.linker_pb2_grpc import LinkerServiceStub
 from wikkg_runtime.rpc import deadlines
 from wikkg_runtime.rpc.channels import connect
 from wikkg_runtime.rpc.server import Service, serve
+from wikkg_runtime.rpc.sockets import listen
 from wikkg_runtime.rpc.tls import MESH_NAME
 from wikkg_runtime.settings import Settings
 
@@ -246,3 +248,12 @@ def test_every_service_has_health_and_reflection(mesh):
             reply = health_pb2_grpc.HealthStub(channel).Check(request)
             assert reply.status == reply.SERVING
             assert full_name in ProtoReflectionDescriptorDatabase(channel).get_services()
+
+
+def test_a_reply_does_not_wait_to_fill_a_packet():
+    with (
+        listen("127.0.0.1:0", None) as server,
+        socket.create_connection(server.getsockname()),
+        server.accept()[0] as connection,
+    ):
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -10,39 +10,41 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
-# Spinning threads are never idle. If over this long they had less of their cores, others had more.
-_WINDOW_SECONDS, _OWN_SHARE = 0.15, 0.8
-# Then spinning is tried again.
-_SLEEPING_SECONDS = 5
+# The machine is busy if over this long our threads queued for a core for this share of their time.
+_WINDOW_SECONDS, _QUEUING_SHARE = 0.15, 0.2
+# Idle threads last this long, and are renewed at half of it.
+_SLEEPING_SECONDS = 6
 
 
 class Spinning:
     """It belongs to the thread that runs the models."""
 
     def __init__(self) -> None:
-        self._sleeping_until = self._elapsed = self._used = 0.0
-        self.resume()
-
-    def resume(self) -> None:
-        """Mark the start of some work."""
-        self._since = time.monotonic(), time.process_time()
+        self._renewal = self._observed = self._queued = 0.0
 
     def observe(self) -> None:
-        """Mark its end."""
         now, torch = time.monotonic(), sys.modules.get("torch")
-        if now < self._sleeping_until or not torch or sys.platform != "linux":
+        elapsed = now - self._observed
+        if elapsed < _WINDOW_SECONDS or not torch or (threads := torch.get_num_threads()) < 2:
             return
-        self._elapsed += now - self._since[0]
-        self._used += time.process_time() - self._since[1]
-        if self._elapsed < _WINDOW_SECONDS:
-            return
-        threads = torch.get_num_threads()
-        if threads > 1 and self._used < _OWN_SHARE * threads * self._elapsed:
-            self._sleeping_until = now + _SLEEPING_SECONDS
+        before, self._queued, self._observed = self._queued, _seconds_queued(), now
+        is_busy = self._queued - before > _QUEUING_SHARE * threads * elapsed
+        if is_busy and now > self._renewal:
+            self._renewal = now + _SLEEPING_SECONDS / 2
             for _ in range((os.cpu_count() or threads) // (threads - 1)):
                 threading.Thread(target=_hold_idle_team, name="idle team", daemon=True).start()
-        self._elapsed = self._used = 0
+
+
+def _seconds_queued() -> float:
+    """How long this process's threads have been ready to run, and not run. Only Linux says."""
+    nanoseconds = 0
+    for path in Path("/proc/self/task").glob("*/schedstat"):
+        with suppress(OSError):  # the thread has ended
+            nanoseconds += int(path.read_bytes().split()[1])
+    return nanoseconds / 1e9
 
 
 def _hold_idle_team() -> None:

@@ -90,7 +90,6 @@ class Worker:
             self._running.job = job
             if time.monotonic() > give_way_until:
                 break
-        self._spinning.resume()
         if job.abandoned:
             raise CancelledError
 
@@ -122,7 +121,6 @@ class Worker:
     def _run(self, job: _Job) -> None:
         if job.outcome.set_running_or_notify_cancel():
             self._running.job = job
-            self._spinning.resume()
             try:
                 job.outcome.set_result(job.work())
             except Exception as error:

@@ -19,9 +19,12 @@ def listen(address: str, lacking: str | None) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         host = "127.0.0.1" if host == "localhost" else host
-        return socket.create_server((host, int(address.rpartition(":")[2])), family=family)
+        server = socket.create_server((host, int(address.rpartition(":")[2])), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0].lower()
         raise FailedPrecondition(
             f"Cannot listen on {address}: {cause}. Stop what listens there, or choose another port."
         ) from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+    server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return server

@@ -4,7 +4,7 @@
 
 Both collections are made of the `nq` and `fiqa` collections that `speed.py SHARED OUT PEERS search`
 left. Copies have noise on their vectors, and other words in place of the rare ones. `opensearch`
-needs WIKKG_OPENSEARCH_URL. It needs Linux, an idle machine and 15 GB of disk.
+needs WIKKG_OPENSEARCH_URL. It needs Linux, an idle machine and 10 GB of disk.
 """
 
 import asyncio
@@ -55,11 +55,15 @@ _TOKEN_BYTES = 66 * 64
 _SHELVES = {"None": 0, "A tenth": 10, "A thousandth": 1000}
 
 
+def _embedded(home: Path) -> closing[Store]:
+    return closing(open_store(Settings(home=home, opensearch_url=None)))
+
+
 class Benchmark:
     def __init__(self, shared: Path, out: Path) -> None:
         self.out = out
         self.queries = [it.text for it in judged_questions(shared / "data/beir/nq")[0][:_QUERIES]]
-        with closing(open_store(Settings(home=out / "home"))) as store:
+        with _embedded(out / "home") as store:
             self.encoders = store.encoders("nq")
             self.real = [
                 whole
@@ -104,7 +108,7 @@ class Benchmark:
 
     def neighbours(self) -> None:
         for size in _SIZES:
-            with closing(open_store(Settings(home=self._home(size)))) as store:
+            with _embedded(self._home(size)) as store:
                 self._recall(store, size)
 
     def opensearch(self) -> None:
@@ -118,7 +122,7 @@ class Benchmark:
                 store.drop("default")
 
     def _home(self, size: int) -> Path:
-        with closing(open_store(Settings(home=(home := self.out / f"scale-{size}")))) as store:
+        with _embedded(home := self.out / f"scale-{size}") as store:
             if "default" not in store.names():
                 self._fill(store, size)
         return home

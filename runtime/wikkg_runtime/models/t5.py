@@ -96,7 +96,7 @@ class T5:
     def decode(
         self, tokens: Tokens, distances: Tensor, prompt: list[Tensor], written: list[Tensor]
     ) -> Tensor:
-        """Return the logits after each. `written`, each layer's keys and values, gains theirs.
+        """Return the logits after each token. `written`, keys and values by layer, gains theirs.
 
         `distances` has how far back each token written, and each of these, stands from each of
         these. It is negative if it is not in the same text.

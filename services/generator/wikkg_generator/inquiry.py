@@ -170,11 +170,11 @@ class Inquiry:
         """Keep a value for the reply's conflicts, and it and its copies from later answerers."""
         self.rivals.append(rival)
         holder = rival.against and rival.against.extract
-        for extract in [it for it in self.extracts if it.text == rival.place.extract.text]:
-            if extract is not holder:
-                self.readings.pop(extract, None)
-                for extracts in (self.extracts, self.ranked_so_far):
-                    extracts[:] = [it for it in extracts if it is not extract]
+        copies = {it for it in self.extracts if it.text == rival.place.extract.text} - {holder}
+        for extract in copies:
+            self.readings.pop(extract, None)
+        for extracts in (self.extracts, self.ranked_so_far):
+            extracts[:] = [extract for extract in extracts if extract not in copies]
 
     @contextmanager
     def optional(self, step: str) -> Iterator[None]:
